@@ -1,0 +1,1 @@
+"""Each analysis reads a Study and returns tables of results.json."""

@@ -1,0 +1,67 @@
+"""Platt scaling and isotonic regression, fitted on binned scores with scikit-learn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit, logit
+
+from forwhom.analyses.thresholds import shortened
+from forwhom.tallies.mass import Floats
+from forwhom.tallies.scores import Bins
+
+Method = Literal["platt", "isotonic"]
+LOGIT_CLIP = 1e-6
+WEAK_PENALTY = 100  # keeps the slope finite when the score separates the outcomes
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    apply: Callable[[Floats], Floats]
+    description: dict[str, Any]
+    """All that `apply` does, for results.json."""
+
+
+def _samples(bins: Bins) -> tuple[Floats, Floats, Floats]:
+    """Scores, outcomes, and weights that sum to the effective size."""
+    weight = bins.mass.weight.ravel() * bins.mass.sum().effective / bins.mass.weight.sum()
+    filled = weight > 1e-9
+    return np.tile(bins.score, 2)[filled], np.repeat([0.0, 1.0], len(bins.score))[filled], weight[filled]
+
+
+def fit_platt(bins: Bins, is_probability: bool) -> Calibrator:
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    def feature(scores: Floats) -> Floats:
+        return logit(scores.clip(LOGIT_CLIP, 1 - LOGIT_CLIP)) if is_probability else scores  # type: ignore[no-any-return]
+
+    scores, outcomes, weight = _samples(bins)
+    values = feature(scores)
+    centre, spread = float(values.mean()), float(values.std()) or 1.0
+    fit = LogisticRegression(C=WEAK_PENALTY, solver="newton-cholesky")
+    fit.fit((values[:, None] - centre) / spread, outcomes, sample_weight=weight)
+    slope = float(fit.coef_[0, 0]) / spread
+    intercept = float(fit.intercept_[0]) - slope * centre
+    description = {"input": "logit", "clip": LOGIT_CLIP} if is_probability else {"input": "score"}
+    return Calibrator(
+        lambda new: expit(slope * feature(new) + intercept),
+        description | {"slope": slope, "intercept": intercept},
+    )
+
+
+def fit_isotonic(bins: Bins, is_probability: bool) -> Calibrator:
+    from sklearn.isotonic import IsotonicRegression  # slow to import
+
+    scores, outcomes, weight = _samples(bins)
+    # A step that saw only one outcome would otherwise promise certainty.
+    floor = 1 / (weight.sum() + 2)
+    fit = IsotonicRegression(y_min=floor, y_max=1 - floor).fit(scores, outcomes, sample_weight=weight)
+    knots, probabilities = shortened(fit.X_thresholds_), fit.y_thresholds_
+    return Calibrator(
+        lambda new: np.interp(new, knots, probabilities),
+        {"scores": knots.tolist(), "probabilities": probabilities.tolist()},
+    )
+
+
+FITS: dict[Method, Callable[[Bins, bool], Calibrator]] = {"platt": fit_platt, "isotonic": fit_isotonic}

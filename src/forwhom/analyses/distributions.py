@@ -1,0 +1,48 @@
+"""How the scores are spread, overall and by group, on bins that all groups share."""
+
+import math
+
+import numpy as np
+
+from forwhom.analyses.figures import numbers
+from forwhom.analyses.study import Study
+from forwhom.analyses.thresholds import score_levels
+from forwhom.results.records import DistributionRecord, Tables
+from forwhom.tallies.mass import Floats, ratio
+
+BINS = 20
+
+
+def distributions(study: Study) -> Tables:
+    if not study.model["score_is"]:
+        return {}
+    scores = study.overall.tally.scores
+    levels = scores.levels(BINS) if study.model["score_is"] == "rank" else None
+    if levels is None:
+        edges = round_edges(*scores.quantiles(np.array([0.005, 0.995])).tolist(), BINS)
+        if study.model["score_is"] == "probability":
+            edges = edges[edges <= 1] if edges[0] < 1 else np.array([0.95, 1])
+        starts, ends = edges[:-1], edges[1:]
+    else:
+        starts = ends = score_levels(levels)
+    records = []
+    for group in study.overall_and_groups:
+        weight = group.tally.scores.histogram(starts[1:]).weight  # the outer bins take in the tails
+        by_outcome = ratio(weight, weight.sum(1, keepdims=True) * (study.config.label is not None))
+        columns = (starts, ends, weight.sum(0) / weight.sum(), *by_outcome)
+        records += [
+            DistributionRecord(
+                **study.about(group), start=start, end=end, share=share, negative_share=no, positive_share=yes
+            )
+            for start, end, share, no, yes in zip(*map(numbers, columns), strict=True)
+        ]
+    return {"distributions": records}
+
+
+def round_edges(low: float, high: float, most_bins: int) -> Floats:
+    """Evenly spaced round numbers that span the range."""
+    rough = max(high - low, abs(high) * 1e-9) / most_bins if high > low else abs(high) / most_bins or 0.05
+    exponent = math.floor(math.log10(max(rough, 1e-300)))
+    step = next(factor * 10.0**exponent for factor in (1, 2, 5, 10) if factor * 10.0**exponent >= rough)
+    first, last = math.floor(low / step + 1e-9), math.floor(high / step + 1e-9) + 1
+    return np.array([round(multiple * step, -exponent) for multiple in range(first, last + 1)])

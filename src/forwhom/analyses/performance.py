@@ -1,0 +1,41 @@
+"""Every metric, overall and by group, and the trivial baseline's."""
+
+from forwhom.analyses.figures import figure, number
+from forwhom.analyses.study import Study
+from forwhom.inference.estimates import Estimate, estimate_all
+from forwhom.results.records import BaselineRecord, GroupKey, GroupRecord, MetricRecord, Tables
+
+
+def performance(study: Study) -> Tables:
+    records = []
+    for group in [study.overall, *(group for grouping in study.groupings for group in grouping.groups)]:
+        records += [
+            metric_record(study, group.key, key, estimate) for key, estimate in group.estimates.items()
+        ]
+    for group_record in (withheld for grouping in study.groupings for withheld in grouping.withheld):
+        for metric in study.scorecard.metrics:
+            size = Estimate(group_record["n"], n=group_record["n"])
+            estimate = size if metric.key == "n" else Estimate(undefined=why_withheld(study, group_record))
+            records.append(metric_record(study, group_record["group"], metric.key, estimate))
+    return {"metrics": records}
+
+
+def baseline(study: Study) -> Tables:
+    if study.scorecard.baseline is None:
+        return {}
+    estimates = estimate_all(study.scorecard.metrics, study.scorecard.baseline, study.config.confidence)
+    return {
+        "baseline": [
+            BaselineRecord(metric=key, value=number(found.value)) for key, found in estimates.items()
+        ]
+    }
+
+
+def metric_record(study: Study, group: GroupKey, key: str, estimate: Estimate) -> MetricRecord:
+    return {"model": study.model["model"], "group": group, "metric": key, **figure(estimate)}
+
+
+def why_withheld(study: Study, group: GroupRecord) -> str:
+    if group["withheld"] == "small":
+        return f"withheld: fewer than {study.config.min_group_size} cases"
+    return "withheld: a smaller group could be worked out from it"

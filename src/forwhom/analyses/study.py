@@ -1,0 +1,103 @@
+"""What the analyses see of one model: its tallies and estimates, by group. Withheld groups are not in it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import sub
+
+from forwhom.config.schema import Config
+from forwhom.inference.estimates import Estimate
+from forwhom.metrics.confusion import Cost
+from forwhom.metrics.record import Metric, Share
+from forwhom.results.index import is_named
+from forwhom.results.records import GroupKey, GroupRecord, ModelRecord, OfGroup, Tables
+from forwhom.tallies.mass import Floats, Mass, stacked
+from forwhom.tallies.tally import Tally
+
+FEW_CASES = 30
+"""Below this, a rate's interval is about a third of the scale wide."""
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """The metrics that apply to one model."""
+
+    metrics: tuple[Metric, ...]
+    compared: tuple[Metric, ...]
+    """Those whose gaps are tested."""
+    watched: tuple[Metric, ...]
+    """The few that are followed into intersections and strata."""
+    impact: Mapping[Metric, Share] = field(default_factory=dict)
+    """Each impact ratio, with the favourable rate that it compares."""
+    baseline: Tally | None = None
+    cost: Cost | None = None
+    """What errors cost. A score has a cost at every threshold, even when none is configured."""
+
+
+@dataclass(frozen=True)
+class Group:
+    key: GroupKey
+    tally: Tally
+    estimates: Mapping[str, Estimate]
+
+    @property
+    def is_named(self) -> bool:
+        return is_named(self.key)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups of one column, or of two crossed."""
+
+    columns: tuple[str, ...]
+    groups: list[Group]
+    withheld: list[GroupRecord]
+    reference: Group | None
+
+    @property
+    def pairs(self) -> list[tuple[Group, Group]]:
+        """Each other group, with the reference."""
+        return [
+            (group, self.reference) for group in self.groups if self.reference and group is not self.reference
+        ]
+
+
+@dataclass(frozen=True)
+class CrossTable:
+    """The table that the watched rates read, by two columns: [first's groups, second's groups, 2, 2]."""
+
+    names: list[str]
+    """The first column's groups."""
+    counts: Mass
+
+
+@dataclass(frozen=True)
+class Study:
+    config: Config
+    model: ModelRecord
+    scorecard: Scorecard
+    overall: Group
+    groupings: list[Grouping]
+    cross_tables: Mapping[tuple[str, str], CrossTable]
+    training: Tally | None
+
+    @property
+    def single_columns(self) -> list[Grouping]:
+        return [grouping for grouping in self.groupings if len(grouping.columns) == 1]
+
+    @property
+    def overall_and_groups(self) -> list[Group]:
+        """All rows, then every single-column group. Intersections get no curves."""
+        return [self.overall, *(group for grouping in self.single_columns for group in grouping.groups)]
+
+    def histograms(self, groups: list[Group], edges: Floats) -> Mass:
+        """The scores of the cases outside the groups, then of each group: [1 + groups, 2, bins]."""
+        own = [group.tally.scores.histogram(edges) for group in groups]
+        rest = reduce(sub, own, self.overall.tally.scores.histogram(edges))
+        return stacked([rest.map(lambda layer: layer * (rest.cases > 0.5)), *own])  # no rounding residue
+
+    def about(self, group: Group) -> OfGroup:
+        return OfGroup(model=self.model["model"], group=group.key)
+
+
+Analysis = Callable[[Study], Tables]

@@ -1,0 +1,81 @@
+"""The thresholds that a sweep visits. They are round numbers, and never one person's exact score."""
+
+import math
+from decimal import ROUND_FLOOR, Context
+
+import numpy as np
+
+from forwhom.analyses.study import Study
+from forwhom.tallies.mass import Floats, ratio
+from forwhom.tallies.scores import Scores
+
+MOST_LEVELS = 50
+HUNDREDTHS = np.arange(101) / 100
+CROWDED_SHARE = 0.05
+CASES_PER_QUANTILE = 5
+LEVEL_DIGITS = 4
+
+
+def sweep_thresholds(study: Study) -> Floats:
+    scores, size = study.overall.tally.scores, study.overall.tally.size
+    highest = max(side.levels[-1] for side in scores.by_outcome if len(side.levels))
+    quantiles = min(100, size // CASES_PER_QUANTILE + 2)
+    if study.model["score_is"] == "probability":
+        found = [HUNDREDTHS, _where_crowded(scores, quantiles), [1.01] if highest >= 1 else []]
+    else:
+        levels = scores.levels(MOST_LEVELS)
+        edges = shortened(scores.spanning_edges(quantiles)) if levels is None else score_levels(levels)
+        found = [edges, [_above(highest, edges)]]
+    chosen = [
+        threshold for threshold in (study.model["threshold"], break_even(study)) if threshold is not None
+    ]
+    return np.unique(np.concatenate([*found, chosen]))
+
+
+def break_even(study: Study) -> float | None:
+    """The probability at which both decisions are expected to cost the same."""
+    costs = study.config.costs
+    if costs is None or study.model["score_is"] != "probability":
+        return None
+    return costs.false_positive / (costs.false_positive + costs.false_negative)
+
+
+def score_levels(levels: Floats) -> Floats:
+    """Each level, cut to a few digits. It stays above the level before, so it selects the same cases."""
+    cut = []
+    for before, level in zip([-math.inf, *levels[:-1].tolist()], levels.tolist(), strict=True):
+        candidates = (_floored(level, digits) for digits in range(LEVEL_DIGITS, 18))
+        cut.append(level if level.is_integer() else next(short for short in candidates if short > before))
+    return np.array(cut)
+
+
+def shortened(values: Floats) -> Floats:
+    """Rising values, each rounded down at the first digit that keeps it apart from its neighbours."""
+    steps = np.diff(values)
+    room = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+    room = np.where(np.isfinite(room), room, np.abs(values) / 10 + (values == 0))
+    magnitudes = np.floor(np.log10(np.maximum(np.abs(values), room)))
+    digits = (magnitudes - np.floor(np.log10(room)) + 1).astype(int)
+    return np.array(
+        [_floored(value, count) for value, count in zip(values.tolist(), digits.tolist(), strict=True)]
+    )
+
+
+def _floored(value: float, digits: int) -> float:
+    return float(Context(prec=digits, rounding=ROUND_FLOOR).create_decimal(repr(value)))
+
+
+def _above(highest: float, edges: Floats) -> float:
+    step = float(edges[-1] - edges[-2]) if len(edges) > 1 else max(abs(highest) / 10, 1.0)
+    decimals = -math.floor(math.log10(step))
+    above = round((math.floor(round(highest * 10.0**decimals, 6)) + 1) / 10.0**decimals, decimals)
+    return max(above, math.nextafter(highest, math.inf))
+
+
+def _where_crowded(scores: Scores, quantiles: int) -> Floats:
+    cases = scores.histogram(HUNDREDTHS).cases
+    shares = ratio(cases, cases.sum(1, keepdims=True), empty=0)
+    crowded = ((shares > CROWDED_SHARE) & (cases >= 4 * CASES_PER_QUANTILE)).any(0)
+    candidates = scores.spanning_edges(quantiles)
+    candidates = candidates[crowded[np.searchsorted(HUNDREDTHS, candidates, side="right")]]
+    return shortened(candidates) if len(candidates) else candidates

@@ -1,0 +1,1 @@
+"""The audit's settings: their schema, and YAML read with line numbers."""

@@ -1,0 +1,87 @@
+"""Outcomes and decisions as class codes. Classes go by name, never by order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forwhom.data.column import MISSING_WORDS, Categories, Column
+from forwhom.errors import AuditError, listed, quoted
+from forwhom.tallies.mass import Integers
+from forwhom.text import folded_value
+
+MISSING = -1
+MOST_CLASSES = 1000
+_MOST_SPELLINGS = 10 * MOST_CLASSES
+_PLAIN_ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes in one column."""
+
+    column: Column
+    categories: Categories
+    spellings: dict[str, str]
+    """Each class's folded name, and how the data spells it."""
+
+    def codes(self, by_name: dict[str, int]) -> Integers:
+        return self.categories.recoded(
+            [by_name.get(folded_value(name), MISSING) for name in self.categories.names]
+        )
+
+    @property
+    def are_plain_answers(self) -> bool:
+        return self.spellings.keys() <= _PLAIN_ANSWERS.keys() and not {"0", "-1"} <= self.spellings.keys()
+
+
+def read_classes(column: Column) -> Classes:
+    if column.distinct_count > _MOST_SPELLINGS:
+        raise AuditError(
+            f"{column.place} has {column.distinct_count:,} different values, too many for classes. "
+            "Name a column of classes here; a column of scores goes under `score`."
+        )
+    categories = column.categories()
+    used = np.flatnonzero(np.bincount(categories.codes))
+    names = sorted((categories.names[code].strip() for code in used), reverse=True)
+    spellings = {folded_value(name): name for name in names if folded_value(name) not in MISSING_WORDS}
+    return Classes(column, categories, dict(sorted(spellings.items())))
+
+
+def two_classes(columns: list[Classes], positive: str | None) -> tuple[list[Integers], tuple[str, str]]:
+    """Codes for each column (1 is positive), and the negative and positive class as the first column spells them."""
+    chosen = None if positive is None else folded_value(positive)
+    if all(classes.are_plain_answers for classes in columns) and chosen in (None, *_PLAIN_ANSWERS):
+        wanted = _PLAIN_ANSWERS[chosen or "1"]
+        code_of = {name: int(answer == wanted) for name, answer in _PLAIN_ANSWERS.items()}
+    else:
+        code_of = _named_codes(columns, chosen, positive)
+    spelt = {code_of[name]: text for classes in reversed(columns) for name, text in classes.spellings.items()}
+    return [classes.codes(code_of) for classes in columns], (spelt.get(0, ""), spelt.get(1, positive or "1"))
+
+
+def _named_codes(columns: list[Classes], chosen: str | None, positive: str | None) -> dict[str, int]:
+    first = columns[0]
+    seen: dict[str, str] = {}
+    for classes in columns:
+        own = classes.spellings
+        if len(own) > 2:
+            raise AuditError(
+                f"{classes.column.place} has {len(own):,} values, and a binary audit needs two: "
+                f"{listed(own.values())}. Correct the odd ones, or keep two with `where`. Scores go under `score`."
+            )
+        seen = own | seen
+        if len(seen) > 2:
+            raise AuditError(
+                f"{classes.column.place} holds {listed(own.values())}, but column {quoted(first.column.name)} holds "
+                f"{listed(first.spellings.values())}. Use the same two names in both."
+            )
+    if chosen is None:
+        raise AuditError(
+            f"{first.column.place} holds {listed(seen.values())}. Say which is the positive class "
+            "by adding `positive:` and its name to the config."
+        )
+    if chosen not in seen and len(seen) == 2:
+        raise AuditError(
+            f"`positive` is {quoted(positive)}, but {first.column.place} holds {listed(seen.values())}. Name one of them."
+        )
+    return {name: int(name == chosen) for name in seen}

@@ -1,0 +1,76 @@
+"""Findings about what a score means."""
+
+from collections.abc import Iterator
+
+from forwhom.findings.groups import story_of
+from forwhom.findings.record import finding
+from forwhom.results.index import Index, Record
+from forwhom.results.records import Finding
+
+GRAVELY_OFF = 0.1
+ONE_WAY = 0.8
+
+
+def miscalibrated(index: Index) -> Iterator[Finding]:
+    for summary in index.of("calibration"):
+        if summary["is_off"]:
+            bins = index.of("reliability")
+            distance = sum(abs(_overshoot(one)) for one in bins)
+            yield finding(
+                "miscalibrated",
+                "high" if distance / index.size() > GRAVELY_OFF else "medium",
+                "calibration",
+                "calibration",
+                distance / index.size(),
+                direction=_direction(bins, distance),
+                worst=max(bins, key=lambda one: max(one["low"] - one["score"], one["score"] - one["high"])),
+                mean_score=summary["mean_score"],
+                base_rate=index.metric("base_rate"),
+                repair=next((one["method"] for one in index.of("recalibration") if one["recommended"]), None),
+            )
+
+
+def _overshoot(one_bin: Record) -> float:
+    return float((one_bin["score"] - one_bin["value"]) * one_bin["n"])
+
+
+def _direction(bins: list[Record], distance: float) -> str:
+    overshoots = [_overshoot(one) for one in bins]
+    if abs(sum(overshoots)) >= ONE_WAY * distance:
+        return "too_high" if sum(overshoots) > 0 else "too_low"
+    cuts = range(1, len(bins))
+    tilt = max((sum(overshoots[cut:]) - sum(overshoots[:cut]) for cut in cuts), key=abs, default=0.0)
+    if abs(tilt) >= ONE_WAY * distance:
+        return "too_extreme" if tilt > 0 else "too_timid"
+    return "uneven"
+
+
+def certain_and_wrong(index: Index) -> Iterator[Finding]:
+    for summary in index.of("calibration"):
+        if count := summary["certain_and_wrong"]:
+            yield finding("certain_and_wrong", "low", "calibration", "calibration", 0, count=count)
+
+
+def unequal_calibration(index: Index) -> Iterator[Finding]:
+    def reach(record: Record) -> float:
+        smaller = min(index.size(record["group"]), index.size(record["reference"]))
+        return float(
+            abs(record["difference"]) * smaller / index.size() / (1 if record["scores"] == "all" else 2)
+        )
+
+    for column in index.config["groups"]:
+        if gaps := [record for record in index.within("same_score", [column]) if record["verdict"] == "gap"]:
+            worst = max(gaps, key=reach)
+            yield finding(
+                "unequal_calibration",
+                "high",
+                "calibration",
+                story_of([column]),
+                reach(worst) / 2,  # an error rate of the same reach is easier to grasp, and leads
+                columns=[column],
+                comparison=worst,
+                other_count=len(gaps) - 1,
+            )
+
+
+RULES = (miscalibrated, certain_and_wrong, unequal_calibration)

@@ -1,0 +1,190 @@
+"""A metric's value on a tally, with the interval that suits its kind."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from forwhom.inference import intervals
+from forwhom.inference.intervals import Interval
+from forwhom.inference.resampling import if_calibrated, redrawn
+from forwhom.metrics.curve import Curve
+from forwhom.metrics.record import Composite, Concordance, Count, Mean, Metric, Misfit, Ranked, Share
+from forwhom.tallies.mass import Floats, Mass
+from forwhom.tallies.moments import Moments
+from forwhom.tallies.scores import Bins
+from forwhom.tallies.tally import Tally
+
+TABLE_REPLICATES = 2000
+CURVE_REPLICATES = 200
+JEFFREYS_CASES = 2.0  # half a case in each cell of a two-by-two table
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN marks whatever does not apply or is not defined."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    se: float = math.nan
+    n: float = math.nan
+    """The cases in the metric's own denominator."""
+    k: float = math.nan
+    """For a share, the cases in its numerator."""
+    effective: float = math.nan
+    """The unweighted cases that limit its precision."""
+    chance: float = math.nan
+    """For a misfit, the mean value that a perfectly calibrated model would show."""
+    undefined: str | None = None
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.value, self.low, self.high)
+
+
+def estimate_all(metrics: Iterable[Metric], tally: Tally, confidence: float) -> dict[str, Estimate]:
+    estimator = _Estimator(tally, confidence)
+    return {metric.key: _within_range(metric, estimator.estimate(metric)) for metric in metrics}
+
+
+def interval_method(metric: Metric) -> str:
+    """The method's key, which the templates put into words."""
+    methods: dict[type[Metric], str] = {
+        Count: "none",
+        Share: "wilson",
+        Composite: "table",
+        Mean: "mean",
+        Concordance: "delong",
+        Misfit: "misfit",
+        Ranked: "curve",
+    }
+    return next((method for kind, method in methods.items() if isinstance(metric, kind)), "ratio")
+
+
+def estimate_share(metric: Share, table: Mass, confidence: float) -> Estimate:
+    whole = table.map(metric.whole)
+    if not whole.cases:
+        return Estimate(n=0, undefined=metric.undefined_when)
+    rate, size = min(max(float(metric.formula(table.weight)), 0.0), 1.0), float(whole.effective)
+    return Estimate(
+        *intervals.wilson(rate, size, confidence),
+        se=math.sqrt(rate * (1 - rate) / size),
+        n=float(whole.cases),
+        k=math.nan if table.is_weighted else float(metric.part(table.cases)),
+        effective=size,
+    )
+
+
+def estimate_mean(metric: Mean, moments: Moments, confidence: float) -> Estimate:
+    return Estimate(
+        *intervals.of_mean(moments, metric.extremes, confidence),
+        se=intervals.standard_error(moments),
+        n=float(moments.mass.cases),
+        effective=float(moments.mass.effective),
+    )
+
+
+def estimate_rest(metric: Metric, whole: Tally, part: Tally, confidence: float) -> Estimate:
+    """A share or a mean among the cases of `whole` that are not in `part`."""
+    if isinstance(metric, Share):
+        return estimate_share(metric, metric.reads(whole) - metric.reads(part), confidence)
+    assert isinstance(metric, Mean)
+    return _within_range(metric, estimate_mean(metric, metric.reads(whole) - metric.reads(part), confidence))
+
+
+def _within_range(metric: Metric, found: Estimate) -> Estimate:
+    if math.isnan(found.value):
+        return Estimate(n=found.n, undefined=found.undefined or metric.undefined_when)
+    value = min(max(found.value, metric.lowest), metric.highest)
+    if math.isnan(found.low):
+        return replace(found, value=value)
+    low, high = max(min(found.low, value), metric.lowest), min(max(found.high, value), metric.highest)
+    return replace(found, value=value, low=low, high=high)
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    """Holds the curves and replicates that the metrics of one tally share."""
+
+    tally: Tally
+    confidence: float
+
+    def estimate(self, metric: Metric) -> Estimate:
+        match metric:
+            case Count():
+                return Estimate(metric.formula(self.tally), n=self.tally.size)
+            case Share():
+                return estimate_share(metric, metric.reads(self.tally), self.confidence)
+            case Composite():
+                return self.composite(metric)
+            case Mean():
+                return estimate_mean(metric, metric.reads(self.tally), self.confidence)
+            case Concordance():
+                return self.concordance(metric)
+            case Misfit():
+                return self.misfit(metric)
+            case Ranked():
+                return self.ranked(metric)
+        raise TypeError(f"{metric.key} is not a figure of one tally")
+
+    def composite(self, metric: Composite) -> Estimate:
+        table = metric.reads(self.tally)
+        replicates = metric.formula(redrawn(table, TABLE_REPLICATES, JEFFREYS_CASES))
+        return Estimate(float(metric.formula(table.weight)), *self.central(replicates), n=self.tally.size)
+
+    def concordance(self, metric: Concordance) -> Estimate:
+        value, effective = float(metric.formula(self.curve)), self.tally.outcomes.effective
+        if math.isnan(value):
+            return Estimate(n=self.tally.size)
+        se, rarer = intervals.delong_se(self.curve, value, effective), float(effective.min())
+        interval = intervals.on_logit_scale(value, se, rarer, self.confidence)
+        return Estimate(*interval, se=se, n=self.tally.size, effective=rarer)
+
+    def ranked(self, metric: Ranked) -> Estimate:
+        value = float(metric.formula(self.curve))
+        if math.isnan(value):
+            return Estimate(n=self.tally.size)
+        se, top = float(metric.formula(self.redrawn_curves).std()), metric.highest
+        rarer = max(float(self.tally.outcomes.effective.min()), 1.0)
+        _, low, high = intervals.on_logit_scale(min(max(value / top, 0), 1), se / top, rarer, self.confidence)
+        return Estimate(value, low * top, high * top, se=se, n=self.tally.size)
+
+    def misfit(self, metric: Misfit) -> Estimate:
+        if metric.edges is None:
+            bins, curve, redrawn_curves = self.bins, self.curve, self.redrawn_curves
+        else:
+            bins = self.tally.scores.bins(np.array(metric.edges)).filled()
+            curve = Curve(bins.mass.weight, bins.score)
+            redrawn_curves = Curve(redrawn(bins.mass, CURVE_REPLICATES), bins.score)
+        value = float(metric.formula(curve))
+        by_chance = metric.formula(Curve(if_calibrated(bins, CURVE_REPLICATES), bins.score))
+        redrawn_values = metric.formula(redrawn_curves)
+        least, most = self.central(redrawn_values - redrawn_values.mean())
+        # Noise only ever inflates a distance, so the interval reaches down at least as far as chance does.
+        low = value - max(most, self.central(by_chance)[1])
+        return Estimate(
+            value, low, value + max(most, -least), n=self.tally.size, chance=float(by_chance.mean())
+        )
+
+    def central(self, replicates: Floats) -> tuple[float, float]:
+        ordered = np.sort(replicates)
+        outside = int(len(ordered) * (1 - self.confidence) / 2)
+        return float(ordered[outside]), float(ordered[-1 - outside])
+
+    @cached_property
+    def curve(self) -> Curve:
+        brier = self.tally.means.get("brier")
+        return Curve(self.tally.scores.steps(), exact_brier=brier.mean if brier else None)
+
+    @cached_property
+    def bins(self) -> Bins:
+        # An isotonic fit has about size^(1/3) steps; a few bins to each lose next to nothing.
+        count = min(6 * round(self.tally.size ** (1 / 3)), 600)
+        return self.tally.scores.bins(self.tally.scores.spanning_edges(count)).filled()
+
+    @cached_property
+    def redrawn_curves(self) -> Curve:
+        return Curve(redrawn(self.bins.mass, CURVE_REPLICATES), self.bins.score)

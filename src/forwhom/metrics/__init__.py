@@ -1,0 +1,1 @@
+"""Formulas. Each reduces only its trailing axes, so it serves groups, thresholds and replicates alike."""

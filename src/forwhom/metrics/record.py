@@ -1,0 +1,96 @@
+"""What a metric is. Its class says how it is computed, and so which interval and test it gets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Literal
+
+import numpy as np
+
+from forwhom.metrics.curve import Curve
+from forwhom.tallies.mass import Floats, Mass, ratio
+from forwhom.tallies.moments import Moments
+from forwhom.tallies.tally import Tally
+
+Formula = Callable[[Floats], Floats]
+Direction = Literal["higher", "lower", "zero", "neither"]
+Scale = Literal["count", "rate", "points", "index", "size", "signed"]
+"""A count; a share of cases; a difference of shares; a unitless figure up to 1; an error size; a signed error."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    key: str
+    label: str
+    definition: str
+    better: Direction
+    scale: Scale
+    lowest: float = 0.0
+    highest: float = 1.0
+    undefined_when: str = "there are no cases"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Count(Metric):
+    formula: Callable[[Tally], float]
+    better: Direction = "neither"
+    scale: Scale = "count"
+    highest: float = np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share(Metric):
+    """The cases in `part` as a share of those in `whole`."""
+
+    part: Formula
+    whole: Formula
+    reads: Callable[[Tally], Mass] = attrgetter("confusion")
+    complement_of: str | None = None
+    scale: Scale = "rate"
+
+    def formula(self, table: Floats) -> Floats:
+        return ratio(self.part(table), self.whole(table))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Composite(Metric):
+    """Any other function of a table of counts."""
+
+    formula: Formula
+    reads: Callable[[Tally], Mass] = attrgetter("confusion")
+    scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean(Metric):
+    """The mean of a per-row quantity."""
+
+    reads: Callable[[Tally], Moments]
+    extremes: tuple[float, float] | None = None
+    """Per-row values that a small sample may not have met, and that the interval must allow for."""
+    better: Direction = "lower"
+    scale: Scale = "size"
+    highest: float = np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranked(Metric):
+    """A function of the outcomes in score order."""
+
+    formula: Callable[[Curve], Floats]
+    better: Direction = "higher"
+    scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concordance(Ranked):
+    """AUC, whose variance has a closed form."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Misfit(Ranked):
+    """A distance from perfect calibration. Chance alone makes it positive."""
+
+    edges: tuple[float, ...] | None = None
+    """Fixed bin edges, for a metric that is defined on them."""
+    better: Direction = "lower"

@@ -1,0 +1,73 @@
+"""The analysis stage: a config and its table become results."""
+
+from importlib.metadata import version
+from typing import Any
+
+from forwhom.analyses.grouping import partitions
+from forwhom.analyses.verdicts import settle_verdicts
+from forwhom.config.schema import Config
+from forwhom.config.source import Source
+from forwhom.data.dataset import prepare
+from forwhom.data.table import Table
+from forwhom.findings.record import ranked
+from forwhom.inference.estimates import interval_method
+from forwhom.metrics.record import Metric
+from forwhom.results.index import Index
+from forwhom.results.records import FORMAT, DefinitionRecord, Results
+from forwhom.tasks.lookup import task_for
+from forwhom.tasks.studies import study_model
+
+VERSIONED = ("forwhom", "numpy", "scipy", "scikit-learn", "pyarrow")
+
+
+def analyse(config: Config, table: Table) -> Results:
+    task = task_for(config, table)
+    dataset = prepare(table, config, task.read)
+    del table  # the arrays are all that is needed now
+    splits = partitions(dataset, config)
+    tables: Any = {"metrics": [], "gaps": [], "sweeps": []}
+    metrics: dict[str, Metric] = {}
+    for position in range(len(dataset.models)):
+        study = study_model(task, config, dataset, splits, position)
+        metrics |= {metric.key: metric for metric in (*study.scorecard.metrics, *study.scorecard.impact)}
+        for analysis in task.analyses if position else (*task.analyses, *task.advice):
+            for name, records in analysis(study).items():
+                tables.setdefault(name, []).extend(records)
+    settle_verdicts(tables, metrics.values(), config.confidence)
+    results = Results(
+        format=FORMAT,
+        task=task.name,
+        versions={name: version(name) for name in VERSIONED},
+        config=_shareable(config),
+        data=dataset.record,
+        findings=[],
+        models=[rows.model for rows in dataset.models],
+        definitions=[_definition(metric) for metric in metrics.values()],
+        groupings=[split.record for split in splits],
+        groups=[group for split in splits for group in split.groups.values()],
+        left_out=dataset.left_out,
+        **tables,
+    )
+    index = Index(results)
+    results["findings"] = ranked(found for rule in task.rules for found in rule(index))
+    return results
+
+
+def _shareable(config: Config) -> dict[str, Any]:
+    """The settings in full, but of each path only its last part."""
+    settings = config.model_dump(mode="json")
+    for key, value in config:
+        if isinstance(value, Source):
+            settings[key]["path"] = value.path.name
+    return settings
+
+
+def _definition(metric: Metric) -> DefinitionRecord:
+    return DefinitionRecord(
+        metric=metric.key,
+        label=metric.label,
+        definition=metric.definition,
+        better=metric.better,
+        scale=metric.scale,
+        interval=interval_method(metric),
+    )

@@ -1,0 +1,1 @@
+"""Results become pages. Nothing here sees the data or computes a metric."""

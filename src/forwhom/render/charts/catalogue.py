@@ -1,0 +1,65 @@
+"""Every chart by name, as a Vega-Lite spec for a page or as an Altair object for a notebook."""
+
+from collections.abc import Callable
+from typing import Any
+
+import altair as alt
+from altair.utils.schemapi import debug_mode
+
+from forwhom.errors import AuditError, listed, quoted, suggestion
+from forwhom.render.charts import curves, gaps, matrices, scores
+from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
+from forwhom.render.layout import Block, Layout
+from forwhom.render.words import Words
+from forwhom.results.index import Index
+from forwhom.results.records import Results
+
+CHARTS: dict[str, Callable[[Layout, Block | None], Drawing]] = {
+    chart.__name__: chart
+    for chart in (
+        *(matrices.confusion, matrices.intersection, gaps.gaps),
+        *(scores.distribution, scores.reliability, scores.recalibrated),
+        *(curves.roc, curves.precision_recall, curves.rates, curves.gain, curves.lift, curves.net_benefit),
+        *(curves.true_positive_rate, curves.false_positive_rate, curves.selection_rate),
+        *(curves.impact_ratio, curves.tradeoff),
+    )
+}
+
+
+def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] | None:
+    """None if the results hold nothing for this chart."""
+    if name not in CHARTS:
+        raise AuditError(f"There is no chart {quoted(name)}. {suggestion(name, CHARTS)}")
+    block = layout.block(columns)
+    if columns and block is None:
+        raise AuditError(
+            f"The audit has no groups by {listed(columns)}. Add them to `groups` or `intersections`."
+        )
+    with debug_mode(False):  # validating costs more than drawing; the tests validate every chart
+        drawing = CHARTS[name](layout, block)
+        if not drawing.rows:
+            return None
+        layers = [part.to_dict(validate=False, context={"top_level": False}) for part in drawing.layers]
+    for part in layers:
+        part.setdefault("data", {"name": "rows"})
+    return {
+        "width": WIDTH,
+        "height": drawing.height,
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        "padding": 6,
+        "config": CONFIG,
+        "params": [{"name": "cut", "value": drawing.threshold}],
+        "layer": layers,
+        "datasets": {"rows": drawing.rows},
+    }
+
+
+def altair_chart(results: Results, name: str, columns: list[str]) -> alt.LayerChart:
+    index = Index(results)
+    spec = chart_spec(Layout(index, Words(index)), name, columns)
+    if spec is None:
+        raise AuditError(
+            f"This audit has nothing to show in {quoted(name)}. The report holds the charts that apply."
+        )
+    chart: Any = alt.LayerChart.from_dict(spec, validate=False)
+    return chart  # type: ignore[no-any-return]

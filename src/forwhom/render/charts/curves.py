@@ -1,0 +1,231 @@
+"""Charts that follow a threshold along its sweep."""
+
+from typing import Any
+
+from forwhom.render.charts.style import (
+    COLOURS,
+    INK,
+    MUTED,
+    Drawing,
+    Layer,
+    Row,
+    Series,
+    axis,
+    dots,
+    field,
+    group_series,
+    guide,
+    labels,
+    layer,
+    lines,
+    note,
+    share_axis,
+    short,
+    tips,
+)
+from forwhom.render.layout import Block, Layout
+from forwhom.results.index import Record
+
+AT_THE_CUT = "datum.t == cut"
+THRESHOLD = ("Threshold", "~g")
+FOUR_FIFTHS = 0.8
+
+
+def _rows(layout: Layout, name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
+    wanted = {*layout.thresholds} | ({layout.index.model["threshold"]} if x != "threshold" else set())
+    return [
+        {
+            "name": name,
+            "t": row["threshold"],
+            "x": row[x] if x == "threshold" else short(row[x]),
+            "y": short(row[y]),
+        }
+        for row in sweep
+        if row["threshold"] in wanted and row.get(x) is not None and row.get(y) is not None
+    ]
+
+
+def _by_group(layout: Layout, block: Block | None, x: str, y: str) -> tuple[Series, list[Row]]:
+    series, groups = group_series(layout, block)
+    return series, [
+        row for name, group in groups for row in _rows(layout, name, layout.index.of("sweeps", group), x, y)
+    ]
+
+
+def _drawing(layout: Layout, layers: list[Layer], rows: list[Row]) -> Drawing:
+    return Drawing(layers, rows, threshold=layout.index.model["threshold"])
+
+
+def _traced(
+    layout: Layout, block: Block | None, x: str, y: str, x_title: str, y_axis: Any, guides: list[Layer]
+) -> Drawing:
+    series, rows = _by_group(layout, block, x, y)
+    tooltip = tips(
+        t=THRESHOLD, x=(x_title, ".1%"), y=(y_axis["axis"]["title"], ".3~f" if y == "lift" else ".1%")
+    )
+    traced = lines(series, share_axis("x", x_title), y_axis, tooltip)
+    return _drawing(layout, [*guides, traced, dots(series, tooltip, AT_THE_CUT)], rows)
+
+
+def _diagonal() -> list[Layer]:
+    return [guide([(0, 0), (1, 1)]), note("guessing", {"datum": 0.72}, {"datum": 0.62}, align="left")]
+
+
+def _floor(height: float, text: str) -> list[Layer]:
+    return [
+        guide([(0, height), (1, height)]),
+        note(text, {"datum": 0.02}, {"datum": height}, align="left", dy=9),
+    ]
+
+
+def roc(layout: Layout, block: Block | None) -> Drawing:
+    recall = share_axis("y", "Recall (true positive rate)")
+    return _traced(layout, block, "fpr", "recall", "False positive rate", recall, _diagonal())
+
+
+def precision_recall(layout: Layout, block: Block | None) -> Drawing:
+    base_rate = layout.index.defined("base_rate")
+    guides = (
+        _floor(base_rate["value"], "guessing")
+        if base_rate and base_rate["value"] > 0.08 and not block
+        else []
+    )
+    return _traced(layout, block, "recall", "precision", "Recall", share_axis("y", "Precision"), guides)
+
+
+def gain(layout: Layout, block: Block | None) -> Drawing:
+    caught = share_axis("y", "Positive outcomes reached")
+    return _traced(layout, block, "selection_rate", "recall", "Top share acted on", caught, _diagonal())
+
+
+def lift(layout: Layout, block: Block | None) -> Drawing:
+    times = axis("y", "Lift (times the base rate)")
+    return _traced(
+        layout, block, "selection_rate", "lift", "Top share acted on", times, _floor(1, "guessing")
+    )
+
+
+def threshold_axis(layout: Layout) -> dict[str, Any]:
+    """Stretched at the low end where most scores crowd there."""
+    first, last = layout.thresholds[0], layout.thresholds[-1]
+    median = min(row["threshold"] for row in layout.index.of("sweeps") if row["selection_rate"] <= 0.5)
+    is_crowded = first >= 0 and median - first < (last - first) / 20
+    scale = {"type": "sqrt"} if is_crowded else {}
+    return axis("x", "Threshold", "~g", domain=[first, last], nice=False, zero=False, **scale)
+
+
+def _along(
+    layout: Layout, series: Series, rows: list[Row], y: dict[str, Any], guides: list[Layer]
+) -> Drawing:
+    tooltip = tips(t=THRESHOLD, y=(y["axis"]["title"], ".1%" if y["axis"].get("format") else ".3~f"))
+    cut = layer({"type": "rule", "color": MUTED, "strokeWidth": 0.7}, AT_THE_CUT, x=field("x"))
+    drawn = lines(series, threshold_axis(layout), y, tooltip)
+    return _drawing(
+        layout, [*guides, cut, drawn, dots(series, tooltip, f"{AT_THE_CUT} && datum.y >= 0", 45)], rows
+    )
+
+
+def _rate_along(layout: Layout, block: Block | None, metric: str, title: str) -> Drawing:
+    return _along(layout, *_by_group(layout, block, "threshold", metric), share_axis("y", title), [])
+
+
+def true_positive_rate(layout: Layout, block: Block | None) -> Drawing:
+    return _rate_along(layout, block, "recall", "Recall (true positive rate)")
+
+
+def false_positive_rate(layout: Layout, block: Block | None) -> Drawing:
+    return _rate_along(layout, block, "fpr", "False positive rate")
+
+
+def selection_rate(layout: Layout, block: Block | None) -> Drawing:
+    return _rate_along(layout, block, "selection_rate", "Selection rate")
+
+
+def _overall_fields(
+    layout: Layout, names: dict[str, str], colours: tuple[str, ...]
+) -> tuple[Series, list[Row]]:
+    series, sweep = Series(labels(list(names.values())), colours), layout.index.of("sweeps")
+    named = zip(series.names, names, strict=True)
+    return series, [row for name, key in named for row in _rows(layout, name, sweep, "threshold", key)]
+
+
+def rates(layout: Layout, block: Block | None) -> Drawing:
+    names = {"recall": "True positive rate", "fpr": "False positive rate", "precision": "Precision"}
+    return _along(
+        layout, *_overall_fields(layout, names, (INK, "#7b4ea3", "#7b8794")), share_axis("y", "Rate"), []
+    )
+
+
+def net_benefit(layout: Layout, block: Block | None) -> Drawing:
+    names = {"net_benefit": "Follow the model", "net_benefit_of_all": "Act on everyone"}
+    series, rows = _overall_fields(layout, names, (INK, "#7b8794"))
+    top = max((row["y"] for row in rows), default=0) * 1.05 or 0.01
+    nobody = layer({"type": "rule", "color": "#9aa5b1"}, data=[{}], y={"datum": 0})
+    guides = [nobody, note("act on nobody", {"value": 4}, {"datum": 0}, align="left", dy=9)]
+    return _along(
+        layout, series, rows, axis("y", "Net benefit per case", domain=[-top / 8, top], nice=False), guides
+    )
+
+
+def impact_ratio(layout: Layout, block: Block | None) -> Drawing:
+    series, rows = _by_group(layout, block, "threshold", "impact_ratio")
+    line = layer({"type": "rule", "color": INK, "strokeWidth": 0.8}, data=[{}], y={"datum": FOUR_FIFTHS})
+    guides = [line, note("four-fifths", {"value": "width"}, {"datum": FOUR_FIFTHS}, align="right", dy=9)]
+    top = min(max([1.0, *(row["y"] for row in rows)]), 1.5) + 0.04
+    inside = [row for row in rows if row["y"] <= top]
+    return _along(layout, series, inside, axis("y", "Impact ratio", domain=[0, top], nice=False), guides)
+
+
+def tradeoff(layout: Layout, block: Block | None) -> Drawing:
+    """Accuracy or cost against the gap in false positive rates, with the operating points marked."""
+    index, column = layout.index, block.columns[0] if block else None
+    sweep = {row["threshold"]: row for row in index.of("sweeps")}
+    key, factor = ("cost", 1000) if index.config["costs"] else ("accuracy", 1)
+    marks: dict[float, list[str]] = {}
+    if index.model["decided_by"] == "threshold":
+        marks[index.model["threshold"] or 0] = ["now"]
+    names = {"max_accuracy": "accuracy", "max_f1": "F1", "min_cost": "cost", "min_fpr_gap": "gap"}
+    for point in index.of("operating_points"):
+        if point["goal"] in names and point["column"] in (None, column):
+            marks.setdefault(point["threshold"], []).append(names[point["goal"]])
+    rows: list[Row] = []
+    for record in index.of("tradeoffs"):
+        if record["column"] == column and (
+            record["threshold"] in layout.thresholds or record["threshold"] in marks
+        ):
+            value = short(sweep[record["threshold"]][key] * factor)
+            rows.append(
+                {"name": "All", "t": record["threshold"], "x": short(record["fpr_gap"] * 100), "y": value}
+            )
+    goals = Series(
+        labels([_goal_name(threshold, goals) for threshold, goals in sorted(marks.items())]), COLOURS
+    )
+    by_threshold = dict(zip(sorted(marks), goals.names, strict=True))
+    marked = [row | {"name": by_threshold[row["t"]]} for row in rows if row["t"] in marks]
+    y = (
+        axis("y", "Cost per 1,000 cases", zero=False)
+        if key == "cost"
+        else axis("y", "Accuracy", "~%", zero=False)
+    )
+    tooltip = tips(
+        t=THRESHOLD, x=("Gap, points", ".1f"), y=(y["axis"]["title"], ",.3~r" if key == "cost" else ".1%")
+    )
+    path = Series(["All"], ["#9aa5b1"])
+    shapes = ("circle", "square", "triangle-up", "diamond", "triangle-down")
+    points = layer(
+        {"type": "point", "filled": True, "size": 90, "opacity": 1, "color": INK},
+        data=marked,
+        x=field("x"),
+        y=field("y"),
+        shape=goals.channel(shapes) | {"legend": {"columns": 2, "labelLimit": 165}},
+        tooltip=tooltip,
+    )
+    ring = layer({"type": "point", "size": 260, "color": MUTED}, AT_THE_CUT, x=field("x"), y=field("y"))
+    x = axis("x", "Widest gap in false positive rates, points")
+    return _drawing(layout, [lines(path, x, y, tooltip, strokeWidth=1.5), points, ring], rows)
+
+
+def _goal_name(threshold: float, goals: list[str]) -> str:
+    best = [goal for goal in goals if goal != "now"]
+    parts = ["now"] * ("now" in goals) + [f"best {', '.join(best)}"] * bool(best)
+    return f"{threshold:g}: {', '.join(parts)}"

@@ -1,0 +1,177 @@
+"""The look that all charts share, and the parts that they are built from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+
+from forwhom.render.formats import printable
+from forwhom.render.layout import Block, Layout
+from forwhom.results.index import OVERALL
+from forwhom.results.records import GroupKey
+
+WIDTH, HEIGHT = 380, 210
+INK, MUTED, FAINT, ALERT = "#1f2933", "#5c6773", "#e3e7eb", "#a63a00"
+# Okabe and Ito's colours, each with a dash and a shape for print in grey.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b5609a", "#c98a00", "#3fa0d8")
+DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 3])
+SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
+CONFIG = {
+    "font": "Helvetica, Arial, sans-serif",
+    "aria": False,
+    "view": {"stroke": None},
+    "axis": {
+        "labelColor": MUTED,
+        "titleColor": INK,
+        "titleFontWeight": "normal",
+        "labelFontSize": 11,
+        "titleFontSize": 12,
+        "gridColor": "#eef0f3",
+        "domainColor": "#b8c0c8",
+        "ticks": False,
+        "labelPadding": 5,
+        "tickCount": 5,
+        "labelOverlap": True,
+        "labelSeparation": 6,
+    },
+    "axisX": {"titleLimit": WIDTH - 50},
+    "axisY": {"titleLimit": HEIGHT + 20},
+    "legend": {"orient": "bottom", "labelFontSize": 12, "labelColor": INK, "title": None, "offset": 10},
+    "text": {"fontSize": 11, "color": INK},
+}
+Row = dict[str, Any]
+Layer = Any  # Altair's generics add nothing that mypy can check here
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A chart and its data, kept apart so that Altair need not walk through the rows."""
+
+    layers: Sequence[Layer]
+    rows: list[Row]
+    height: int = HEIGHT
+    threshold: float | None = None
+    """The starting value of the `cut` parameter, which the slider moves."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """The lines of one chart, in legend order."""
+
+    names: list[str]
+    colours: Sequence[str] = COLOURS
+
+    def channel(self, values: Sequence[Any], symbol: str | None = None) -> dict[str, Any]:
+        longest = max(map(len, self.names), default=0)
+        legend: dict[str, Any] = {"columns": 3 if longest <= 12 else 2 if longest <= 24 else 1}
+        legend |= {"labelLimit": WIDTH // legend["columns"] - 55, "symbolOpacity": 1}
+        if symbol:
+            legend |= {"symbolType": symbol, "symbolSize": 500, "symbolStrokeWidth": 2}
+        return {
+            "field": "name",
+            "type": "nominal",
+            "scale": {"domain": self.names, "range": list(values[: len(self.names)])},
+            "legend": legend if len(self.names) > 1 else None,
+        }
+
+    @property
+    def colour(self) -> dict[str, Any]:
+        return self.channel(self.colours) | {"legend": None}
+
+
+def label(text: str, longest: int = 60) -> str:
+    """Users' text, safe to draw: one line, and never a JavaScript property such as `constructor`."""
+    text = printable(" ".join(text.split()))
+    return (text if len(text) <= longest else text[: longest - 1] + "…") + "\u200b"
+
+
+def labels(texts: Sequence[str], longest: int = 60) -> list[str]:
+    """As `label`, and names that were cut to the same text stay apart."""
+    found: list[str] = []
+    for text in texts:
+        name = label(text, longest)
+        while name in found:
+            name += "\u200b"
+        found.append(name)
+    return found
+
+
+def group_series(layout: Layout, block: Block | None) -> tuple[Series, list[tuple[str, GroupKey]]]:
+    groups = block.drawn if block else [OVERALL]
+    series = Series(labels([layout.words.name(group) for group in groups]), COLOURS if block else [INK])
+    return series, list(zip(series.names, groups, strict=True))
+
+
+def short(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.4g}")
+
+
+def axis(field: str, title: str | None, format: str | None = None, **scale: Any) -> dict[str, Any]:
+    settings = {"title": title and label(title)} | ({"format": format} if format else {})
+    return {"field": field, "type": "quantitative", "axis": settings, "scale": scale}
+
+
+def share_axis(field: str, title: str, whole: bool = True) -> dict[str, Any]:
+    return axis(field, title, "~%", domain=[0, 1]) if whole else axis(field, title, "~%")
+
+
+def field(name: str) -> dict[str, Any]:
+    return {"field": name, "type": "quantitative"}
+
+
+def tips(**formats: tuple[str, str]) -> list[dict[str, Any]]:
+    """A tooltip: the series' name, then each field with its title and number format."""
+    shown = [{**field(name), "title": title, "format": format} for name, (title, format) in formats.items()]
+    return [{"field": "name", "type": "nominal", "title": "title"}, *shown]
+
+
+def layer(
+    mark: dict[str, Any], where: str | None = None, data: list[Row] | None = None, **encoding: Any
+) -> Layer:
+    chart = alt.Chart(mark=mark, encoding=encoding)  # type: ignore[arg-type]
+    if data is not None:
+        chart.data = {"values": data}
+    if where:
+        chart.transform = [{"filter": where}]
+    return chart
+
+
+def guide(points: list[tuple[float, float]]) -> Layer:
+    """A thin grey line to read the data against."""
+    mark = {"type": "line", "color": "#9aa5b1", "strokeWidth": 1, "clip": True}
+    return layer(mark, data=[{"x": x, "y": y} for x, y in points], x=field("x"), y=field("y"))
+
+
+def note(text: str, x: Any, y: Any, **mark: Any) -> Layer:
+    """`x` and `y` are channels, such as `{"datum": 0.5}` or `{"value": 0}`."""
+    return layer({"type": "text", "color": MUTED, "text": text, **mark}, data=[{}], x=x, y=y)
+
+
+def lines(series: Series, x: dict[str, Any], y: dict[str, Any], tooltip: list[Any], **mark: Any) -> Layer:
+    """One line per name, in the order of `t`. Clicking the legend picks out a line."""
+    drawn = layer(
+        {"type": "line", "strokeWidth": 2, "clip": True, **mark},
+        x=x,
+        y=y,
+        order=field("t"),
+        color=series.channel(series.colours, "stroke"),
+        strokeDash=series.channel(DASHES, "stroke"),
+        tooltip=tooltip,
+    )
+    if len(series.names) > 1:
+        drawn.params = [{"name": "picked", "select": {"type": "point", "fields": ["name"]}, "bind": "legend"}]
+        drawn.encoding["opacity"] = {"condition": {"param": "picked", "value": 1}, "value": 0.15}
+    return drawn
+
+
+def dots(series: Series, tooltip: list[Any], where: str | None = None, size: int = 60) -> Layer:
+    mark = {
+        "type": "point",
+        "filled": True,
+        "size": size,
+        "opacity": 1,
+        "stroke": "white",
+        "strokeWidth": 0.8,
+    }
+    return layer(mark, where, x=field("x"), y=field("y"), fill=series.colour, tooltip=tooltip)

@@ -1,0 +1,26 @@
+"""Findings in words. Each kind has one plain-text template, which all outputs share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from forwhom.render.environment import environment, template_errors
+from forwhom.render.words import Words
+from forwhom.results.records import Finding
+
+
+@dataclass(frozen=True)
+class Remark:
+    finding: Finding
+    headline: str
+    detail: str
+
+
+def remark(finding: Finding, words: Words, templates: Path | None) -> Remark:
+    with template_errors(templates):
+        template = environment(templates).get_template(f"commentary/{finding['kind']}.txt.j2")
+        said = template.make_module({"f": finding, "w": words, "index": words.index})
+    return Remark(finding, *(" ".join(getattr(said, part, "").split()) for part in ("headline", "detail")))
+
+
+def leads(words: Words, templates: Path | None) -> list[Remark]:
+    return [remark(finding, words, templates) for finding in words.index.table("findings") if finding["lead"]]

@@ -1,0 +1,18 @@
+"""What every output is rendered from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from forwhom.results.records import Results
+
+
+@dataclass(frozen=True)
+class Job:
+    results: Results
+    path: Path
+    templates: Path | None
+
+
+Renderer = Callable[[Job], dict[Path, bytes]]
+"""Returns the content of each file to write, and writes nothing itself."""

@@ -1,0 +1,153 @@
+"""What a page has room for: which groups, metrics and thresholds are shown, and which are folded away."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from forwhom.render.words import Words
+from forwhom.results.index import Index, Record
+from forwhom.results.records import GroupKey
+
+MOST_LISTED = 12
+MOST_DRAWN = 6
+FEWEST_TO_DRAW = 50
+TABLE_THRESHOLDS = 9
+GRID_METRICS = ("selection_rate", "scoring_rate", "fpr", "fnr", "precision", "auc", "calibration_bias")
+UNLABELLED_GRID = ("selection_rate", "impact_ratio", "scoring_rate", "scoring_impact_ratio")
+TOLD_BY_COMPLEMENT = ("recall", "specificity")
+
+
+@dataclass(frozen=True)
+class Block:
+    """A group column, or an intersection, as a page shows it."""
+
+    columns: list[str]
+    title: str
+    anchor: str
+    record: Record
+    listed: list[Record]
+    """The reference, the worst and the largest."""
+    folded: list[Record]
+    drawn: list[GroupKey]
+    """The groups that get a line. A group's position here sets its colour in every chart."""
+
+    @property
+    def reference(self) -> GroupKey | None:
+        reference: GroupKey | None = self.record["reference"]
+        return reference
+
+    @property
+    def groups(self) -> list[Record]:
+        return self.listed + self.folded
+
+
+class Layout:
+    def __init__(self, index: Index, words: Words) -> None:
+        self.index, self.words = index, words
+        self.blocks = [
+            self._block(position, record) for position, record in enumerate(index.table("groupings"), 1)
+        ]
+        self.columns = [block for block in self.blocks if len(block.columns) == 1]
+        self.intersections = [block for block in self.blocks if len(block.columns) == 2]
+
+    def block(self, columns: list[str]) -> Block | None:
+        return next((block for block in self.blocks if block.columns == columns), None)
+
+    @cached_property
+    def compared_metrics(self) -> list[str]:
+        keys = dict.fromkeys(gap["metric"] for gap in self.index.table("gaps") if not gap.get("class"))
+        return [key for key in keys if key not in TOLD_BY_COMPLEMENT]
+
+    @cached_property
+    def grid_metrics(self) -> list[str]:
+        known = self.index.definitions
+        if self.index.config["label"] is None:
+            return [key for key in UNLABELLED_GRID if key in known]
+        if "base_rate" not in known or not self.index.metric("base_rate"):
+            return self.compared_metrics[:6]
+        keys = [key for key in GRID_METRICS if self.index.metric(key)]
+        return keys if len(keys) > 4 else ["base_rate", *keys]
+
+    @cached_property
+    def main_metric(self) -> str:
+        """The one figure that a heat map shows."""
+        first = "fnr" if self.index.config["positive_is"] == "benefit" else "fpr"
+        return next(key for key in (first, "auc", *self.grid_metrics, "n") if self.index.metric(key))
+
+    @cached_property
+    def repair(self) -> str:
+        """The recalibration that is shown by group: the recommended one, or else the simpler."""
+        return next((one["method"] for one in self.index.of("recalibration") if one["recommended"]), "platt")
+
+    @cached_property
+    def thresholds(self) -> list[float]:
+        """Those between the last that selects everyone and the first that selects nobody, and the configured one."""
+        sweep = self.index.of("sweeps")
+        if not sweep:
+            return []
+        first = max(
+            (row["threshold"] for row in sweep if row["selection_rate"] == 1), default=sweep[0]["threshold"]
+        )
+        last = min(row["threshold"] for row in sweep if row["selection_rate"] == 0)
+        return [row["threshold"] for row in sweep if first <= row["threshold"] <= last]
+
+    @cached_property
+    def table_thresholds(self) -> list[float]:
+        """A few, evenly spread, and the configured one."""
+        picked = self.thresholds[:-1] or self.thresholds
+        if len(picked) > TABLE_THRESHOLDS + 1:
+            for step in (10, 20, 50):
+                rounds = [one for one in picked if round(one * step, 9).is_integer()]
+                if (
+                    self.index.model["score_is"] == "probability"
+                    and TABLE_THRESHOLDS - 3 <= len(rounds) <= 10
+                ):
+                    picked = rounds
+                    break
+            else:
+                picked = [
+                    picked[len(picked) * (part + 1) // (TABLE_THRESHOLDS + 1)]
+                    for part in range(TABLE_THRESHOLDS)
+                ]
+        configured = self.index.model["threshold"]
+        return sorted({*picked, *([] if configured is None else [configured])})
+
+    def _block(self, position: int, record: Record) -> Block:
+        groups = self.index.groups(record["columns"])
+        by_size = sorted(groups, key=lambda group: -group["n"])
+        reference = [group for group in groups if group["group"] == record["reference"]]
+        worst = sorted(
+            (group for group in by_size if self._widest_gap(group)),
+            key=lambda group: -self._widest_gap(group),
+        )
+
+        def chosen(count: int, among: list[Record]) -> list[Record]:
+            allowed = {id(group) for group in among}
+            first_worst = [group for group in worst if id(group) in allowed][: count // 2]
+            picks = {id(group): group for group in [*reference, *first_worst, *among]}
+            kept = set(list(picks)[:count])
+            return [group for group in (groups if record["is_ordered"] else by_size) if id(group) in kept]
+
+        listed = chosen(MOST_LISTED, by_size)
+        shown = [group for group in by_size if not group["withheld"]]
+        solid = [group for group in shown if group["n"] >= FEWEST_TO_DRAW or self._widest_gap(group)]
+        listed_ids = {id(group) for group in listed}
+        return Block(
+            columns=record["columns"],
+            title=self.words.column(*record["columns"]),
+            anchor=str(position),
+            record=record,
+            listed=listed,
+            folded=[group for group in by_size if id(group) not in listed_ids],
+            drawn=[group["group"] for group in chosen(MOST_DRAWN, solid if len(solid) > 1 else shown)],
+        )
+
+    def _widest_gap(self, group: Record) -> float:
+        """The widest of its gaps on a rough common scale, or zero if it has none."""
+        widths = [0.0]
+        for gap in self.index.of("gaps", group["group"]):
+            if gap["verdict"] == "gap":
+                is_size = self.words.scale(gap["metric"]) == "size"
+                widths.append(
+                    abs(1 - min(gap["ratio"] or 0, 2)) / 10 if is_size else min(abs(gap["difference"]), 1)
+                )
+        return max(widths)

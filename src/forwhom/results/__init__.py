@@ -1,0 +1,1 @@
+"""The one contract between analysis and rendering: what results.json holds."""

@@ -1,0 +1,78 @@
+"""Look-ups into the tables of one set of results."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from forwhom.results.records import MISSING_GROUP, GroupKey, Results
+
+Record = dict[str, Any]
+OVERALL: GroupKey = {}
+
+
+def is_named(group: GroupKey) -> bool:
+    return MISSING_GROUP not in group.values()
+
+
+class Index:
+    """Unless told otherwise, a look-up means the audited model, over all classes and folds."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.config = results["config"]
+        self.model = results["models"][0]
+        self.definitions = {record["metric"]: record for record in results["definitions"]}
+        self._tables: dict[str, dict[tuple[Any, ...], list[Record]]] = {}
+
+    def table(self, name: str) -> list[Record]:
+        records: Any = self.results.get(name, [])
+        return records  # type: ignore[no-any-return]
+
+    def of(
+        self,
+        table: str,
+        group: GroupKey = OVERALL,
+        *,
+        model: str | None = None,
+        of_class: str | None = None,
+        fold: str | None = None,
+    ) -> list[Record]:
+        """One group's records in a table."""
+        if table not in self._tables:
+            self._tables[table] = defaultdict(list)
+            for record in self.table(table):
+                where = record.get("model", self.model["model"]), record.get("class"), record.get("fold")
+                self._tables[table][*where, *record.get("group", {}).items()].append(record)
+        return self._tables[table].get((model or self.model["model"], of_class, fold, *group.items()), [])
+
+    def metric(self, key: str, group: GroupKey = OVERALL, **where: str | None) -> Record | None:
+        return _with_metric(self.of("metrics", group, **where), key)
+
+    def defined(self, key: str, group: GroupKey = OVERALL, **where: str | None) -> Record | None:
+        """The metric's record, if it has a value."""
+        record = self.metric(key, group, **where)
+        return record if record and record["value"] is not None else None
+
+    def gap(self, key: str, group: GroupKey, **where: str | None) -> Record | None:
+        return _with_metric(self.of("gaps", group, **where), key)
+
+    def baseline(self, key: str) -> float | None:
+        record = _with_metric(self.table("baseline"), key)
+        return record["value"] if record else None
+
+    def size(self, group: GroupKey = OVERALL) -> int:
+        return int(self.of("metrics", group)[0]["value"])
+
+    def groups(self, columns: Iterable[str]) -> list[Record]:
+        columns = list(columns)
+        return [record for record in self.table("groups") if list(record["group"]) == columns]
+
+    def within(self, table: str, columns: Iterable[str], **where: str | None) -> list[Record]:
+        """The records of all the groups in a column or intersection."""
+        return [
+            record for group in self.groups(columns) for record in self.of(table, group["group"], **where)
+        ]
+
+
+def _with_metric(records: list[Record], key: str) -> Record | None:
+    return next((record for record in records if record["metric"] == key), None)

@@ -1,0 +1,269 @@
+"""The tables of results.json. They hold aggregates only, and no NaN or infinity."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+FORMAT = 1
+MISSING_GROUP = "(missing)"
+
+GroupKey = dict[str, str]
+"""`{}` for all rows, one column for a group, two for an intersection."""
+Verdict = Literal["gap", "unclear", "similar"]
+Severity = Literal["high", "medium", "low", "info"]
+Finding = dict[str, Any]
+"""`kind`, `severity`, `section`, `story`, `lead`, and the facts that its kind's template reads."""
+
+
+class DataRecord(TypedDict):
+    name: str
+    sha256: str
+    rows_read: int
+    rows_used: int
+    left_out: dict[str, int]
+
+
+class LeftOutRecord(TypedDict):
+    group: GroupKey
+    n: int
+    k: int
+    reasons: dict[str, int]
+
+
+class ModelRecord(TypedDict):
+    model: str
+    score: str | None
+    prediction: str | None
+    score_is: Literal["probability", "rank"] | None
+    decided_by: Literal["threshold", "prediction"] | None
+    threshold: float | None
+    classes: list[str]
+    """For a binary task, the negative class and then the positive."""
+
+
+class DefinitionRecord(TypedDict):
+    metric: str
+    label: str
+    definition: str
+    better: str
+    scale: str
+    interval: str
+
+
+class GroupingRecord(TypedDict):
+    columns: list[str]
+    reference: GroupKey | None
+    is_ordered: bool
+    cut_unasked: bool
+    merged: dict[str, list[str]]
+
+
+class GroupRecord(TypedDict):
+    group: GroupKey
+    n: int
+    withheld: Literal["small", "neighbour"] | None
+
+
+class OfGroup(TypedDict):
+    model: str
+    group: GroupKey
+
+
+OfClass = TypedDict("OfClass", {"class": NotRequired[str | None]})
+
+
+class Figure(TypedDict):
+    value: float | None
+    low: float | None
+    high: float | None
+    se: float | None
+    n: int | None
+    undefined: str | None
+    k: NotRequired[int]
+    """For an unweighted share, its numerator."""
+    chance: NotRequired[float]
+
+
+class MetricRecord(OfGroup, OfClass, Figure):
+    metric: str
+    fold: NotRequired[str | None]
+
+
+class BaselineRecord(TypedDict):
+    metric: str
+    value: float | None
+
+
+class Tested(TypedDict):
+    """A difference whose p-value belongs to the report's one family of tests."""
+
+    difference: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+    p_adjusted: float | None
+    verdict: Verdict | None
+
+
+class GapRecord(OfGroup, OfClass, Tested):
+    reference: GroupKey
+    metric: str
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    undefined: str | None
+
+
+class SameScoreRecord(OfGroup, Tested):
+    """How much more often the outcome happens in a group than in the reference, at the same score."""
+
+    reference: GroupKey
+    scores: Literal["all", "lower", "upper"]
+    rate: float
+    reference_rate: float
+
+
+class CompoundRecord(OfGroup, Tested):
+    """An intersection against the rest of the parent that it exceeds least."""
+
+    metric: str
+    rests: list[MetricRecord]
+
+
+class StratifiedRecord(OfGroup):
+    """A gap again, among cases that share their group in another column."""
+
+    reference: GroupKey
+    metric: str
+    within: str
+    difference: float
+    low: float
+    high: float
+
+
+class SweepRecord(OfGroup, OfClass):
+    threshold: float
+    tp: float | None
+    fp: float | None
+    fn: float | None
+    tn: float | None
+    selection_rate: float | None
+    accuracy: NotRequired[float | None]
+    precision: NotRequired[float | None]
+    recall: NotRequired[float | None]
+    fnr: NotRequired[float | None]
+    fpr: NotRequired[float | None]
+    cost: NotRequired[float | None]
+    lift: NotRequired[float | None]
+    net_benefit: NotRequired[float | None]
+    net_benefit_of_all: NotRequired[float | None]
+    impact_ratio: NotRequired[float | None]
+
+
+class DistributionRecord(OfGroup):
+    start: float
+    end: float
+    share: float
+    negative_share: float | None
+    positive_share: float | None
+
+
+class ReliabilityRecord(OfGroup, OfClass, Figure):
+    score: float
+    """The bin's mean score; the figure is its observed rate."""
+
+
+class CalibrationRecord(OfGroup):
+    mean_score: float
+    p_value: float
+    certain_and_wrong: int
+    is_off: bool
+
+
+class TradeoffRecord(TypedDict):
+    model: str
+    column: str
+    threshold: float
+    fpr_gap: float
+    keeps_value: bool
+
+
+class OperatingPointRecord(TypedDict):
+    model: str
+    goal: str
+    column: str | None
+    threshold: float | None
+    cross_fitted: bool
+    selection_rate: float | None
+    accuracy: float | None
+    balanced_accuracy: float | None
+    precision: float | None
+    recall: float | None
+    fnr: float | None
+    fpr: float | None
+    f1: float | None
+    cost: NotRequired[float | None]
+    fpr_gap: NotRequired[float | None]
+    """Between the groups of `column`."""
+    current_fpr_gap: NotRequired[float | None]
+    pays: dict[str, Any] | None
+    """The group whose error rate rises most: its `group`, `metric`, `before` and `after`."""
+
+
+class RecalibratedRecord(OfGroup):
+    method: Literal["platt", "isotonic"]
+    log_loss: float
+    brier: float
+    calibration_bias: float
+
+
+class RecalibratedBinRecord(ReliabilityRecord):
+    method: Literal["platt", "isotonic"]
+
+
+class RecalibrationRecord(TypedDict):
+    model: str
+    method: Literal["platt", "isotonic"]
+    fitted_on: Literal["folds", "train"]
+    fitted_cases: int
+    has_enough_cases: bool
+    change: float
+    """In held-out log loss: from the scores as they are, or for ranks from the base rate."""
+    low: float | None
+    high: float | None
+    recommended: bool
+    map: dict[str, Any]
+
+
+class Tables(TypedDict, total=False):
+    """What analyses add to. A table that does not apply is absent."""
+
+    metrics: list[MetricRecord]
+    baseline: list[BaselineRecord]
+    gaps: list[GapRecord]
+    same_score: list[SameScoreRecord]
+    compounding: list[CompoundRecord]
+    stratified: list[StratifiedRecord]
+    sweeps: list[SweepRecord]
+    distributions: list[DistributionRecord]
+    reliability: list[ReliabilityRecord]
+    calibration: list[CalibrationRecord]
+    tradeoffs: list[TradeoffRecord]
+    operating_points: list[OperatingPointRecord]
+    recalibration: list[RecalibrationRecord]
+    recalibrated: list[RecalibratedRecord]
+    recalibrated_reliability: list[RecalibratedBinRecord]
+
+
+class Results(Tables):
+    format: int
+    task: str
+    versions: dict[str, str]
+    config: dict[str, Any]
+    data: DataRecord
+    left_out: list[LeftOutRecord]
+    models: list[ModelRecord]
+    definitions: list[DefinitionRecord]
+    groupings: list[GroupingRecord]
+    groups: list[GroupRecord]
+    findings: list[Finding]

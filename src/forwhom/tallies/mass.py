@@ -1,0 +1,90 @@
+"""How much a set of rows amounts to: in cases, in weight, and in evidence."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = np.nan) -> Floats:
+    """The quotient, and `empty` wherever the denominator is zero."""
+    result = np.full(np.broadcast(numerator, denominator).shape, empty, dtype=np.float64)
+    np.divide(numerator, denominator, out=result, where=np.not_equal(denominator, 0))
+    return result
+
+
+@dataclass(frozen=True)
+class Mass:
+    """Sums of count, count × weight and count × weight². Without weights, all three are one array."""
+
+    cases: Floats
+    weight: Floats
+    squares: Floats
+
+    @staticmethod
+    def of(cases: ArrayLike, weight: Floats | None = None) -> "Mass":
+        cases = np.asarray(cases, dtype=np.float64)
+        return Mass(cases, cases, cases) if weight is None else Mass(cases, cases * weight, cases * weight**2)
+
+    @staticmethod
+    def combine(how: Callable[..., Any], *masses: "Mass") -> "Mass":
+        """Applies a linear function (a sum, a selection, a stack) to each of the three layers."""
+        cases = how(*(mass.cases for mass in masses))
+        if not any(mass.is_weighted for mass in masses):
+            return Mass(cases, cases, cases)
+        return Mass(cases, how(*(mass.weight for mass in masses)), how(*(mass.squares for mass in masses)))
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weight is not self.cases
+
+    @property
+    def effective(self) -> Floats:
+        """Kish's effective size: how many unweighted cases would be as informative."""
+        return ratio(self.weight**2, self.squares, empty=0) if self.is_weighted else self.cases
+
+    def map(self, how: Callable[[Floats], Any]) -> "Mass":
+        return Mass.combine(how, self)
+
+    def sum(self, axis: int | tuple[int, ...] | None = None) -> "Mass":
+        return self.map(lambda layer: layer.sum(axis))
+
+    def __getitem__(self, index: Any) -> "Mass":
+        return self.map(lambda layer: layer[index])
+
+    def __add__(self, other: "Mass") -> "Mass":
+        return Mass.combine(np.add, self, other)
+
+    def __sub__(self, other: "Mass") -> "Mass":
+        return Mass.combine(np.subtract, self, other)
+
+
+def stacked(masses: list[Mass], axis: int = 0) -> Mass:
+    return Mass.combine(lambda *layers: np.stack(layers, axis), *masses)
+
+
+def select(rows: Mass | None, index: Any) -> Mass | None:
+    """Part of a per-row mass. `None` stands for one unweighted case per row."""
+    return None if rows is None else rows[index]
+
+
+def cell_codes(codes: list[Any], shape: tuple[int, ...]) -> Integers:
+    """Each row's position in a flattened table with one axis per array of codes."""
+    cell: Integers = codes[0].astype(np.min_scalar_type(math.prod(shape)), copy=False)
+    for more, length in zip(codes[1:], shape[1:], strict=True):
+        cell = cell * length + more.astype(cell.dtype)
+    return cell
+
+
+def cross_tabulate(codes: list[Any], shape: tuple[int, ...], rows: Mass | None) -> Mass:
+    cell, size = cell_codes(codes, shape), math.prod(shape)
+    if rows is None:
+        return Mass.of(np.bincount(cell, minlength=size).reshape(shape))
+    return rows.map(lambda layer: np.bincount(cell, layer, size).astype(np.float64).reshape(shape))

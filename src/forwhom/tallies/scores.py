@@ -1,0 +1,160 @@
+"""The sorted scores of each outcome, from which every curve and sweep is read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from forwhom.tallies.mass import Floats, Integers, Mass, ratio, stacked
+
+
+def _sums_between(values: Floats, cuts: Integers) -> Floats:
+    sums = np.zeros(len(cuts) - 1)
+    filled = np.flatnonzero(cuts[:-1] < cuts[1:])
+    if filled.size:
+        sums[filled] = np.add.reduceat(values, cuts[filled])
+    return sums
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Scores in ascending order. Without `mass`, each stands for one case."""
+
+    levels: Floats
+    mass: Mass | None = None
+
+    @staticmethod
+    def of(scores: Floats, rows: Mass | None) -> "Distribution":
+        if rows is None:
+            return Distribution(np.sort(scores))
+        order = np.argsort(scores)
+        return Distribution(scores[order], rows[order])
+
+    @property
+    def level_mass(self) -> Mass:
+        return Mass.of(np.ones(len(self.levels))) if self.mass is None else self.mass
+
+    def cuts(self, edges: Floats) -> Integers:
+        """Where each bin starts and ends. A score on an edge belongs to the bin above it."""
+        return np.concatenate([[0], np.searchsorted(self.levels, edges), [len(self.levels)]])
+
+    def tie_cuts(self) -> Integers:
+        """The cuts that give each distinct score a bin of its own."""
+        changes = np.ones(len(self.levels) + 1, dtype=bool)
+        np.not_equal(self.levels[1:], self.levels[:-1], out=changes[1:-1])
+        return np.flatnonzero(changes)
+
+    def between(self, cuts: Integers) -> Mass:
+        if self.mass is None:
+            return Mass.of(np.diff(cuts))
+        return self.mass.map(lambda layer: _sums_between(layer, cuts))
+
+    def score_sums(self, cuts: Integers) -> Floats:
+        return _sums_between(self.levels if self.mass is None else self.levels * self.mass.weight, cuts)
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """For each share, the lowest score with at least that share of the weight at or below it."""
+        if not len(self.levels):
+            return self.levels
+        index: Any
+        if self.mass is None:
+            index = np.ceil(shares * len(self.levels)).astype(np.intp) - 1
+        else:
+            running = np.cumsum(self.mass.weight)
+            index = np.searchsorted(running, shares * running[-1])
+        return self.levels[np.clip(index, 0, len(self.levels) - 1)]
+
+    def __add__(self, other: "Distribution") -> "Distribution":
+        levels = np.concatenate([self.levels, other.levels])
+        if self.mass is None and other.mass is None:
+            return Distribution.of(levels, None)
+        joined = Mass.combine(lambda *layers: np.concatenate(layers), self.level_mass, other.level_mass)
+        return Distribution.of(levels, joined)
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Mass by outcome and score bin, shaped [2, bins], with each bin's mean score."""
+
+    mass: Mass
+    score: Floats
+
+    def filled(self) -> "Bins":
+        keep = self.mass.cases.sum(0) > 0
+        return Bins(self.mass[:, keep], self.score[keep])
+
+
+@dataclass(frozen=True)
+class Scores:
+    negative: Distribution
+    positive: Distribution
+
+    @property
+    def by_outcome(self) -> tuple[Distribution, Distribution]:
+        return self.negative, self.positive
+
+    def histogram(self, edges: Floats) -> Mass:
+        """Mass by outcome below, between and above the edges: [2, len(edges) + 1]."""
+        return stacked([side.between(side.cuts(edges)) for side in self.by_outcome])
+
+    def bins(self, edges: Floats) -> Bins:
+        mass = self.histogram(edges)
+        sums = sum(side.score_sums(side.cuts(edges)) for side in self.by_outcome)
+        return Bins(mass, ratio(sums, mass.weight.sum(0), empty=0))
+
+    def steps(self) -> Floats:
+        """Weight by outcome at each step of the ROC curve, lowest score first: [2, steps].
+
+        Negatives with no positive between them share a step, which changes no ranking figure.
+        """
+        own_cuts = self.positive.tie_cuts()
+        levels, negatives = self.positive.levels[own_cuts[:-1]], self.negative.levels
+        below = np.searchsorted(negatives, levels)
+        cuts = np.concatenate([[0], np.repeat(below, 2), [len(negatives)]])
+        if len(negatives):
+            tied = np.flatnonzero(negatives.take(below, mode="clip") == levels)
+            cuts[2 * tied + 2] = np.searchsorted(negatives, levels[tied], side="right")
+        filled = cuts[:-1] < cuts[1:]
+        filled[1::2] = True
+        kept = np.flatnonzero(filled)
+        steps = np.zeros((2, len(kept)))
+        steps[0] = self.negative.between(np.append(cuts[kept], len(negatives))).weight
+        steps[1, np.flatnonzero(kept & 1)] = self.positive.between(own_cuts).weight
+        return steps
+
+    def spanning_edges(self, count: int) -> Floats:
+        """About `count` observed scores, spread evenly through each outcome's distribution."""
+        shares = np.linspace(0, 1, count // 2 + 1)
+        return np.unique(np.concatenate([side.quantiles(shares) for side in self.by_outcome]))
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """Quantiles of both outcomes together, to within a two-thousandth of the weight."""
+        edges = self.spanning_edges(4000)
+        running = np.cumsum(self.histogram(np.nextafter(edges, np.inf)).weight.sum(0))
+        return edges[np.searchsorted(running, shares * running[-1]).clip(max=len(edges) - 1)]
+
+    def levels(self, most: int) -> Floats | None:
+        """The distinct scores, if there are at most that many."""
+        found = np.empty(0)
+        for side in self.by_outcome:
+            if len(np.unique(side.levels[:: len(side.levels) // (4 * most) + 1])) > most:
+                return None
+            found = np.union1d(found, side.levels[side.tie_cuts()[:-1]])
+        return found if len(found) <= most else None
+
+    def __add__(self, other: "Scores") -> "Scores":
+        return Scores(self.negative + other.negative, self.positive + other.positive)
+
+
+def confusions(histogram: Mass) -> Mass:
+    """A confusion matrix at each edge of a histogram: [..., 2, bins] becomes [..., edges, 2, 2]."""
+
+    def at_edges(layer: Floats) -> Floats:
+        below = np.cumsum(layer, -1)[..., :-1]
+        above = np.cumsum(layer[..., ::-1], -1)[..., -2::-1]
+        return np.stack([below, above], -1).swapaxes(-2, -3)
+
+    return histogram.map(at_edges)
+
+
+NO_SCORES = Scores(Distribution(np.empty(0)), Distribution(np.empty(0)))

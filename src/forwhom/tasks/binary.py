@@ -1,0 +1,79 @@
+"""A classifier of two classes, audited against true outcomes."""
+
+import numpy as np
+
+from forwhom.analyses.calibration import calibration
+from forwhom.analyses.confounding import compounding, stratified
+from forwhom.analyses.distributions import distributions
+from forwhom.analyses.gaps import gaps
+from forwhom.analyses.impact import impact
+from forwhom.analyses.operating_points import operating_points
+from forwhom.analyses.performance import baseline, performance
+from forwhom.analyses.recalibration import recalibration
+from forwhom.analyses.same_score import same_score
+from forwhom.analyses.study import Scorecard
+from forwhom.analyses.sweeps import sweeps
+from forwhom.config.schema import Config
+from forwhom.data.dataset import Rows
+from forwhom.findings import calibration as calibration_rules
+from forwhom.findings import evidence, groups, overall
+from forwhom.metrics import confusion
+from forwhom.metrics.confusion import BASE_RATE, DECISION_METRICS, FNR, FPR, SELECTION_RATE, N
+from forwhom.metrics.probability import PROBABILITY_METRICS
+from forwhom.metrics.ranking import RANKING_METRICS
+from forwhom.metrics.record import Metric
+from forwhom.metrics.selection import IMPACT_RATIO, favourable
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.mass import Integers
+from forwhom.tallies.tally import Tally
+from forwhom.tasks import two_classes
+from forwhom.tasks.record import Task
+
+COMPARED = (
+    *("selection_rate", "accuracy", "precision", "npv", "recall", "fnr", "fpr", "specificity"),
+    *("auc", "calibration_bias", "cost"),
+)
+
+
+def _scorecard(config: Config, model: ModelRecord, overall: Tally) -> Scorecard:
+    cost = config.costs and confusion.cost(config.costs.false_positive, config.costs.false_negative)
+    decides = model["decided_by"] is not None
+    metrics: tuple[Metric, ...] = (
+        N,
+        BASE_RATE,
+        *((*DECISION_METRICS, *filter(None, [cost])) if decides else ()),
+        *(RANKING_METRICS if model["score_is"] else ()),
+        *(PROBABILITY_METRICS if model["score_is"] == "probability" else ()),
+    )
+    return Scorecard(
+        metrics,
+        compared=tuple(metric for metric in metrics if metric.key in COMPARED),
+        watched=(FPR, FNR) if decides else (),
+        impact={IMPACT_RATIO: favourable(SELECTION_RATE, config.positive_is == "harm")} if decides else {},
+        baseline=_always_the_commoner_class(model, overall),
+        cost=cost,
+    )
+
+
+def _always_the_commoner_class(model: ModelRecord, overall: Tally) -> Tally:
+    """Its score, for every case, is the base rate."""
+    rate = float(BASE_RATE.formula(overall.outcomes.weight))
+    return two_classes.tally(
+        Rows(model, np.arange(2), np.full(2, rate), np.full(2, int(rate > 0.5)), overall.outcomes)
+    )
+
+
+def _watched_cells(rows: Rows, overall: Tally) -> list[Integers] | None:
+    return None if rows.prediction is None else [two_classes.outcomes_of(rows), rows.prediction]
+
+
+BINARY = Task(
+    name="binary",
+    read=two_classes.read,
+    tally=two_classes.tally,
+    scorecard=_scorecard,
+    analyses=(performance, gaps, impact, sweeps, calibration),
+    advice=(baseline, distributions, same_score, compounding, stratified, operating_points, recalibration),
+    rules=(*overall.RULES, *groups.RULES, *calibration_rules.RULES, *evidence.RULES),
+    watched_cells=_watched_cells,
+)

@@ -1,0 +1,84 @@
+"""Reading and tallying a yes-or-no model, with or without true outcomes."""
+
+from typing import Literal
+
+import numpy as np
+
+from forwhom.config.schema import Config, Model
+from forwhom.data.classes import read_classes, two_classes
+from forwhom.data.column import Column
+from forwhom.data.dataset import Rows
+from forwhom.data.table import Table
+from forwhom.errors import AuditError
+from forwhom.metrics.probability import probability_means
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.mass import Floats, Integers, cross_tabulate, select
+from forwhom.tallies.scores import NO_SCORES, Distribution, Scores
+from forwhom.tallies.tally import NO_CONFUSION, Tally
+
+DEFAULT_THRESHOLD = 0.5
+
+
+def read(table: Table, config: Config) -> list[Rows]:
+    models = config.audited_models
+    named = [name for name in (config.label, *(model.prediction for model in models.values())) if name]
+    codes: dict[str | None, Integers] = {}
+    classes = ("0", "1")
+    if named:
+        found, classes = two_classes([read_classes(table[name]) for name in named], config.positive)
+        codes = dict(zip(named, found, strict=True))
+    all_rows = []
+    for name, model in models.items():
+        score, score_is, threshold, decision = None, None, model.threshold, codes.get(model.prediction)
+        if model.score:
+            score = table[model.score].numbers()
+            score_is = _kind_of_score(table[model.score], score, model)
+            threshold = DEFAULT_THRESHOLD if threshold is None and score_is == "probability" else threshold
+            if decision is None and threshold is not None:
+                decision = (score >= threshold).view(np.int8)
+        record = ModelRecord(
+            model=name,
+            score=model.score,
+            prediction=model.prediction,
+            score_is=score_is,
+            decided_by="prediction" if model.prediction else None if decision is None else "threshold",
+            threshold=threshold,
+            classes=list(classes),
+        )
+        all_rows.append(Rows(record, codes.get(config.label), score, decision))
+    return all_rows
+
+
+def _kind_of_score(column: Column, score: Floats, model: Model) -> Literal["probability", "rank"]:
+    outside = (score < 0) | (score > 1)
+    if model.score_is == "probability":
+        column.refuse(
+            outside, "is outside 0..1, but `score_is` says probability. Rescale it, or write `rank`."
+        )
+    if model.score_is == "rank" or outside.any():
+        return "rank"
+    if model.threshold is not None and not 0 <= model.threshold <= 1:
+        raise AuditError(
+            f"`threshold` is {model.threshold:g}, but {column.place} holds probabilities. "
+            "Give a threshold from 0 to 1, or add `score_is: rank`."
+        )
+    return "probability"
+
+
+def outcomes_of(rows: Rows) -> Integers:
+    """Without a label, every row is tallied as a negative, and only selection is read from the tally."""
+    return np.zeros(len(rows), np.int8) if rows.truth is None else rows.truth
+
+
+def tally(rows: Rows) -> Tally:
+    truth, confusion, scores = outcomes_of(rows), NO_CONFUSION, NO_SCORES
+    if rows.prediction is None:
+        outcomes = cross_tabulate([truth], (2,), rows.mass)
+    else:
+        confusion = cross_tabulate([truth, rows.prediction], (2, 2), rows.mass)
+        outcomes = confusion.sum(1)
+    if rows.score is not None:
+        sides = (np.flatnonzero(truth == outcome) for outcome in (0, 1))
+        scores = Scores(*(Distribution.of(rows.score.take(side), select(rows.mass, side)) for side in sides))
+    has_losses = rows.model["score_is"] == "probability" and rows.truth is not None
+    return Tally(outcomes, confusion, scores, probability_means(scores) if has_losses else {})

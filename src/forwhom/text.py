@@ -1,0 +1,18 @@
+"""When two spellings count as the same header, outcome or group."""
+
+import re
+import unicodedata
+
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
+
+
+def folded(text: str) -> str:
+    """The text without regard to letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).split())
+
+
+def folded_value(text: str) -> str:
+    """As `folded`, and a whole number loses its decimal zeros: `1.0` is `1`."""
+    text = folded(text)
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
