@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from forwhom.errors import AuditError, suggestion
+from forwhom.render.handout import handout_files
 from forwhom.render.job import Job, Renderer
 from forwhom.render.report import report_files
 from forwhom.results.records import Results
@@ -12,6 +13,7 @@ from forwhom.safe_write import check_targets, write_all
 
 RENDERERS: dict[str, Renderer] = {
     "html": report_files,
+    "handout": handout_files,
     "json": lambda job: {job.path: dump_results(job.results)},
 }
 

@@ -9,9 +9,13 @@ from forwhom.config.schema import Config
 from forwhom.config.source import Source
 from forwhom.data.dataset import prepare
 from forwhom.data.table import Table
+from forwhom.diagnosis.step import RULES as DIAGNOSIS_RULES
+from forwhom.diagnosis.step import diagnose
 from forwhom.findings.record import ranked
+from forwhom.fitting.step import with_fitted_model
 from forwhom.inference.estimates import interval_method
 from forwhom.metrics.record import Metric
+from forwhom.progress import stage
 from forwhom.results.index import Index
 from forwhom.results.records import FORMAT, DefinitionRecord, Results
 from forwhom.tasks.lookup import task_for
@@ -22,12 +26,16 @@ VERSIONED = ("forwhom", "numpy", "scipy", "scikit-learn", "pyarrow")
 
 def analyse(config: Config, table: Table) -> Results:
     task = task_for(config, table)
+    stated = config
+    config, table, fitting = with_fitted_model(task.name, config, table)
+    stage("Checking the rows")
     dataset = prepare(table, config, task.read)
     del table  # the arrays are all that is needed now
     splits = partitions(dataset, config)
-    tables: Any = {"metrics": [], "gaps": [], "sweeps": []}
+    tables: Any = {"metrics": [], "gaps": [], "sweeps": [], **fitting, **diagnose(task.name, config, dataset)}
     metrics: dict[str, Metric] = {}
     for position in range(len(dataset.models)):
+        stage("Measuring")
         study = study_model(task, config, dataset, splits, position)
         metrics |= {metric.key: metric for metric in (*study.scorecard.metrics, *study.scorecard.impact)}
         for analysis in task.analyses if position else (*task.analyses, *task.advice):
@@ -38,7 +46,7 @@ def analyse(config: Config, table: Table) -> Results:
         format=FORMAT,
         task=task.name,
         versions={name: version(name) for name in VERSIONED},
-        config=_shareable(config),
+        config=_shareable(stated),
         data=dataset.record,
         findings=[],
         models=[rows.model for rows in dataset.models],
@@ -49,7 +57,7 @@ def analyse(config: Config, table: Table) -> Results:
         **tables,
     )
     index = Index(results)
-    results["findings"] = ranked(found for rule in task.rules for found in rule(index))
+    results["findings"] = ranked(found for rule in (*task.rules, *DIAGNOSIS_RULES) for found in rule(index))
     return results
 
 

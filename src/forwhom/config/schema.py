@@ -4,13 +4,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from forwhom.config.card import Card
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
-from forwhom.config.source import Source
+from forwhom.config.fit import Fit
+from forwhom.config.gates import Gate
+from forwhom.config.source import Join, Source
 from forwhom.errors import listed, quoted, suggestion
 from forwhom.text import folded
 
-Section = Literal["summary", "performance", "groups", "thresholds", "calibration", "method"]
+Section = Literal[
+    "summary", "performance", "groups", "thresholds", "calibration", "comparison", "causes", "method"
+]
 MOST_BINS = 100
+MOST_MODELS = 20
 LARGEST_NUMBER = 1e15
 
 
@@ -21,7 +27,10 @@ class Model(Settings):
     )
     prediction: Text | None = Field(
         None,
-        description="The column of decisions. Where given, it is the decision, and `score` gives the curves.",
+        description="The column of decided classes or predicted numbers. A `score` beside it still gives the curves.",
+    )
+    probabilities: dict[Text, Text] | None = Field(
+        None, min_length=2, description="Multiclass: each class, with the column of its probability."
     )
     threshold: float | None = Field(
         None, description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks."
@@ -30,9 +39,18 @@ class Model(Settings):
     @model_validator(mode="after")
     def _score_keys_need_a_score(self) -> Self:
         for key in ("threshold", "score_is"):
-            if getattr(self, key) is not None and self.score is None:
+            if getattr(self, key) is not None and self.score is None and not getattr(self, "fit", None):
                 raise KeyProblem(key, "it applies to a score. Add `score`, or remove it")
+        if self.score and self.probabilities:
+            raise KeyProblem("probabilities", "give either this, for multiclass, or `score`, for binary")
         return self
+
+    @property
+    def output_columns(self) -> dict[str, str]:
+        """The columns of the model's output, with the key that names each."""
+        named = {self.score: "score", self.prediction: "prediction"}
+        named |= dict.fromkeys((self.probabilities or {}).values(), "probabilities")
+        return {column: key for column, key in named.items() if column is not None}
 
 
 class GroupColumn(Settings):
@@ -125,8 +143,11 @@ def _by_column(groups: Any) -> Any:
 class Config(Model):
     title: Text | None = Field(None, description="The heading of every output.")
     data: Source | None = Field(None, description="The file of predictions, relative to the config.")
+    join: Join | None = Field(None, description="A second file that holds the model's output.")
     where: Selection = Field({}, description="The rows to keep: `{split: test}`, `{fold: [1, 2]}`.")
-    task: Literal["binary"] | None = Field(None, description="Unset: binary.")
+    task: Literal["binary", "multiclass", "regression"] | None = Field(
+        None, description="Unset: multiclass with `probabilities`; binary with a `score` or two label values."
+    )
     label: Text | None = Field(
         None, description="The column of true outcomes. Unset: only selection is audited."
     )
@@ -135,6 +156,14 @@ class Config(Model):
     )
     positive_is: Literal["benefit", "harm"] | None = Field(
         None, description="What a positive decision does to a person. Unset: neutral wording."
+    )
+    models: dict[Text, Model] = Field(
+        {},
+        max_length=MOST_MODELS,
+        description="Several models by name. The first is audited, and the rest compared with it.",
+    )
+    fold: Text | None = Field(
+        None, description="The column that names each prediction's cross-validation fold."
     )
     count: Text | None = Field(
         None, description="The column that says how many identical cases a row stands for."
@@ -154,18 +183,30 @@ class Config(Model):
         None,
         description="`true`, `false` or `{train: {split: calibration}}`. Unset: if miscalibration is found.",
     )
+    fit: Fit | None = Field(None, description="Choose and fit a scikit-learn model, then audit it.")
+    discover: Texts = Field([], description="Columns to search for slices where the model does badly.")
+    gates: list[Gate] = Field([], description="Limits that the model must meet, which set the exit code.")
+    card: Card = Field(Card(), description="Your own text for the model card.")
     terms: Terms = Field(Terms(), description="Your domain's words, for the commentary.")
     notes: dict[Section, Text] = Field({}, description="Your own Markdown, by section of the report.")
     scripts: bool = Field(True, description="`false` leaves all JavaScript out of the report.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.score is None and self.prediction is None:
-            raise ValueError("name the model's output with `score`, `prediction` or both")
-        for key in ("costs", "recalibrate"):
+        sources = [*set(self.output_columns.values())][:1] + [
+            key for key in ("models", "fit") if getattr(self, key)
+        ]
+        if not sources:
+            raise ValueError("name the model's output with `score`, `prediction` or `probabilities`")
+        if len(sources) > 1:
+            raise KeyProblem(sources[1], f"it cannot go with `{sources[0]}`. Keep one of them")
+        for name, model in self.models.items():
+            if not model.output_columns:
+                raise KeyProblem("models", f"give {quoted(name)} a `score`, `prediction` or `probabilities`")
+        for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
             if self.label is None and getattr(self, key):
                 raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
-        if self.score is None and self.recalibrate and self.recalibrate.wanted:
+        if not (self.fit or self.audited.score) and self.recalibrate and self.recalibrate.wanted:
             raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
         if len(set(map(folded, self.groups))) < len(self.groups):
             raise KeyProblem("groups", f"a column is named twice among {listed(self.groups)}")
@@ -183,7 +224,11 @@ class Config(Model):
     @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        return {self.score or self.prediction or "model": self}
+        return self.models or {self.score or self.prediction or "model": self}
+
+    @property
+    def audited(self) -> Model:
+        return next(iter(self.audited_models.values()))
 
     @property
     def crossed(self) -> list[tuple[str, ...]]:
@@ -198,9 +243,15 @@ class Config(Model):
 
     def columns(self) -> dict[str, str]:
         """Every column that the audit reads, with a key that names it."""
-        named = [(self.label, "label"), (self.count, "count"), (self.weight, "weight")]
+        named = [(getattr(self, key), key) for key in ("label", "count", "weight", "fold")]
         for model in self.audited_models.values():
-            named += [(model.score, "score"), (model.prediction, "prediction")]
-        for key, columns in {"groups": self.groups, "where": self.where, "train": self.training_rows}.items():
-            named += [(column, key) for column in columns]
+            named += model.output_columns.items()
+        lists = {
+            "groups": self.groups,
+            "where": self.where,
+            "recalibrate": self.training_rows,
+            "discover": self.discover,
+        }
+        lists["fit"] = [*self.fit.features, *self.fit.train] if self.fit else []
+        named += [(column, key) for key, columns in lists.items() for column in columns]
         return {column: key for column, key in reversed(named) if column is not None}

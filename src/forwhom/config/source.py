@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from forwhom.config.fields import Settings
+from forwhom.config.fields import Settings, Texts
 
 
 class Source(Settings):
@@ -15,3 +15,7 @@ class Source(Settings):
     @classmethod
     def _from_path(cls, value: Any) -> Any:
         return {"path": value} if isinstance(value, str | Path) else value
+
+
+class Join(Source):
+    key: Texts = Field(description="The column, or columns, that identify a row in both files.")

@@ -1,5 +1,6 @@
 """The rows under audit, as arrays, and an account of those left out."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from forwhom.config.schema import Config
 from forwhom.data.classes import MISSING
+from forwhom.data.column import Column
 from forwhom.data.groups import GroupCodes, read_groups
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
@@ -51,17 +53,20 @@ class Dataset:
     left_out: list[LeftOutRecord]
     training: list[Rows]
     """Each model's rows under `train`, which are not audited."""
+    searched: Mapping[str, Column]
+    """The `discover` columns, row for row with the models."""
 
 
 def prepare(table: Table, config: Config, read: Reader) -> Dataset:
-    rows_read = len(table)
+    rows_read = len(table) + sum(table.left_out.values())
     if not rows_read:
         raise AuditError(f"{table.name} has a header and no rows. Check the export.")
     selected = table.matches(config.where, "where")
     in_training = (
         table.matches(config.training_rows, "train") if config.training_rows else ~np.ones_like(selected)
     )
-    counts = {"where": int((~selected & ~in_training).sum()), "training": int(in_training.sum())}
+    counts = Counter({"where": int((~selected & ~in_training).sum()), "training": int(in_training.sum())})
+    counts.update(table.left_out)
     if not (selected & ~in_training).any():
         raise AuditError(f"No row of {table.name} is left to audit. Check `where` and `train`.")
 
@@ -74,7 +79,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         audited = np.flatnonzero(~in_training)
         table, models = table.keep(~in_training), [rows.take(audited) for rows in models]
         reasons, usable = {reason: rows[audited] for reason, rows in reasons.items()}, usable[audited]
-    counts |= {reason: int(rows.sum()) for reason, rows in reasons.items()}
+    counts.update({reason: int(rows.sum()) for reason, rows in reasons.items()})
     if not usable.any():
         faults = ", ".join(f"{counts[reason]:,} with a {reason.replace('_', ' ')}" for reason in reasons)
         raise AuditError(
@@ -84,6 +89,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
     mass = models[0].mass
     groups = {name: read_groups(table[name], settings, mass) for name, settings in config.groups.items()}
     left_out = _left_out_by_group(groups, reasons, mass, config.min_group_size)
+    searched = replace(table, columns={name: table[name] for name in config.discover}).keep(usable).columns
     if not usable.all():
         index = np.flatnonzero(usable)
         models = [rows.take(index) for rows in models]
@@ -95,7 +101,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         rows_used=len(models[0]),
         left_out={reason: count for reason, count in counts.items() if count},
     )
-    return Dataset(models, groups, record, left_out, training)
+    return Dataset(models, groups, record, left_out, training, searched)
 
 
 def _read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:

@@ -1,7 +1,7 @@
 """The columns that an audit needs, by the names that its config uses."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,8 @@ class Table:
     """The file's name, without its folder."""
     sha256: str
     columns: Mapping[str, Column]
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """Rows that were read but are not in `columns`, by reason."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).values)

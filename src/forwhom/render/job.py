@@ -12,6 +12,8 @@ class Job:
     results: Results
     path: Path
     templates: Path | None
+    answer_key: bool = True
+    """Whether a handout holds the answers to its exercises."""
 
 
 Renderer = Callable[[Job], dict[Path, bytes]]

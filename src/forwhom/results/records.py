@@ -4,6 +4,9 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from forwhom.results.diagnosis import DiagnosisTables
+from forwhom.results.review import ReviewTables
+
 FORMAT = 1
 MISSING_GROUP = "(missing)"
 
@@ -235,7 +238,7 @@ class RecalibrationRecord(TypedDict):
     map: dict[str, Any]
 
 
-class Tables(TypedDict, total=False):
+class Tables(DiagnosisTables, total=False):
     """What analyses add to. A table that does not apply is absent."""
 
     metrics: list[MetricRecord]
@@ -255,7 +258,7 @@ class Tables(TypedDict, total=False):
     recalibrated_reliability: list[RecalibratedBinRecord]
 
 
-class Results(Tables):
+class Results(Tables, ReviewTables):
     format: int
     task: str
     versions: dict[str, str]

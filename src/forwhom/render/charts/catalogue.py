@@ -7,7 +7,7 @@ import altair as alt
 from altair.utils.schemapi import debug_mode
 
 from forwhom.errors import AuditError, listed, quoted, suggestion
-from forwhom.render.charts import curves, gaps, matrices, scores
+from forwhom.render.charts import curves, diagnosis, gaps, lessons, matrices, scores
 from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
 from forwhom.render.layout import Block, Layout
 from forwhom.render.words import Words
@@ -22,6 +22,8 @@ CHARTS: dict[str, Callable[[Layout, Block | None], Drawing]] = {
         *(curves.roc, curves.precision_recall, curves.rates, curves.gain, curves.lift, curves.net_benefit),
         *(curves.true_positive_rate, curves.false_positive_rate, curves.selection_rate),
         *(curves.impact_ratio, curves.tradeoff),
+        *diagnosis.CHARTS,
+        *lessons.CHARTS,
     )
 }
 

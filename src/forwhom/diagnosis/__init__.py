@@ -1,0 +1,1 @@
+"""Where to look next: slices that do badly, and the evidence on each usual cause."""

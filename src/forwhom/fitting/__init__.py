@@ -1,0 +1,1 @@
+"""Chooses and fits a scikit-learn model, whose predictions are then audited like any other."""

@@ -1,0 +1,5 @@
+"""Which stage the work has reached, for whoever is waiting."""
+
+
+def stage(description: str) -> None:
+    pass

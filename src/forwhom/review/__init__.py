@@ -1,0 +1,1 @@
+"""Judges finished results: against the gates, and against an earlier audit."""
