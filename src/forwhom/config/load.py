@@ -49,7 +49,7 @@ def load_config(path: Path | None, overrides: Mapping[str, Any], data: Path | No
 def _anchored(config: Config, folder: Path, overrides: Mapping[str, Any]) -> Config:
     """Paths in the file are relative to the file; the caller's stay relative to the working folder."""
     moved = {
-        key: value.model_copy(update={"path": folder / value.path.expanduser()})
+        key: value.model_copy(update={"path": folder / value.path})
         for key, value in config
         if isinstance(value, Source) and key not in overrides
     }

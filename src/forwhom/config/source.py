@@ -1,21 +1,75 @@
-"""Settings that say where the data is."""
+"""Settings that say where the data is, and how it is written."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
-from forwhom.config.fields import Settings, Texts
+from forwhom.config.fields import Settings, Text, Texts
+
+_SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def readable(name: str) -> str:
+    """A file's name as text. A locale that is not UTF-8 leaves the bytes of its accents undecoded."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 class Source(Settings):
-    path: Path = Field(description="A CSV or Parquet file, relative to the config.")
+    path: Path = Field(description="A file, a folder or a glob, relative to the config.")
+    sheet: Text | None = Field(
+        None, description="A workbook's sheet, by name. Unset: the one that holds the named columns."
+    )
+    encoding: Text = Field("utf-8", description="The encoding of a text file, such as `cp1252` or `utf-16`.")
+    separator: Text | None = Field(
+        None,
+        description="One character, `tab` or `space`. Unset: the comma, semicolon, tab or bar in the header.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None,
+        description="The decimal mark. Needed only where a column could be read both ways, as `1,234` can.",
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str | Path) else value
+        return {"path": value} if isinstance(value, str | os.PathLike) else value
+
+    @field_validator("path")
+    @classmethod
+    def _as_the_system_spells_it(cls, path: Path) -> Path:
+        if "\0" in str(path):
+            raise ValueError("remove the NUL character from the path")
+        try:
+            os.fsencode(path)
+        except UnicodeEncodeError:  # the locale lacks these letters, and the disk holds them as UTF-8
+            path = Path(os.fsdecode(str(path).encode(errors="surrogateescape")))
+        return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for `~$book.xlsx`)
+
+    @field_serializer("path", when_used="json")
+    def _path_as_text(self, path: Path) -> str:
+        return readable(str(path))
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except (LookupError, ValueError):
+            raise ValueError("name an encoding such as utf-8, utf-16, cp1252 or latin-1") from None
+        return encoding
+
+    @field_validator("separator")
+    @classmethod
+    def _is_one_character(cls, separator: str | None) -> str | None:
+        if separator is None:
+            return None
+        separator = _SPELT_OUT.get(separator.lower(), separator)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+            raise ValueError("write one character in quotes, such as ';', or the word tab")
+        return separator
 
 
 class Join(Source):
-    key: Texts = Field(description="The column, or columns, that identify a row in both files.")
+    key: Texts = Field(min_length=1, description="The column, or columns, that identify a row in both files.")

@@ -1,22 +1,19 @@
-"""One column of the user's data, read as numbers or as categories.
-
-Arrow's `to_numpy` and its scalars import pandas, which takes longer than a small audit. This module avoids them.
-"""
+"""One column of the user's data, read as numbers or as categories."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from forwhom.data.arrays import filled, flags, is_text, raw, taken, whole
+from forwhom.data.numerals import Notation, Unreadable, parse_numbers
 from forwhom.errors import AuditError, quoted
 from forwhom.tallies.mass import Flags, Floats, Integers
-from forwhom.text import folded
 
-MISSING_WORDS = frozenset({"", "na", "nan", "null"})
+MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
 LARGEST_MAGNITUDE = 1e30
 
 
@@ -35,14 +32,16 @@ class Categories:
 class Column:
     name: str
     values: pa.ChunkedArray
+    """Integers, floats, booleans or text, which may be dictionary-encoded."""
     source: str
     positions: Integers | None = None
-    """Where each value stood in the source, once rows have been filtered."""
+    """Where each value stood in the source, once rows have been filtered or joined."""
+    notation: Notation = "likely ."
 
     def keep(self, index: Integers) -> "Column":
-        indices = pa.Array.from_buffers(pa.int64(), len(index), [None, pa.py_buffer(index.astype(np.int64))])
+        """The rows at these positions. A negative position gives a missing value."""
         positions = index if self.positions is None else self.positions[index]
-        return replace(self, values=self.values.take(indices), positions=positions)
+        return replace(self, values=taken(self.values, index), positions=positions)
 
     @property
     def place(self) -> str:
@@ -55,41 +54,34 @@ class Column:
 
     def refuse_row(self, index: int, problem: str) -> NoReturn:
         row = 1 + (index if self.positions is None else self.positions[index])
-        raise AuditError(f"{self.place}, data row {row:,}: {quoted(self.values[index].as_py())} {problem}")
+        raise AuditError(
+            f"{self.place}, data row {row:,}: {quoted(self.values[index].as_py())} {problem}"
+        ) from None
 
     def numbers(self) -> Floats:
         """The values as finite numbers, with NaN where one is missing."""
-        if pa.types.is_float32(self.values.type):
-            numbers = _as_written(_to_numpy(self.values))
-        else:
+        kind = self.values.type
+        if pa.types.is_float32(kind):
+            numbers = _as_written(filled(self.values, np.nan))
+        elif is_text(kind) or pa.types.is_dictionary(kind):
             try:
-                numbers = _to_numpy(self.values.cast(pa.float64(), safe=False))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                numbers = self._parsed()
+                numbers = filled(parse_numbers(self.text(), self.notation), np.nan)
+            except Unreadable as fault:
+                self.refuse_row(fault.index, fault.problem)
+        else:
+            numbers = filled(self.values.cast(pa.float64(), safe=False), np.nan)
         if len(numbers) and max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > LARGEST_MAGNITUDE:
             self.refuse(
                 np.abs(numbers) > LARGEST_MAGNITUDE, "is infinite or too large. Correct it or leave it blank."
             )
         return numbers
 
-    def _parsed(self) -> Floats:
-        categories = self.categories()
-        parsed = np.empty(len(categories.names))
-        for code, text in enumerate(categories.names):
-            try:
-                parsed[code] = np.nan if folded(text) in MISSING_WORDS else float(text)
-            except ValueError:
-                self.refuse(categories.codes == code, "is not a number. Correct it or leave it blank.")
-        return parsed.take(categories.codes)
+    def text(self) -> pa.ChunkedArray:
+        return self.values if is_text(self.values.type) else self.values.cast(pa.large_string())
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
-        try:
-            return self.values.dictionary_encode().unify_dictionaries().combine_chunks()
-        except pa.ArrowNotImplementedError:
-            raise AuditError(
-                f"{self.place} holds {self.values.type}. Give one plain value per row."
-            ) from None
+        return whole(self.values.dictionary_encode().unify_dictionaries())
 
     @property
     def distinct_count(self) -> int:
@@ -98,29 +90,14 @@ class Column:
     def categories(self) -> Categories:
         """The values as text, exactly as typed. A null is blank. Some names may be unused."""
         dictionary = self._encoded.dictionary
-        names = [name or "" for name in dictionary.cast(pa.string()).to_pylist()]
+        names = [name or "" for name in dictionary.cast(pa.large_string()).to_pylist()]
         if pa.types.is_floating(dictionary.type):
-            names = ["" if name == "nan" else name for name in names]
+            names = [{"nan": "", "-0": "0"}.get(name, name) for name in names]
         indices = self._encoded.indices
-        codes = _raw(indices)
+        codes = raw(indices)
         if indices.null_count:
-            codes = np.where(_is_null(indices), len(names), codes.astype(np.int64))
+            codes = np.where(flags(indices.is_null()), len(names), codes.astype(np.int64))
         return Categories([*names, ""], codes)
-
-
-def _raw(array: pa.Array) -> NDArray[Any]:
-    """A view of the values, with anything at all where one is null."""
-    bare = pa.Array.from_buffers(array.type, len(array), [None, array.buffers()[1]], offset=array.offset)
-    return np.from_dlpack(bare)
-
-
-def _is_null(array: pa.Array) -> Flags:
-    return _raw(pc.is_null(array).cast(pa.uint8())).view(bool)
-
-
-def _to_numpy(values: pa.ChunkedArray) -> NDArray[Any]:
-    array = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-    return np.where(_is_null(array), np.nan, _raw(array)) if array.null_count else _raw(array)
 
 
 def _as_written(narrow: NDArray[np.float32]) -> Floats:

@@ -1,66 +1,129 @@
-"""Reads the wanted columns of a CSV or Parquet file."""
+"""Reads the columns that a config names from its files, in whichever format each has."""
 
 import hashlib
-from collections.abc import Mapping
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pyarrow as pa
 
 from forwhom.config.schema import Config
-from forwhom.data.column import Column
-from forwhom.data.table import Table, wanted_columns
-from forwhom.errors import AuditError
+from forwhom.config.source import Source, readable
+from forwhom.data.join import joined
+from forwhom.data.parts import Part, find_parts, stacked, with_partitions
+from forwhom.data.sheet import Sheet
+from forwhom.data.streams import COMPRESSED
+from forwhom.data.table import Table
+from forwhom.errors import AuditError, listed
+
+Opener = Callable[[Path, Source, Collection[str]], Sheet]
+
+# By name, so that a run imports only the reader that it uses. A file of any other suffix is delimited text.
+_DELIMITED = "forwhom.data.delimited:open_delimited"
+OPENERS = {
+    **dict.fromkeys([".csv", ".tsv", ".tab"], _DELIMITED),
+    **dict.fromkeys([".parquet", ".pq", ".parq"], "forwhom.data.columnar:open_parquet"),
+    **dict.fromkeys([".feather", ".arrow", ".ipc"], "forwhom.data.columnar:open_feather"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "forwhom.data.json_lines:open_json_lines"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "forwhom.data.workbook:open_workbook"),
+}
+_DAMAGE = (OSError, pa.ArrowException, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 def read_files(config: Config) -> Table:
     if config.data is None:
         raise AuditError("The config names no data. Add `data: predictions.csv`, or pass --data.")
-    path = config.data.path
-    read = _read_parquet if path.suffix.lower() in (".parquet", ".pq") else _read_csv
-    try:
-        with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(hashlib.file_digest, file, "sha256")
-            columns = read(path, config.columns())
-    except OSError as error:
-        raise AuditError(
-            f"Cannot read {path}: {error.strerror or error}. Check `data`, or pass --data."
-        ) from None
-    except (pa.ArrowInvalid, UnicodeDecodeError) as error:
-        raise AuditError(f"Cannot read {path}: {error}. Save it as UTF-8 CSV or as Parquet.") from None
-    return Table(path.name, digest.result().hexdigest(), columns)
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(files_digest, input_paths(config))
+        table = read_table(open_source(config.data, named_columns(config)), config)
+    return replace(table, name=readable(config.data.path.absolute().name), sha256=digest.result())
+
+
+def read_table(sheet: Sheet, config: Config) -> Table:
+    """The config's columns, from the sheet and any joined file. The caller gives the table its digest."""
+    if config.join is None:
+        return Table(sheet.name, "", sheet.columns(config.columns()))
+    return joined(sheet, open_source(config.join, named_columns(config)), config)
+
+
+def named_columns(config: Config) -> list[str]:
+    return [*config.columns(), *(config.join.key if config.join else ())]
 
 
 def input_paths(config: Config) -> list[Path]:
     """Every file that `read_files` reads."""
-    return [config.data.path] if config.data else []
+    return [part.path for source in (config.data, config.join) if source for part in _parts(source.path)]
 
 
-def _read_csv(path: Path, wanted: Mapping[str, str]) -> dict[str, Column]:
-    from pyarrow import csv
-
-    parsing = csv.ParseOptions(newlines_in_values=True)
-    with csv.open_csv(path, parse_options=parsing) as head:
-        headers = head.schema.names
-
-    def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        reading = csv.ReadOptions(column_names=[str(index) for index in range(len(headers))], skip_rows=1)
-        # As text, so that `01`, `NA` and a blank stay apart.
-        types = {str(position): pa.string() for position in positions}
-        converting = csv.ConvertOptions(include_columns=list(types), column_types=types)
-        return list(csv.read_csv(path, reading, parsing, converting).columns)
-
-    return wanted_columns(wanted, headers, load, str(path))
+def files_digest(paths: Sequence[Path]) -> str:
+    """One file's SHA-256; of several, the SHA-256 of their digests, one a line."""
+    digests = []
+    for path in paths:
+        with _reading(path), path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
 
 
-def _read_parquet(path: Path, wanted: Mapping[str, str]) -> dict[str, Column]:
-    from pyarrow import parquet
+def open_source(source: Source, wanted: Collection[str]) -> Sheet:
+    """`wanted` tells the header from the rows above it. With none, the table's shape does."""
+    sheets = [
+        with_partitions(_open(part.path, source, wanted), part.partitions) for part in _parts(source.path)
+    ]
+    sheet = sheets[0] if len(sheets) == 1 else stacked(sheets, readable(str(source.path)))
+    return replace(sheet, notation=source.decimal or sheet.notation)
 
-    headers = parquet.read_schema(path).names
 
-    def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        names = [headers[position] for position in positions]
-        with parquet.ParquetFile(path, read_dictionary=names) as file:
-            return list(file.read(names).columns)
+def _parts(path: Path) -> list[Part]:
+    name = readable(str(path))
+    with _reading(path):
+        try:
+            parts = find_parts(path)
+        except ValueError as error:
+            raise AuditError(
+                f"{name} is not a valid glob ({error}). Write one such as parts/*.csv."
+            ) from None
+        if not parts and not path.exists():
+            raise AuditError(
+                f"Cannot read {name}: no such file. Check the path under `data` or `join`, or --data."
+            )
+    if path.is_dir():
+        parts = [part for part in parts if _suffix(part.path) in OPENERS]
+        suffixes = sorted({_suffix(part.path) for part in parts})
+        if len(suffixes) > 1:
+            raise AuditError(
+                f"{name} holds files of the kinds {listed(suffixes)}. Choose one with a glob: *{suffixes[0]}."
+            )
+    if not parts:
+        raise AuditError(
+            f"{name} is neither a data file nor a folder of them. Name a file such as predictions.csv."
+        )
+    return parts
 
-    return wanted_columns(wanted, headers, load, str(path))
+
+def _suffix(path: Path) -> str:
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+
+
+def _open(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
+    opener: Opener = resolve_name(OPENERS.get(_suffix(path), _DELIMITED))
+    with _reading(path):
+        sheet = opener(path, source, wanted)
+    return replace(sheet, load=_reading(path)(sheet.load))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
+        raise AuditError(
+            f"Cannot read {readable(str(path))}: {reason}. "
+            "Check that the file is whole and readable, and that its suffix names its format."
+        ) from None

@@ -1,38 +1,105 @@
-"""Reads the wanted columns of a pandas frame, and leaves the frame as it was."""
+"""Reads the wanted columns of a pandas or Polars frame or an Arrow table, and leaves it as it was."""
 
 import hashlib
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 
 from forwhom.config.schema import Config
-from forwhom.data.table import Table, wanted_columns
+from forwhom.data.arrays import filled
+from forwhom.data.column import Column
+from forwhom.data.files import read_table
+from forwhom.data.sheet import Sheet
+from forwhom.data.table import Table
 from forwhom.errors import AuditError
 
 NAME = "the data frame"
 
 
 def read_frame(frame: Any, config: Config) -> Table:
-    if not isinstance(frame, pd.DataFrame):
-        raise AuditError(
-            f"Cannot audit a {type(frame).__name__}. Pass a config's path or a pandas DataFrame."
-        )
-    digest = hashlib.sha256()
+    if config.data is not None:
+        raise AuditError("Both a frame and `data` were given. Keep one of them.")
+    table = read_table(_sheet(frame), config)
+    return replace(table, sha256=_digest(table.columns.values()))
+
+
+def _sheet(frame: Any) -> Sheet:
+    if _is_from(frame, "pandas", "DataFrame"):
+        return _pandas_sheet(frame)
+    if _is_from(frame, "polars", "DataFrame") or _is_from(frame, "polars", "LazyFrame"):
+        return _polars_sheet(frame.lazy())
+    if isinstance(frame, Mapping) or hasattr(frame, "__arrow_c_stream__"):
+        try:
+            table = pa.table(dict(frame) if isinstance(frame, Mapping) else frame)
+        except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+            raise AuditError(
+                f"Cannot read the {type(frame).__name__} as a table: {error}. "
+                "Give named columns of one length, each of one type."
+            ) from None
+        return Sheet(NAME, table.column_names, lambda positions: table.select(positions).columns)
+    raise AuditError(
+        f"Cannot audit a {type(frame).__name__}. Pass a config's path, a pandas or Polars frame, or an Arrow table."
+    )
+
+
+def _is_from(frame: Any, library: str, kind: str) -> bool:
+    """Without importing the library: whoever has its frame has imported it."""
+    return library in sys.modules and isinstance(frame, getattr(sys.modules[library], kind))
+
+
+def _polars_sheet(frame: Any) -> Sheet:
+    import polars as pl
 
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        columns = [frame.iloc[:, position] for position in positions]
-        for series in columns:
-            digest.update(pd.util.hash_pandas_object(series, index=False).to_numpy().tobytes())
-        return [_to_arrow(series) for series in columns]
+        return list(frame.select(pl.nth(positions)).collect().to_arrow().columns)
 
-    columns = wanted_columns(config.columns(), [str(header) for header in frame.columns], load, NAME)
-    return Table(NAME, digest.hexdigest(), columns)
+    return Sheet(NAME, frame.collect_schema().names(), load)
 
 
-def _to_arrow(series: "pd.Series[Any]") -> pa.ChunkedArray:
+def _pandas_sheet(frame: Any) -> Sheet:
+    """A named level of the index counts as a column."""
+    levels = [
+        level
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    own = len(frame.columns)
+
+    def load(positions: list[int]) -> list[pa.ChunkedArray]:
+        return [
+            _to_arrow(
+                frame.iloc[:, place] if place < own else frame.index.get_level_values(levels[place - own])
+            )
+            for place in positions
+        ]
+
+    return Sheet(NAME, [*map(str, frame.columns), *(str(frame.index.names[level]) for level in levels)], load)
+
+
+def _to_arrow(series: Any) -> pa.ChunkedArray:
     try:
         values = pa.array(series, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # a column of mixed types
-        values = pa.array(series.astype("string"), from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):  # mixed, sparse or foreign values
+        values = None
+    # The bins of `pd.cut`, and periods, have Arrow types that only pandas can spell.
+    if values is None or isinstance(getattr(values.type, "value_type", values.type), pa.ExtensionType):
+        texts = (str(value).encode(errors="replace") for value in series)
+        values = pa.array(list(texts), pa.large_string(), mask=np.asarray(series.isna()))
     return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+
+
+def _digest(columns: Iterable[Column]) -> str:
+    """Of the audited columns' values, however the frame stores or splits them."""
+    digest = hashlib.sha256()
+    for column in sorted(columns, key=lambda column: column.name):
+        values = column.values
+        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+            digest.update(filled(values.cast(pa.float64(), safe=False), np.nan).tobytes())
+        else:
+            categories = replace(column, values=column.text()).categories()
+            digest.update(repr(categories.names).encode() + categories.codes.astype(np.int64).tobytes())
+    return digest.hexdigest()

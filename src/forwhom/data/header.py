@@ -1,0 +1,49 @@
+"""Where the table starts and ends among the rows of a spreadsheet or a text file."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forwhom.errors import AuditError, quoted
+from forwhom.text import folded
+
+MOST_ROWS_ABOVE = 200
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "subtotal"})
+
+Row = Sequence[str]
+
+
+def names_held(row: Row, wanted: Collection[str]) -> int:
+    return len(set(map(folded, row)) & set(map(folded, wanted)))
+
+
+def width(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def header_position(rows: Sequence[Row], wanted: Collection[str]) -> int:
+    """The row that holds most of the wanted names; failing that, the first that is as wide as the table."""
+    # A title may be a column's name too, so a row of several cells wins a tie.
+    ranks = [(names_held(row, wanted), width(row) > 1) for row in rows] if wanted else []
+    if ranks and max(ranks)[0]:
+        return ranks.index(max(ranks))
+    widths = Counter(width(row) for row in rows if width(row))
+    usual = max(widths, key=lambda cells: cells * widths[cells], default=0)
+    # pandas and R leave the first header blank, above the row numbers.
+    return next(
+        position
+        for position, row in enumerate(rows)
+        if width(row) + (width(row) > 1 and not row[0].strip()) >= usual
+    )
+
+
+def refuse_totals(first_column: pa.ChunkedArray, source: str) -> None:
+    """A row of totals would be audited as one enormous case."""
+    if len(first_column) > 1 and folded(first_column[-1].as_py()).rstrip(":") in _TOTALS:
+        last = first_column[-1]
+        if not pc.any(pc.equal(first_column[:-1], last)).as_py():
+            raise AuditError(
+                f"The last row of {source} starts with {quoted(last.as_py())}, so it is not a case. Delete that row."
+            )
