@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -66,18 +65,41 @@ class Audit:
 
         return altair_chart(self.results, name, list(columns))
 
-    def with_templates(self, folder: StrPath) -> Audit:
+    def with_templates(self, folder: StrPath | None) -> Audit:
         """The same audit, rendered with the files in `folder` in place of the built-in templates of the same name."""
-        return replace(self, templates=Path(folder))
+        return replace(self, templates=None if folder is None else Path(folder))
 
-    def save(self, path: StrPath | None = None, **outputs: StrPath) -> list[Path]:
-        """Writes the report, or the results if `path` ends in `.json`. Keywords are the command's output options."""
+    def against(self, baseline: StrPath) -> Audit:
+        """The same audit, compared with an earlier results.json, and with its gates judged again."""
+        from forwhom.review.step import reviewed
+
+        earlier = load(baseline)
+        return replace(
+            self, results=reviewed(self.results, earlier.results), inputs=self.inputs + earlier.inputs
+        )
+
+    @property
+    def exit_code(self) -> int:
+        """As the command's: 0 if every gate passed, 3 if one failed, 4 if one could not be decided."""
+        from forwhom.review.step import exit_code
+
+        return exit_code(self.results)
+
+    def save(self, path: StrPath | None = None, *, answer_key: bool = True, **outputs: StrPath) -> list[Path]:
+        """Writes the report, or the results if `path` ends in `.json`, and returns the paths written.
+
+        The keywords `html`, `json`, `card`, `summary`, `junit` and `handout` each name one more file.
+        """
         from forwhom.outputs import write_outputs
+        from forwhom.render.job import Job
 
         if path is not None:
             outputs = {"json" if Path(path).suffix.lower() == ".json" else "html": path, **outputs}
-        targets = {kind: Path(target) for kind, target in outputs.items()}
-        return write_outputs(self.results, targets, self.inputs, self.templates)
+        jobs = {
+            kind: Job(self.results, Path(target), self.templates, answer_key)
+            for kind, target in outputs.items()
+        }
+        return write_outputs(jobs, self.inputs)
 
     def __repr__(self) -> str:
         from forwhom.render.terminal import headlines
@@ -90,37 +112,39 @@ class Audit:
         return notebook_frame(self.results, self.templates)
 
 
-def audit(source: StrPath | Any = None, /, **settings: Any) -> Audit:
+def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, **settings: Any) -> Audit:
     """Audits a model. `source` is a YAML config's path or a data frame; keywords are config keys.
 
     >>> audit("audit.yaml", threshold=0.6)
     >>> audit(frame, label="accepted", score="pred_prob", groups=["is_minority"])
 
-    The frame is never changed. Bad input raises `AuditError`.
+    A frame may be pandas, Polars or Arrow, and is never changed. `baseline` is an earlier results.json to
+    compare with. Bad input raises `AuditError`.
     """
     from forwhom.config.load import load_config
 
-    if source is None or isinstance(source, str | PathLike):
-        path = None if source is None else Path(source)
-        return audit_files(load_config(path, settings), path)
-    return _audit_frame(source, settings)
+    is_path = isinstance(source, str | PathLike)
+    path = Path(source) if is_path else None
+    return run(load_config(path, settings), path, baseline, frame=None if is_path else source)
 
 
-def audit_files(config: Config, config_path: Path | None) -> Audit:
+def run(config: Config, config_path: Path | None, baseline: StrPath | None, frame: Any = None) -> Audit:
     from forwhom.data.files import input_paths, read_files
     from forwhom.pipeline import analyse
+    from forwhom.progress import stage
+    from forwhom.review.step import reviewed
 
-    inputs = [path.resolve() for path in (config_path, *input_paths(config)) if path]
-    return Audit(analyse(config, read_files(config)), tuple(inputs))
+    earlier = None if baseline is None else load(baseline)
+    stage("Reading the data")
+    if frame is None:
+        results = analyse(config, read_files(config))
+    else:
+        from forwhom.data.frames import read_frame
 
-
-def _audit_frame(frame: Any, settings: Mapping[str, Any]) -> Audit:
-    from forwhom.config.load import load_config
-    from forwhom.data.frames import read_frame
-    from forwhom.pipeline import analyse
-
-    config = load_config(None, settings)
-    return Audit(analyse(config, read_frame(frame, config)))
+        results = analyse(config, read_frame(frame, config))
+    inputs = [config_path, *input_paths(config), *(earlier.inputs if earlier else ())]
+    results = reviewed(results, earlier.results if earlier else None)
+    return Audit(results, tuple(path.resolve() for path in inputs if path))
 
 
 def load(path: StrPath) -> Audit:

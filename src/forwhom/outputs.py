@@ -2,33 +2,36 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 
 from forwhom.errors import AuditError, suggestion
-from forwhom.render.handout import handout_files
+from forwhom.progress import stage
 from forwhom.render.job import Job, Renderer
-from forwhom.render.report import report_files
-from forwhom.results.records import Results
-from forwhom.results.storage import dump_results
 from forwhom.safe_write import check_targets, write_all
 
-RENDERERS: dict[str, Renderer] = {
-    "html": report_files,
-    "handout": handout_files,
-    "json": lambda job: {job.path: dump_results(job.results)},
+# By name, so that a run imports only the renderers that it uses.
+RENDERERS = {
+    "html": "forwhom.render.report:report_files",
+    "json": "forwhom.render.job:results_files",
+    "card": "forwhom.render.card:card_files",
+    "summary": "forwhom.render.summary:summary_files",
+    "junit": "forwhom.render.junit:junit_files",
+    "handout": "forwhom.render.handout:handout_files",
 }
 
 
-def write_outputs(
-    results: Results, targets: Mapping[str, Path], inputs: Iterable[Path], templates: Path | None
-) -> list[Path]:
+def write_outputs(jobs: Mapping[str, Job], inputs: Iterable[Path]) -> list[Path]:
     """Returns every path written: an output may bring files of its own."""
-    if not targets:
+    if not jobs:
         raise AuditError("Name a file to write, as in save('report.html').")
+    check_targets([job.path for job in jobs.values()], inputs)
     rendered: list[tuple[Path, bytes]] = []
-    for kind, path in targets.items():
+    for kind, job in jobs.items():
         if kind not in RENDERERS:
             raise AuditError(f"There is no output {kind!r}. {suggestion(kind, RENDERERS)}")
-        rendered += RENDERERS[kind](Job(results, path, templates)).items()
+        stage(f"Writing {job.path.name}")
+        render: Renderer = resolve_name(RENDERERS[kind])
+        rendered += render(job).items()
     check_targets([path for path, _ in rendered], inputs)
     write_all(dict(rendered))
     return [path for path, _ in rendered]

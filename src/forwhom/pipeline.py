@@ -1,8 +1,10 @@
 """The analysis stage: a config and its table become results."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+from forwhom.analyses.comparison import comparisons
 from forwhom.analyses.grouping import partitions
 from forwhom.analyses.verdicts import settle_verdicts
 from forwhom.config.schema import Config
@@ -37,10 +39,14 @@ def analyse(config: Config, table: Table) -> Results:
     for position in range(len(dataset.models)):
         stage("Measuring")
         study = study_model(task, config, dataset, splits, position)
-        metrics |= {metric.key: metric for metric in (*study.scorecard.metrics, *study.scorecard.impact)}
+        card = study.scorecard
+        per_class = card.per_class.metrics if card.per_class else ()
+        metrics |= {metric.key: metric for metric in (*card.metrics, *card.impact, *per_class)}
         for analysis in task.analyses if position else (*task.analyses, *task.advice):
             for name, records in analysis(study).items():
                 tables.setdefault(name, []).extend(records)
+    for row_analysis in (partial(comparisons, task.pair), *task.row_analyses):
+        tables |= row_analysis(config, dataset, splits)
     settle_verdicts(tables, metrics.values(), config.confidence)
     results = Results(
         format=FORMAT,

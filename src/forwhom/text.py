@@ -16,3 +16,8 @@ def folded_value(text: str) -> str:
     text = folded(text)
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts `store 9` before `store 10`."""
+    return [(len(part) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]

@@ -73,6 +73,7 @@ def summary(study: Study, group: Group, bins: Bins) -> CalibrationRecord:
     return CalibrationRecord(
         **study.about(group),
         mean_score=float(np.average(bins.score, weights=bins.mass.weight.sum(0))),
+        observed=float(BASE_RATE.formula(bins.mass.weight.sum(1))),
         p_value=p_of_calibration(bins),
         certain_and_wrong=round(extremes[1, 0] + extremes[0, -1]),
         is_off=is_miscalibrated(bins, study.config.confidence),

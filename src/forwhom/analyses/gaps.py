@@ -50,7 +50,9 @@ def gap_record(
         if metric.scale in ("rate", "size"):
             ratio = of_ratio(own.interval, reference.interval)
         p_value = p_of_difference(metric, own, reference)
-        verdict = verdict_if_significant(metric.scale, difference, ratio, study.config.tolerance)
+        verdict = verdict_if_significant(
+            metric.scale, difference, ratio, study.config.tolerance, study.scorecard.typical_error
+        )
         if _complement_counts(study, metric):
             flipped = of_ratio(_complement(own), _complement(reference))
             verdict = graver(
@@ -80,8 +82,8 @@ def _complement_counts(study: Study, metric: Metric) -> bool:
         return False
     if any(rate.key == metric.key and rate != metric for rate in study.scorecard.impact.values()):
         return True
-    complements = (other.complement_of for other in study.scorecard.compared if isinstance(other, Share))
-    return metric.complement_of is not None or metric.key in complements
+    complements = (other.same_test_as for other in study.scorecard.compared if isinstance(other, Share))
+    return metric.same_test_as is not None or metric.key in complements
 
 
 def _complement(rate: Estimate) -> Interval:

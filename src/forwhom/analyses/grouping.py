@@ -25,13 +25,12 @@ class Partition:
 
     def shown_rows(self) -> dict[int, NDArray[np.intp]]:
         """The row positions of each group that is not withheld. Nothing else ever tallies a group."""
-        order = np.argsort(self.codes, kind="stable")
-        bounds = np.concatenate([[0], np.cumsum(np.bincount(self.codes))])
-        return {
-            code: order[bounds[code] : bounds[code + 1]]
-            for code, group in self.groups.items()
-            if not group["withheld"]
-        }
+        by_code = rows_by_code(self.codes)
+        return {code: by_code[code] for code, group in self.groups.items() if not group["withheld"]}
+
+
+def rows_by_code(codes: Integers) -> list[NDArray[np.intp]]:
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def partitions(dataset: Dataset, config: Config) -> list[Partition]:

@@ -1,8 +1,8 @@
 """Every metric, overall and by group, and the trivial baseline's."""
 
 from forwhom.analyses.figures import figure, number
-from forwhom.analyses.study import Study
-from forwhom.inference.estimates import Estimate, estimate_all
+from forwhom.analyses.study import Study, measured
+from forwhom.inference.estimates import Estimate
 from forwhom.results.records import BaselineRecord, GroupKey, GroupRecord, MetricRecord, Tables
 
 
@@ -23,7 +23,7 @@ def performance(study: Study) -> Tables:
 def baseline(study: Study) -> Tables:
     if study.scorecard.baseline is None:
         return {}
-    estimates = estimate_all(study.scorecard.metrics, study.scorecard.baseline, study.config.confidence)
+    estimates = measured({}, study.scorecard.baseline, study.scorecard, study.config.confidence).estimates
     return {
         "baseline": [
             BaselineRecord(metric=key, value=number(found.value)) for key, found in estimates.items()
@@ -32,7 +32,10 @@ def baseline(study: Study) -> Tables:
 
 
 def metric_record(study: Study, group: GroupKey, key: str, estimate: Estimate) -> MetricRecord:
-    return {"model": study.model["model"], "group": group, "metric": key, **figure(estimate)}
+    record: MetricRecord = {"model": study.model["model"], "group": group, "metric": key, **figure(estimate)}
+    if estimate.covers:
+        record["covers"] = [study.model["classes"][code] for code in estimate.covers]
+    return record
 
 
 def why_withheld(study: Study, group: GroupRecord) -> str:

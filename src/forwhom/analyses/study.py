@@ -1,12 +1,12 @@
 """What the analyses see of one model: its tallies and estimates, by group. Withheld groups are not in it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import sub
 
 from forwhom.config.schema import Config
-from forwhom.inference.estimates import Estimate
+from forwhom.inference.estimates import Estimate, estimate_all
 from forwhom.metrics.confusion import Cost
 from forwhom.metrics.record import Metric, Share
 from forwhom.results.index import is_named
@@ -32,6 +32,8 @@ class Scorecard:
     baseline: Tally | None = None
     cost: Cost | None = None
     """What errors cost. A score has a cost at every threshold, even when none is configured."""
+    per_class: "Scorecard | None" = None
+    typical_error: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,17 @@ class Group:
     key: GroupKey
     tally: Tally
     estimates: Mapping[str, Estimate]
+    class_estimates: Sequence[Mapping[str, Estimate]] = ()
 
     @property
     def is_named(self) -> bool:
         return is_named(self.key)
+
+
+def measured(key: GroupKey, tally: Tally, scorecard: Scorecard, confidence: float) -> Group:
+    class_metrics = scorecard.per_class.metrics if scorecard.per_class else ()
+    by_class = [estimate_all(class_metrics, one, confidence) for one in tally.classes]
+    return Group(key, tally, estimate_all(scorecard.metrics, tally, confidence, by_class), by_class)
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ class Study:
     groupings: list[Grouping]
     cross_tables: Mapping[tuple[str, str], CrossTable]
     training: Tally | None
+    folds: Mapping[str, Group]
 
     @property
     def single_columns(self) -> list[Grouping]:

@@ -7,7 +7,7 @@ from typing import Any
 from forwhom.config.schema import Tolerance
 from forwhom.inference.intervals import Interval
 from forwhom.inference.significance import holm
-from forwhom.metrics.record import Metric, Scale, Share
+from forwhom.metrics.record import Metric, Scale
 from forwhom.results.records import Tables, Verdict
 
 NEGLIGIBLE = 0.001
@@ -16,10 +16,14 @@ TESTED_TABLES = ("gaps", "same_score", "compounding")
 
 
 def verdict_if_significant(
-    scale: Scale, difference: Interval, ratio: Interval, tolerance: Tolerance
+    scale: Scale, difference: Interval, ratio: Interval, tolerance: Tolerance, typical_error: float = 0.0
 ) -> Verdict:
     limits = []
-    if scale != "size":
+    if scale == "signed":
+        # A shift in the outcome's own units matters as a share of the typical error.
+        shift = Interval(*(limit / (typical_error or 1) for limit in difference))
+        limits.append((shift, tolerance.ratio - 1, 1 - tolerance.ratio))
+    elif scale != "size":
         if max(-difference.low, difference.high) <= NEGLIGIBLE:
             return "similar"
         limits.append((difference, -tolerance.difference, tolerance.difference))
@@ -40,7 +44,7 @@ def graver(first: Verdict, second: Verdict) -> Verdict:
 
 def settle_verdicts(tables: Tables, metrics: Iterable[Metric], confidence: float) -> None:
     """Fills in `p_adjusted` by Holm's method, and makes `unclear` of each gap that chance could explain."""
-    tested_as = {metric.key: metric.complement_of for metric in metrics if isinstance(metric, Share)}
+    tested_as = {metric.key: metric.same_test_as for metric in metrics}
     tests: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
     for table in TESTED_TABLES:
         records: Any = tables.get(table, [])

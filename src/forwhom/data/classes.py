@@ -7,11 +7,11 @@ import numpy as np
 from forwhom.data.column import MISSING_WORDS, Categories, Column
 from forwhom.errors import AuditError, listed, quoted
 from forwhom.tallies.mass import Integers
-from forwhom.text import folded_value
+from forwhom.text import folded_value, natural_order
 
 MISSING = -1
-MOST_CLASSES = 1000
-_MOST_SPELLINGS = 10 * MOST_CLASSES
+MOST_CLASSES = 300
+_MOST_SPELLINGS = 10_000
 _PLAIN_ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
 
 
@@ -85,3 +85,31 @@ def _named_codes(columns: list[Classes], chosen: str | None, positive: str | Non
             f"`positive` is {quoted(positive)}, but {first.column.place} holds {listed(seen.values())}. Name one of them."
         )
     return {name: int(name == chosen) for name in seen}
+
+
+def many_classes(columns: list[Classes], stated: list[str] | None) -> tuple[list[Integers], list[str]]:
+    """Codes for each column, and the classes: those that `probabilities` states, or else all that occur."""
+    names = {folded_value(name): name for name in stated or ()}
+    if stated and len(names) < len(stated):
+        raise AuditError(f"`probabilities` names a class twice among {listed(stated)}. Keep one of each.")
+    for classes in columns:
+        unknown = {key: name for key, name in classes.spellings.items() if key not in names}
+        if stated and unknown:
+            raise AuditError(
+                f"{classes.column.place} holds {listed(unknown.values())}, but `probabilities` names only "
+                f"{listed(stated)}. Give every class its column."
+            )
+        if not stated and names and unknown and len(unknown) == len(classes.spellings) > 1:
+            raise AuditError(
+                f"{classes.column.place} holds {listed(unknown.values())}, and none is a class of the label, "
+                f"which holds {listed(names.values())}. Use the same names in both."
+            )
+        names |= unknown
+        if len(names) > MOST_CLASSES:
+            raise AuditError(
+                f"{classes.column.place} makes {len(names):,} classes, and the limit is {MOST_CLASSES:,}. "
+                "If it holds quantities, write `task: regression`."
+            )
+    order = list(names) if stated else sorted(names, key=natural_order)
+    code_of = {key: code for code, key in enumerate(order)}
+    return [classes.codes(code_of) for classes in columns], [names[key] for key in order]

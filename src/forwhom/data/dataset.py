@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forwhom.config.schema import Config
+from forwhom.config.schema import Config, GroupColumn
 from forwhom.data.classes import MISSING
 from forwhom.data.column import Column
 from forwhom.data.groups import GroupCodes, read_groups
@@ -53,6 +53,7 @@ class Dataset:
     left_out: list[LeftOutRecord]
     training: list[Rows]
     """Each model's rows under `train`, which are not audited."""
+    folds: GroupCodes | None
     searched: Mapping[str, Column]
     """The `discover` columns, row for row with the models."""
 
@@ -94,6 +95,9 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         index = np.flatnonzero(usable)
         models = [rows.take(index) for rows in models]
         groups = {name: replace(group, codes=group.codes[index]) for name, group in groups.items()}
+    folds = (
+        read_groups(table.keep(usable)[config.fold], GroupColumn(bins=False), None) if config.fold else None
+    )
     record = DataRecord(
         name=table.name,
         sha256=table.sha256,
@@ -101,7 +105,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         rows_used=len(models[0]),
         left_out={reason: count for reason, count in counts.items() if count},
     )
-    return Dataset(models, groups, record, left_out, training, searched)
+    return Dataset(models, groups, record, left_out, training, folds, searched)
 
 
 def _read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:

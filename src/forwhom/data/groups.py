@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from forwhom.errors import AuditError
 from forwhom.results.records import MISSING_GROUP
 from forwhom.tallies.mass import Floats, Integers, Mass
 from forwhom.tallies.scores import Distribution
-from forwhom.text import folded, folded_value
+from forwhom.text import folded, folded_value, natural_order
 
 MOST_GROUPS = 2000
 MOST_UNCUT_NUMBERS = 20
@@ -89,7 +88,7 @@ def _named(categories: Categories, renames: dict[str, str]) -> GroupCodes:
         if size:
             spellings[folded(name)][name] += size
     commonest = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
-    keys = sorted(commonest, key=lambda key: (key == MISSING_GROUP, _natural_order(key)))
+    keys = sorted(commonest, key=lambda key: (key == MISSING_GROUP, natural_order(key)))
     code_of = {key: code for code, key in enumerate(keys)}
     by_value = {folded(value): commonest.get(folded(name)) for value, name in zip(typed, shown, strict=True)}
     return GroupCodes(
@@ -98,11 +97,6 @@ def _named(categories: Categories, renames: dict[str, str]) -> GroupCodes:
         merged={commonest[key]: sorted(seen) for key, seen in sorted(spellings.items()) if len(seen) > 1},
         aliases={value: name for value, name in by_value.items() if name} | commonest,
     )
-
-
-def _natural_order(name: str) -> list[Any]:
-    """Sorts `store 9` before `store 10`."""
-    return [(len(part), part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _binned(numbers: Floats, settings: GroupColumn, rows: Mass | None) -> GroupCodes:

@@ -25,7 +25,7 @@ def miscalibrated(index: Index) -> Iterator[Finding]:
                 direction=_direction(bins, distance),
                 worst=max(bins, key=lambda one: max(one["low"] - one["score"], one["score"] - one["high"])),
                 mean_score=summary["mean_score"],
-                base_rate=index.metric("base_rate"),
+                observed=summary["observed"],
                 repair=next((one["method"] for one in index.of("recalibration") if one["recommended"]), None),
             )
 

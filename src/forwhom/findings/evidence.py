@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from forwhom.analyses.study import FEW_CASES
 from forwhom.findings.record import CAVEAT, finding
 from forwhom.inference.significance import fisher
-from forwhom.results.index import Index, Record
+from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import Finding
 
 MOST_NAMED = 3
 MANY_LEFT_OUT = 0.05
-CHOSEN_BY_CONFIG = ("where", "training", "zero_count")
+CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join")
 
 
 def too_few(index: Index) -> Iterator[Finding]:
@@ -49,7 +49,7 @@ def no_gap_found(index: Index) -> Iterator[Finding]:
         record
         for table in ("gaps", "same_score")
         for record in index.table(table)
-        if record["model"] == index.model["model"] and record.get("metric") not in ("recall", "specificity")
+        if record["model"] == index.model["model"] and record.get("metric") not in RETOLD
     ]
     verdicts = Counter(record["verdict"] for record in tested)
     is_compounded = any(record["verdict"] == "gap" for record in index.table("compounding"))

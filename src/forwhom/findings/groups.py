@@ -5,7 +5,7 @@ from typing import Any
 
 from forwhom.findings.pairs import figures_of, leading, pair_facts, reach, reference_is_worse
 from forwhom.findings.record import finding
-from forwhom.results.index import Index, Record
+from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import Finding, GroupKey, Severity
 
 KINDS = {
@@ -17,9 +17,9 @@ KINDS = {
     "scoring_rate": "unequal_selection",
     "auc": "unequal_ranking",
     "calibration_bias": "unequal_bias",
+    "mean_error": "unequal_bias",
 }
 OTHER_KIND = "unequal_error"
-TOLD_BY_COMPLEMENT = ("recall", "specificity")
 SPARED_ERROR = {"harm": "fnr", "benefit": "fpr"}
 """The error that works in the person's favour."""
 CLOSE_AUC = 0.025
@@ -46,6 +46,7 @@ def _severity(index: Index, metric: str, columns: list[str]) -> Severity:
         "auc",
         "accuracy",
         "mae",
+        "mean_error",
     )
     return "high" if is_main_figure else "medium"
 
@@ -54,7 +55,7 @@ def unequal(index: Index) -> Iterator[Finding]:
     for grouping in index.table("groupings"):
         columns = grouping["columns"]
         for metric in dict.fromkeys(gap["metric"] for gap in gaps_in(index, columns)):
-            if metric in TOLD_BY_COMPLEMENT:
+            if metric in RETOLD:
                 continue
             gaps = leading(index, gaps_in(index, columns, metric))
             facts = pair_facts(index, gaps)

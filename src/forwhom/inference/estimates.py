@@ -1,24 +1,38 @@
 """A metric's value on a tally, with the interval that suits its kind."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from forwhom.inference import intervals
+from forwhom.inference.averages import of_weighted_mean
 from forwhom.inference.intervals import Interval
 from forwhom.inference.resampling import if_calibrated, redrawn
 from forwhom.metrics.curve import Curve
-from forwhom.metrics.record import Composite, Concordance, Count, Mean, Metric, Misfit, Ranked, Share
-from forwhom.tallies.mass import Floats, Mass
+from forwhom.metrics.multiclass import one_against_rest
+from forwhom.metrics.record import (
+    Average,
+    Composite,
+    Concordance,
+    Count,
+    Explained,
+    Mean,
+    Metric,
+    Misfit,
+    Ranked,
+    Share,
+)
+from forwhom.tallies.mass import Floats, Mass, ratio
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.scores import Bins
 from forwhom.tallies.tally import Tally
 
 TABLE_REPLICATES = 2000
 CURVE_REPLICATES = 200
+MOST_DRAWS = 200_000
 JEFFREYS_CASES = 2.0  # half a case in each cell of a two-by-two table
 
 
@@ -38,6 +52,8 @@ class Estimate:
     """The unweighted cases that limit its precision."""
     chance: float = math.nan
     """For a misfit, the mean value that a perfectly calibrated model would show."""
+    covers: tuple[int, ...] | None = None
+    """For an average that leaves classes out, those that it covers."""
     undefined: str | None = None
 
     @property
@@ -45,8 +61,14 @@ class Estimate:
         return Interval(self.value, self.low, self.high)
 
 
-def estimate_all(metrics: Iterable[Metric], tally: Tally, confidence: float) -> dict[str, Estimate]:
-    estimator = _Estimator(tally, confidence)
+def estimate_all(
+    metrics: Iterable[Metric],
+    tally: Tally,
+    confidence: float,
+    by_class: Sequence[Mapping[str, Estimate]] = (),
+) -> dict[str, Estimate]:
+    """An average over classes is made from `by_class`, the estimates for each of the tally's classes."""
+    estimator = _Estimator(tally, confidence, by_class)
     return {metric.key: _within_range(metric, estimator.estimate(metric)) for metric in metrics}
 
 
@@ -57,6 +79,8 @@ def interval_method(metric: Metric) -> str:
         Share: "wilson",
         Composite: "table",
         Mean: "mean",
+        Explained: "mean",
+        Average: "classes",
         Concordance: "delong",
         Misfit: "misfit",
         Ranked: "curve",
@@ -79,12 +103,11 @@ def estimate_share(metric: Share, table: Mass, confidence: float) -> Estimate:
 
 
 def estimate_mean(metric: Mean, moments: Moments, confidence: float) -> Estimate:
-    return Estimate(
-        *intervals.of_mean(moments, metric.extremes, confidence),
-        se=intervals.standard_error(moments),
-        n=float(moments.mass.cases),
-        effective=float(moments.mass.effective),
-    )
+    interval, se = intervals.of_mean(moments, metric.extremes, confidence), intervals.standard_error(moments)
+    if metric.is_rooted:
+        interval = Interval(*(math.sqrt(max(limit, 0)) for limit in interval))
+        se = se / (2 * interval.value) if interval.value else se
+    return Estimate(*interval, se=se, n=float(moments.mass.cases), effective=float(moments.mass.effective))
 
 
 def estimate_rest(metric: Metric, whole: Tally, part: Tally, confidence: float) -> Estimate:
@@ -93,6 +116,11 @@ def estimate_rest(metric: Metric, whole: Tally, part: Tally, confidence: float) 
         return estimate_share(metric, metric.reads(whole) - metric.reads(part), confidence)
     assert isinstance(metric, Mean)
     return _within_range(metric, estimate_mean(metric, metric.reads(whole) - metric.reads(part), confidence))
+
+
+def _redrawn_table(table: Mass) -> Floats:
+    replicates = int(np.clip(MOST_DRAWS // table.cases.size, CURVE_REPLICATES, TABLE_REPLICATES))
+    return redrawn(table, replicates, JEFFREYS_CASES)
 
 
 def _within_range(metric: Metric, found: Estimate) -> Estimate:
@@ -111,6 +139,7 @@ class _Estimator:
 
     tally: Tally
     confidence: float
+    by_class: Sequence[Mapping[str, Estimate]]
 
     def estimate(self, metric: Metric) -> Estimate:
         match metric:
@@ -120,6 +149,12 @@ class _Estimator:
                 return estimate_share(metric, metric.reads(self.tally), self.confidence)
             case Composite():
                 return self.composite(metric)
+            case Explained():
+                return self.explained(metric)
+            case Average():
+                return self.average(metric)
+            case Mean() if reason := metric.obstacle(self.tally):
+                return Estimate(n=self.tally.size, undefined=reason)
             case Mean():
                 return estimate_mean(metric, metric.reads(self.tally), self.confidence)
             case Concordance():
@@ -132,8 +167,41 @@ class _Estimator:
 
     def composite(self, metric: Composite) -> Estimate:
         table = metric.reads(self.tally)
-        replicates = metric.formula(redrawn(table, TABLE_REPLICATES, JEFFREYS_CASES))
+        replicates = metric.formula(
+            self.redrawn_confusions if table is self.tally.confusion else _redrawn_table(table)
+        )
         return Estimate(float(metric.formula(table.weight)), *self.central(replicates), n=self.tally.size)
+
+    def explained(self, metric: Explained) -> Estimate:
+        value, pull = (
+            metric.formula(self.tally),
+            intervals.of_mean(metric.reads(self.tally), None, self.confidence),
+        )
+        low, high = (
+            1 - (1 - value) * math.exp(min(limit - pull.value, 100)) for limit in (pull.high, pull.low)
+        )
+        return Estimate(value, low, high, n=self.tally.size)
+
+    def average(self, metric: Average) -> Estimate:
+        parts = [estimates[metric.of.key] for estimates in self.by_class]
+        covers = [code for code, part in enumerate(parts) if not part.undefined]
+        sizes = self.tally.outcomes.weight[covers] if metric.by_size else np.ones(len(covers))
+        if not sizes.any():
+            return Estimate(n=self.tally.size)
+        value = float(np.average([parts[code].value for code in covers], weights=sizes))
+        if isinstance(metric.of, Share | Composite):
+            tables = one_against_rest(self.redrawn_confusions)[:, covers]
+            weights = tables[..., 1, :].sum(-1) if metric.by_size else np.ones(tables.shape[:2])
+            values = np.nan_to_num(metric.of.formula(tables))
+            low, high = self.central(ratio((values * weights).sum(-1), weights.sum(-1), value))
+        else:
+            covariation = self.tally.covariation[np.ix_(covers, covers)]
+            _, low, high = of_weighted_mean(
+                [parts[code].interval for code in covers], sizes / sizes.sum(), covariation
+            )
+        return Estimate(
+            value, low, high, n=self.tally.size, covers=None if len(covers) == len(parts) else tuple(covers)
+        )
 
     def concordance(self, metric: Concordance) -> Estimate:
         value, effective = float(metric.formula(self.curve)), self.tally.outcomes.effective
@@ -173,6 +241,10 @@ class _Estimator:
         ordered = np.sort(replicates)
         outside = int(len(ordered) * (1 - self.confidence) / 2)
         return float(ordered[outside]), float(ordered[-1 - outside])
+
+    @cached_property
+    def redrawn_confusions(self) -> Floats:
+        return _redrawn_table(self.tally.confusion)
 
     @cached_property
     def curve(self) -> Curve:

@@ -123,7 +123,7 @@ RECALL = Share(
     better="higher",
     part=tp,
     whole=positives,
-    complement_of="fnr",
+    same_test_as="fnr",
     undefined_when=NO_POSITIVES,
 )
 FNR = Share(
@@ -142,7 +142,7 @@ SPECIFICITY = Share(
     better="higher",
     part=tn,
     whole=negatives,
-    complement_of="fpr",
+    same_test_as="fpr",
     undefined_when=NO_NEGATIVES,
 )
 FPR = Share(

@@ -28,6 +28,8 @@ class Metric:
     lowest: float = 0.0
     highest: float = 1.0
     undefined_when: str = "there are no cases"
+    same_test_as: str | None = None
+    """A metric that is a function of this one, so that a gap in both is one finding of chance, not two."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,6 @@ class Share(Metric):
     part: Formula
     whole: Formula
     reads: Callable[[Tally], Mass] = attrgetter("confusion")
-    complement_of: str | None = None
     scale: Scale = "rate"
 
     def formula(self, table: Floats) -> Floats:
@@ -68,6 +69,9 @@ class Mean(Metric):
     reads: Callable[[Tally], Moments]
     extremes: tuple[float, float] | None = None
     """Per-row values that a small sample may not have met, and that the interval must allow for."""
+    is_rooted: bool = False
+    obstacle: Callable[[Tally], str | None] = lambda tally: None
+    """Why it is undefined, if it is."""
     better: Direction = "lower"
     scale: Scale = "size"
     highest: float = np.inf
@@ -94,3 +98,24 @@ class Misfit(Ranked):
     edges: tuple[float, ...] | None = None
     """Fixed bin edges, for a metric that is defined on them."""
     better: Direction = "lower"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explained(Metric):
+    """One minus a ratio of two means. `reads` gives each row's pull on the ratio's logarithm."""
+
+    formula: Callable[[Tally], float]
+    reads: Callable[[Tally], Moments]
+    better: Direction = "higher"
+    scale: Scale = "index"
+    lowest: float = -np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Average(Metric):
+    """A binary metric, averaged over the classes where it is defined."""
+
+    of: Metric
+    by_size: bool
+    better: Direction = "higher"
+    scale: Scale = "index"

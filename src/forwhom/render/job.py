@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forwhom.results.records import Results
+from forwhom.results.storage import dump_results
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,7 @@ class Job:
 
 Renderer = Callable[[Job], dict[Path, bytes]]
 """Returns the content of each file to write, and writes nothing itself."""
+
+
+def results_files(job: Job) -> dict[Path, bytes]:
+    return {job.path: dump_results(job.results)}

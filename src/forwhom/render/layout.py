@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from forwhom.render.words import Words
-from forwhom.results.index import Index, Record
+from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import GroupKey
 
 MOST_LISTED = 12
@@ -12,8 +12,19 @@ MOST_DRAWN = 6
 FEWEST_TO_DRAW = 50
 TABLE_THRESHOLDS = 9
 GRID_METRICS = ("selection_rate", "scoring_rate", "fpr", "fnr", "precision", "auc", "calibration_bias")
+OTHER_GRID = (
+    "accuracy",
+    "macro_f1",
+    "macro_auc",
+    "log_loss",
+    "calibration_bias",
+    "mae",
+    "rmse",
+    "mape",
+    "mean_error",
+    "r2",
+)
 UNLABELLED_GRID = ("selection_rate", "impact_ratio", "scoring_rate", "scoring_impact_ratio")
-TOLD_BY_COMPLEMENT = ("recall", "specificity")
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,10 @@ class Block:
         return self.listed + self.folded
 
 
+MODELS = Block([], "Models", "models", {"reference": None}, [], [], [])
+"""In place of a group column: a chart gets one line per model."""
+
+
 class Layout:
     def __init__(self, index: Index, words: Words) -> None:
         self.index, self.words = index, words
@@ -55,15 +70,15 @@ class Layout:
     @cached_property
     def compared_metrics(self) -> list[str]:
         keys = dict.fromkeys(gap["metric"] for gap in self.index.table("gaps") if not gap.get("class"))
-        return [key for key in keys if key not in TOLD_BY_COMPLEMENT]
+        return [key for key in keys if key not in RETOLD]
 
     @cached_property
     def grid_metrics(self) -> list[str]:
         known = self.index.definitions
         if self.index.config["label"] is None:
             return [key for key in UNLABELLED_GRID if key in known]
-        if "base_rate" not in known or not self.index.metric("base_rate"):
-            return self.compared_metrics[:6]
+        if not self.index.metric("base_rate"):
+            return [key for key in OTHER_GRID if self.index.defined(key)]
         keys = [key for key in GRID_METRICS if self.index.metric(key)]
         return keys if len(keys) > 4 else ["base_rate", *keys]
 
@@ -72,6 +87,16 @@ class Layout:
         """The one figure that a heat map shows."""
         first = "fnr" if self.index.config["positive_is"] == "benefit" else "fpr"
         return next(key for key in (first, "auc", *self.grid_metrics, "n") if self.index.metric(key))
+
+    @cached_property
+    def classes_by_recall(self) -> list[str]:
+        """Weakest first. Classes that never occur come last."""
+        recalls = {name: self.index.defined("recall", of_class=name) for name in self.index.model["classes"]}
+        return sorted(recalls, key=lambda name: (recalls[name] or {"value": 2})["value"])
+
+    @cached_property
+    def drawn_classes(self) -> list[str]:
+        return [name for name in self.index.model["classes"] if name in self.classes_by_recall[:MOST_DRAWN]]
 
     @cached_property
     def repair(self) -> str:

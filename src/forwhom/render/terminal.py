@@ -4,6 +4,7 @@ from pathlib import Path
 
 from forwhom.render.commentary import leads, remark
 from forwhom.render.formats import printable
+from forwhom.render.review_notes import review_lines
 from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
@@ -13,12 +14,16 @@ WARNED_OF = ("rows_left_out",)
 
 def headlines(results: Results, templates: Path | None) -> str:
     words = Words(Index(results))
-    return "\n".join([printable(words.title), *(f"- {lead.headline}" for lead in leads(words, templates))])
+    findings = [f"- {lead.headline}" for lead in leads(words, templates)]
+    return printable("\n".join([words.title, *findings, *review_lines(results, templates)]))
 
 
-def warnings(results: Results, templates: Path | None) -> list[str]:
+def warnings(results: Results, templates: Path | None, wrote_card: bool) -> list[str]:
     words = Words(Index(results))
-    remarks = (
-        remark(finding, words, templates) for finding in results["findings"] if finding["kind"] in WARNED_OF
-    )
-    return [f"{one.headline} {one.detail}" for one in remarks]
+    remarks = (remark(found, words, templates) for found in results["findings"] if found["kind"] in WARNED_OF)
+    lines = [f"{one.headline} {one.detail}" for one in remarks]
+    if wrote_card:
+        from forwhom.render.card import card_omissions
+
+        lines += card_omissions(results)
+    return lines

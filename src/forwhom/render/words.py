@@ -56,6 +56,10 @@ class Words:
             f"not {self.flagged}" if terms["positive_decision"] else negative
         )
         self.did: str = terms["positive_label"] or "had a positive outcome"
+        if index.table(
+            "confusion"
+        ):  # with several classes, a probability is judged by whether its class was right
+            self.did = "were classed rightly"
         self.did_not: str = terms["negative_label"] or "had a negative outcome"
         own_terms = terms["positive_label"], terms["negative_label"]
         self.positives, self.negatives = (
@@ -144,6 +148,8 @@ class Words:
             return NOT_AVAILABLE
         scale = self.scale(metric)
         decimals = supported_decimals(figure["low"], figure["high"]) if figure else None
+        if metric == "mape":
+            return percent(value, min(max((decimals or 0) - 2, 0), 6))
         if scale == "count":
             return number(value, 0 if abs(value) >= 100 else None)
         if scale == "rate":
@@ -179,12 +185,15 @@ class Words:
     def with_interval(self, figure: Figures) -> str:
         return f"{self.value(figure)} ({self.level} interval {self.interval(figure)})"
 
+    def _differs_in_points(self, metric: str) -> bool:
+        return self.scale(metric) in ("rate", "points") or metric == "mape"
+
     def difference(self, metric: str, gap: Figures, field: str = "difference", signed: bool = True) -> str:
         """One number of a gap. Shares differ in points."""
         value, decimals = gap[field], supported_decimals(gap["low"], gap["high"])
         if value is None:
             return NOT_AVAILABLE
-        if self.scale(metric) in ("rate", "points"):
+        if self._differs_in_points(metric):
             decimals = max((decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01))
             return number(value * 100, decimals, signed)
         if self.scale(metric) == "index":
@@ -201,7 +210,7 @@ class Words:
             low, high = (None if gap[end] is None else -gap[end] for end in ("high", "low"))
             gap = {"difference": -gap["difference"], "low": low, "high": high}
         size = self.difference(metric, gap, signed=False)
-        unit = (" point" if size == "1" else " points") if self.scale(metric) in ("rate", "points") else ""
+        unit = (" point" if size == "1" else " points") if self._differs_in_points(metric) else ""
         interval = self.difference_interval(metric, gap, signed=False)
         return f"{size}{unit} {up if rises else down} ({self.level} interval {interval})"
 

@@ -8,6 +8,8 @@ from forwhom.results.records import MISSING_GROUP, GroupKey, Results
 
 Record = dict[str, Any]
 OVERALL: GroupKey = {}
+RETOLD = ("recall", "specificity", "mse")
+"""Metrics whose gaps another metric already tells."""
 
 
 def is_named(group: GroupKey) -> bool:

@@ -38,7 +38,7 @@ class ModelRecord(TypedDict):
     score: str | None
     prediction: str | None
     score_is: Literal["probability", "rank"] | None
-    decided_by: Literal["threshold", "prediction"] | None
+    decided_by: Literal["threshold", "prediction", "likeliest"] | None
     threshold: float | None
     classes: list[str]
     """For a binary task, the negative class and then the positive."""
@@ -90,6 +90,8 @@ class Figure(TypedDict):
 class MetricRecord(OfGroup, OfClass, Figure):
     metric: str
     fold: NotRequired[str | None]
+    covers: NotRequired[list[str]]
+    """For an average that leaves classes out, those that it covers."""
 
 
 class BaselineRecord(TypedDict):
@@ -176,8 +178,9 @@ class ReliabilityRecord(OfGroup, OfClass, Figure):
     """The bin's mean score; the figure is its observed rate."""
 
 
-class CalibrationRecord(OfGroup):
+class CalibrationRecord(OfGroup, OfClass):
     mean_score: float
+    observed: float
     p_value: float
     certain_and_wrong: int
     is_off: bool
@@ -238,6 +241,64 @@ class RecalibrationRecord(TypedDict):
     map: dict[str, Any]
 
 
+class ConfusionRecord(TypedDict):
+    model: str
+    actual: str
+    predicted: str
+    n: int
+    share: float
+    """Of the actual class."""
+
+
+class CellRecord(TypedDict):
+    """Cases by their prediction, and by their `actual` value or their `error`."""
+
+    model: str
+    of: str
+    predicted_start: float
+    predicted_end: float
+    start: float
+    end: float
+    n: int
+
+
+class RangeRecord(OfGroup, Figure):
+    predicted: float
+    """The bin's mean prediction; the figure is its mean error."""
+
+
+class ConcentrationRecord(TypedDict):
+    """The `share` of a summed loss that `n` cases carry, and the metric among the `rest`."""
+
+    model: str
+    metric: str
+    n: int
+    weight_share: float
+    share: float
+    rest: float | None
+
+
+class ComparisonRecord(OfGroup):
+    against: str
+    metric: str
+    difference: float
+    low: float | None
+    high: float | None
+    p_value: float
+    p_adjusted: float
+    is_real: bool
+
+
+class FoldSummaryRecord(TypedDict):
+    model: str
+    metric: str
+    folds: int
+    mean: float
+    sd: float | None
+    least: float
+    most: float
+
+
 class Tables(DiagnosisTables, total=False):
     """What analyses add to. A table that does not apply is absent."""
 
@@ -256,6 +317,13 @@ class Tables(DiagnosisTables, total=False):
     recalibration: list[RecalibrationRecord]
     recalibrated: list[RecalibratedRecord]
     recalibrated_reliability: list[RecalibratedBinRecord]
+    confusion: list[ConfusionRecord]
+    cells: list[CellRecord]
+    along_range: list[RangeRecord]
+    concentration: list[ConcentrationRecord]
+    comparisons: list[ComparisonRecord]
+    group_comparisons: list[ComparisonRecord]
+    fold_summaries: list[FoldSummaryRecord]
 
 
 class Results(Tables, ReviewTables):

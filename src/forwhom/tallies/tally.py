@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from forwhom.tallies.mass import Mass
+from forwhom.tallies.mass import Floats, Mass
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.scores import NO_SCORES, Scores
 
@@ -22,6 +22,10 @@ class Tally:
     """True class by decided class. The positive class is the last."""
     scores: Scores = NO_SCORES
     means: Mapping[str, Moments] = field(default_factory=dict)
+    classes: tuple["Tally", ...] = ()
+    """With several classes, each against the rest. `scores` is then the likeliest class's, by whether it was right."""
+    covariation: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """How the errors of the classes' ranking metrics go together."""
 
     @property
     def size(self) -> int:
@@ -33,4 +37,6 @@ class Tally:
             self.confusion + other.confusion,
             self.scores + other.scores,
             {name: moments + other.means[name] for name, moments in self.means.items()},
+            tuple(own + theirs for own, theirs in zip(self.classes, other.classes, strict=True)),
+            self.covariation + other.covariation,
         )

@@ -1,10 +1,13 @@
 """A classifier of two classes, audited against true outcomes."""
 
+from typing import Any
+
 import numpy as np
 
 from forwhom.analyses.calibration import calibration
 from forwhom.analyses.confounding import compounding, stratified
 from forwhom.analyses.distributions import distributions
+from forwhom.analyses.folds import folds
 from forwhom.analyses.gaps import gaps
 from forwhom.analyses.impact import impact
 from forwhom.analyses.operating_points import operating_points
@@ -16,15 +19,16 @@ from forwhom.analyses.sweeps import sweeps
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Rows
 from forwhom.findings import calibration as calibration_rules
-from forwhom.findings import evidence, groups, overall
+from forwhom.findings import comparison, evidence, groups, overall
+from forwhom.inference import paired
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import BASE_RATE, DECISION_METRICS, FNR, FPR, SELECTION_RATE, N
-from forwhom.metrics.probability import PROBABILITY_METRICS
+from forwhom.metrics.probability import PROBABILITY_METRICS, log_losses, squared_errors
 from forwhom.metrics.ranking import RANKING_METRICS
 from forwhom.metrics.record import Metric
 from forwhom.metrics.selection import IMPACT_RATIO, favourable
 from forwhom.results.records import ModelRecord
-from forwhom.tallies.mass import Integers
+from forwhom.tallies.mass import Integers, cross_tabulate
 from forwhom.tallies.tally import Tally
 from forwhom.tasks import two_classes
 from forwhom.tasks.record import Task
@@ -35,8 +39,13 @@ COMPARED = (
 )
 
 
-def _scorecard(config: Config, model: ModelRecord, overall: Tally) -> Scorecard:
-    cost = config.costs and confusion.cost(config.costs.false_positive, config.costs.false_negative)
+def _cost(config: Config) -> confusion.Cost | None:
+    return confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
+
+
+def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
+    model = rows.model
+    cost = _cost(config)
     decides = model["decided_by"] is not None
     metrics: tuple[Metric, ...] = (
         N,
@@ -67,13 +76,32 @@ def _watched_cells(rows: Rows, overall: Tally) -> list[Integers] | None:
     return None if rows.prediction is None else [two_classes.outcomes_of(rows), rows.prediction]
 
 
+def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
+    truth, mass, confidence = two_classes.outcomes_of(first), first.mass, config.confidence
+    found: dict[str, paired.Paired | None] = {}
+    if first.score is not None and other.score is not None:
+        found["auc"] = paired.of_aucs(truth, first.score, other.score, mass, confidence)
+        if first.model["score_is"] == other.model["score_is"] == "probability":
+            given = [np.where(truth, score, 1 - score) for score in (first.score, other.score)]
+            for key, loss in {"log_loss": log_losses, "brier": squared_errors}.items():
+                found[key] = paired.of_means(loss(1, given[0]), loss(1, given[1]), mass, confidence)
+    if first.prediction is not None and other.prediction is not None:
+        joint = cross_tabulate([truth, first.prediction, other.prediction], (2, 2, 2), mass)
+        metrics: list[Any] = [confusion.ACCURACY, confusion.PRECISION, confusion.RECALL, FPR, confusion.F1]
+        for metric in filter(None, [*metrics, _cost(config)]):
+            found[metric.key] = paired.of_tables(metric.formula, joint, confidence)
+    return found
+
+
 BINARY = Task(
     name="binary",
     read=two_classes.read,
     tally=two_classes.tally,
     scorecard=_scorecard,
-    analyses=(performance, gaps, impact, sweeps, calibration),
+    analyses=(performance, gaps, impact, sweeps, calibration, folds),
     advice=(baseline, distributions, same_score, compounding, stratified, operating_points, recalibration),
-    rules=(*overall.RULES, *groups.RULES, *calibration_rules.RULES, *evidence.RULES),
+    rules=(*overall.RULES, *groups.RULES, *calibration_rules.RULES, *comparison.RULES, *evidence.RULES),
+    pair=_pair,
+    foreign_keys=("probabilities",),
     watched_cells=_watched_cells,
 )

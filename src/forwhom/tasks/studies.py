@@ -7,11 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
-from forwhom.analyses.grouping import Partition
-from forwhom.analyses.study import CrossTable, Group, Grouping, Study
+from forwhom.analyses.grouping import Partition, rows_by_code
+from forwhom.analyses.study import CrossTable, Group, Grouping, Study, measured
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset, Rows
-from forwhom.inference.estimates import estimate_all
 from forwhom.results.records import GroupKey
 from forwhom.tallies.mass import cross_tabulate
 from forwhom.tallies.tally import Tally
@@ -29,12 +28,17 @@ def study_model(
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS, len(rows) // ROWS_PER_THREAD + 1)) as pool:
         whole = pool.submit(task.tally, rows)
         by_partition = list(pool.map(lambda partition: _tallies(task, rows, partition), partitions))
-        scorecard = task.scorecard(config, rows.model, whole.result())
+        scorecard = task.scorecard(config, rows, whole.result())
 
         def measure(key: GroupKey, tally: Tally) -> Group:
-            return Group(key, tally, estimate_all(scorecard.metrics, tally, config.confidence))
+            return measured(key, tally, scorecard, config.confidence)
 
         overall = pool.submit(measure, {}, whole.result())
+        folds = {
+            name: pool.submit(measure, {}, tally)
+            for name, tally in _fold_tallies(task, dataset, rows).items()
+            if tally.size >= config.min_group_size
+        }
         groupings = []
         for partition, tallies in zip(partitions, by_partition, strict=True):
             groups = list(
@@ -58,11 +62,19 @@ def study_model(
         groupings,
         cross_tables={} if position else _cross_tables(task, dataset, whole.result()),
         training=task.tally(dataset.training[position]) if dataset.training else None,
+        folds={name: fold.result() for name, fold in folds.items()},
     )
 
 
 def _tallies(task: Task, rows: Rows, partition: Partition) -> dict[int, Tally]:
     return {code: task.tally(rows.take(index)) for code, index in partition.shown_rows().items()}
+
+
+def _fold_tallies(task: Task, dataset: Dataset, rows: Rows) -> dict[str, Tally]:
+    if dataset.folds is None:
+        return {}
+    named = zip(dataset.folds.names, rows_by_code(dataset.folds.codes), strict=True)
+    return {name: task.tally(rows.take(index)) for name, index in named}
 
 
 def _cross_tables(task: Task, dataset: Dataset, overall: Tally) -> dict[tuple[str, str], CrossTable]:

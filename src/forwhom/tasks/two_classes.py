@@ -12,7 +12,7 @@ from forwhom.data.table import Table
 from forwhom.errors import AuditError
 from forwhom.metrics.probability import probability_means
 from forwhom.results.records import ModelRecord
-from forwhom.tallies.mass import Floats, Integers, cross_tabulate, select
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.scores import NO_SCORES, Distribution, Scores
 from forwhom.tallies.tally import NO_CONFUSION, Tally
 
@@ -70,6 +70,11 @@ def outcomes_of(rows: Rows) -> Integers:
     return np.zeros(len(rows), np.int8) if rows.truth is None else rows.truth
 
 
+def scores_by_outcome(is_positive: Flags, scores: Floats, mass: Mass | None) -> Scores:
+    sides = np.flatnonzero(~is_positive), np.flatnonzero(is_positive)
+    return Scores(*(Distribution.of(scores[side], select(mass, side)) for side in sides))
+
+
 def tally(rows: Rows) -> Tally:
     truth, confusion, scores = outcomes_of(rows), NO_CONFUSION, NO_SCORES
     if rows.prediction is None:
@@ -78,7 +83,6 @@ def tally(rows: Rows) -> Tally:
         confusion = cross_tabulate([truth, rows.prediction], (2, 2), rows.mass)
         outcomes = confusion.sum(1)
     if rows.score is not None:
-        sides = (np.flatnonzero(truth == outcome) for outcome in (0, 1))
-        scores = Scores(*(Distribution.of(rows.score.take(side), select(rows.mass, side)) for side in sides))
+        scores = scores_by_outcome(truth.astype(bool), rows.score, rows.mass)
     has_losses = rows.model["score_is"] == "probability" and rows.truth is not None
     return Tally(outcomes, confusion, scores, probability_means(scores) if has_losses else {})

@@ -7,9 +7,9 @@ import altair as alt
 from altair.utils.schemapi import debug_mode
 
 from forwhom.errors import AuditError, listed, quoted, suggestion
-from forwhom.render.charts import curves, diagnosis, gaps, lessons, matrices, scores
+from forwhom.render.charts import classes, curves, diagnosis, gaps, lessons, matrices, residuals, scores
 from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import MODELS, Block, Layout
 from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
@@ -22,17 +22,25 @@ CHARTS: dict[str, Callable[[Layout, Block | None], Drawing]] = {
         *(curves.roc, curves.precision_recall, curves.rates, curves.gain, curves.lift, curves.net_benefit),
         *(curves.true_positive_rate, curves.false_positive_rate, curves.selection_rate),
         *(curves.impact_ratio, curves.tradeoff),
+        *classes.CHARTS,
+        *residuals.CHARTS,
         *diagnosis.CHARTS,
         *lessons.CHARTS,
     )
 }
 
 
+OVERLAYS = {
+    f"{name}_by_model": name
+    for name in ("roc", "precision_recall", "reliability", "distribution", "along_range")
+}
+
+
 def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] | None:
     """None if the results hold nothing for this chart."""
-    if name not in CHARTS:
-        raise AuditError(f"There is no chart {quoted(name)}. {suggestion(name, CHARTS)}")
-    block = layout.block(columns)
+    if name not in CHARTS and name not in OVERLAYS:
+        raise AuditError(f"There is no chart {quoted(name)}. {suggestion(name, [*CHARTS, *OVERLAYS])}")
+    name, block = (OVERLAYS[name], MODELS) if name in OVERLAYS else (name, layout.block(columns))
     if columns and block is None:
         raise AuditError(
             f"The audit has no groups by {listed(columns)}. Add them to `groups` or `intersections`."
@@ -42,8 +50,6 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
         if not drawing.rows:
             return None
         layers = [part.to_dict(validate=False, context={"top_level": False}) for part in drawing.layers]
-    for part in layers:
-        part.setdefault("data", {"name": "rows"})
     return {
         "width": WIDTH,
         "height": drawing.height,

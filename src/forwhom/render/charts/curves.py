@@ -1,5 +1,6 @@
 """Charts that follow a threshold along its sweep."""
 
+from functools import partial
 from typing import Any
 
 from forwhom.render.charts.style import (
@@ -13,17 +14,17 @@ from forwhom.render.charts.style import (
     axis,
     dots,
     field,
-    group_series,
     guide,
     labels,
     layer,
     lines,
     note,
+    series_of,
     share_axis,
     short,
     tips,
 )
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import MODELS, Block, Layout
 from forwhom.results.index import Record
 
 AT_THE_CUT = "datum.t == cut"
@@ -31,8 +32,7 @@ THRESHOLD = ("Threshold", "~g")
 FOUR_FIFTHS = 0.8
 
 
-def _rows(layout: Layout, name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
-    wanted = {*layout.thresholds} | ({layout.index.model["threshold"]} if x != "threshold" else set())
+def sweep_rows(name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
     return [
         {
             "name": name,
@@ -41,15 +41,19 @@ def _rows(layout: Layout, name: str, sweep: list[Record], x: str, y: str) -> lis
             "y": short(row[y]),
         }
         for row in sweep
-        if row["threshold"] in wanted and row.get(x) is not None and row.get(y) is not None
+        if row.get(x) is not None and row.get(y) is not None
     ]
+
+
+def _rows(layout: Layout, name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
+    wanted = {*layout.thresholds} | ({layout.index.model["threshold"]} if x != "threshold" else set())
+    return sweep_rows(name, [row for row in sweep if row["threshold"] in wanted], x, y)
 
 
 def _by_group(layout: Layout, block: Block | None, x: str, y: str) -> tuple[Series, list[Row]]:
-    series, groups = group_series(layout, block)
-    return series, [
-        row for name, group in groups for row in _rows(layout, name, layout.index.of("sweeps", group), x, y)
-    ]
+    series, sweeps = series_of(layout, block, "sweeps")
+    rows_of = sweep_rows if block is MODELS else partial(_rows, layout)
+    return series, [row for name, sweep in sweeps.items() for row in rows_of(name, sweep, x, y)]
 
 
 def _drawing(layout: Layout, layers: list[Layer], rows: list[Row]) -> Drawing:
@@ -64,10 +68,12 @@ def _traced(
         t=THRESHOLD, x=(x_title, ".1%"), y=(y_axis["axis"]["title"], ".3~f" if y == "lift" else ".1%")
     )
     traced = lines(series, share_axis("x", x_title), y_axis, tooltip)
+    if block is MODELS:  # each has a threshold of its own
+        return Drawing([*guides, traced], rows)
     return _drawing(layout, [*guides, traced, dots(series, tooltip, AT_THE_CUT)], rows)
 
 
-def _diagonal() -> list[Layer]:
+def diagonal() -> list[Layer]:
     return [guide([(0, 0), (1, 1)]), note("guessing", {"datum": 0.72}, {"datum": 0.62}, align="left")]
 
 
@@ -80,7 +86,7 @@ def _floor(height: float, text: str) -> list[Layer]:
 
 def roc(layout: Layout, block: Block | None) -> Drawing:
     recall = share_axis("y", "Recall (true positive rate)")
-    return _traced(layout, block, "fpr", "recall", "False positive rate", recall, _diagonal())
+    return _traced(layout, block, "fpr", "recall", "False positive rate", recall, diagonal())
 
 
 def precision_recall(layout: Layout, block: Block | None) -> Drawing:
@@ -95,7 +101,7 @@ def precision_recall(layout: Layout, block: Block | None) -> Drawing:
 
 def gain(layout: Layout, block: Block | None) -> Drawing:
     caught = share_axis("y", "Positive outcomes reached")
-    return _traced(layout, block, "selection_rate", "recall", "Top share acted on", caught, _diagonal())
+    return _traced(layout, block, "selection_rate", "recall", "Top share acted on", caught, diagonal())
 
 
 def lift(layout: Layout, block: Block | None) -> Drawing:
@@ -117,6 +123,8 @@ def threshold_axis(layout: Layout) -> dict[str, Any]:
 def _along(
     layout: Layout, series: Series, rows: list[Row], y: dict[str, Any], guides: list[Layer]
 ) -> Drawing:
+    if not rows:
+        return Drawing([], [])
     tooltip = tips(t=THRESHOLD, y=(y["axis"]["title"], ".1%" if y["axis"].get("format") else ".3~f"))
     cut = layer({"type": "rule", "color": MUTED, "strokeWidth": 0.7}, AT_THE_CUT, x=field("x"))
     drawn = lines(series, threshold_axis(layout), y, tooltip)

@@ -8,12 +8,12 @@ from forwhom.render.charts.style import (
     Series,
     axis,
     field,
-    group_series,
     guide,
     labels,
     layer,
     lines,
     note,
+    series_of,
     share_axis,
     short,
     tips,
@@ -28,25 +28,24 @@ METHODS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 def distribution(layout: Layout, block: Block | None) -> Drawing:
     """By group, or overall by outcome."""
     index, words = layout.index, layout.words
-    series, groups = group_series(layout, block)
-    parts = [(name, group, "share") for name, group in groups]
-    if not block and index.config["label"]:
+    series, found = series_of(layout, block, "distributions")
+    parts = [(name, records, "share") for name, records in found.items()]
+    if not block and index.metric("base_rate"):
         series = Series(labels([sentence(words.did), sentence(words.did_not)]), (INK, "#7b8794"))
-        parts = [
-            (name, {}, key)
-            for name, key in zip(series.names, ("positive_share", "negative_share"), strict=True)
-        ]
+        keys = zip(series.names, ("positive_share", "negative_share"), strict=True)
+        parts = [(name, index.of("distributions"), key) for name, key in keys]
     rows: list[Row] = []
-    for name, group, key in parts:
-        for record in index.of("distributions", group):
+    for name, records, key in parts:
+        for record in records:
             ends = dict.fromkeys([record["start"], record["end"]])
             if record[key] is not None:
                 rows += [
                     {"name": name, "t": len(rows) + step, "x": x, "y": short(record[key])}
                     for step, x in enumerate(ends)
                 ]
-    x = axis("x", "Score", "~g", zero=False, nice=False)
-    tooltip = tips(x=("Score", "~g"), y=("Share", ".1%"))
+    title = "Score" if index.model["score_is"] else "Error (predicted − actual)"
+    x = axis("x", title, "~g", zero=False, nice=False)
+    tooltip = tips(x=(title, "~g"), y=("Share", ".1%"))
     has_one_level = len({row["x"] for row in rows}) == 1
     return Drawing(
         [lines(series, x, share_axis("y", "Share of cases", whole=False), tooltip, point=has_one_level)], rows
@@ -54,33 +53,29 @@ def distribution(layout: Layout, block: Block | None) -> Drawing:
 
 
 def reliability(layout: Layout, block: Block | None) -> Drawing:
-    series, groups = group_series(layout, block)
-    records = {name: layout.index.of("reliability", group) for name, group in groups}
-    return _reliability(layout, series, records, layout.index.model["score_is"] == "probability")
+    series, records = series_of(layout, block, "reliability")
+    return reliability_of(layout, series, records, layout.index.model["score_is"] == "probability")
 
 
 def recalibrated(layout: Layout, block: Block | None) -> Drawing:
     """Overall, both methods beside the scores as they are; by group, the better method."""
     index = layout.index
 
-    def after(method: str, group: dict[str, str]) -> list[Record]:
-        return [
-            record for record in index.of("recalibrated_reliability", group) if record["method"] == method
-        ]
+    series, fitted = series_of(layout, block, "recalibrated_reliability")
 
-    if block:
-        series, groups = group_series(layout, block)
-        return _reliability(
-            layout, series, {name: after(layout.repair, group) for name, group in groups}, True
-        )
-    found = {title: after(method, {}) for method, title in METHODS.items()}
+    def after(method: str, name: str) -> list[Record]:
+        return [record for record in fitted[name] if record["method"] == method]
+
+    if block or not index.of("recalibration"):
+        return reliability_of(layout, series, {name: after(layout.repair, name) for name in fitted}, True)
+    found = {title: after(method, series.names[0]) for method, title in METHODS.items()}
     if index.model["score_is"] == "probability":
         found["As they are"] = index.of("reliability")
     series = Series(labels(list(found)), (INK, "#7b4ea3", "#9aa5b1"))
-    return _reliability(layout, series, dict(zip(series.names, found.values(), strict=True)), True)
+    return reliability_of(layout, series, dict(zip(series.names, found.values(), strict=True)), True)
 
 
-def _reliability(
+def reliability_of(
     layout: Layout, series: Series, by_name: dict[str, list[Record]], is_probability: bool
 ) -> Drawing:
     fewest = min(layout.index.config["min_group_size"], layout.index.size())
@@ -115,7 +110,7 @@ def _reliability(
         y=field("y"),
         size={**field("n"), "scale": {"range": [8, 60], "zero": True}, "legend": None},
         fill=series.colour,
-        shape=series.channel(SHAPES) | {"legend": None},
+        shape=series.unlisted(SHAPES),
         tooltip=tooltip,
     )
     layers = [band, lines(series, x, y, tooltip, strokeWidth=1.6), points]

@@ -7,9 +7,8 @@ from typing import Any
 import altair as alt
 
 from forwhom.render.formats import printable
-from forwhom.render.layout import Block, Layout
-from forwhom.results.index import OVERALL
-from forwhom.results.records import GroupKey
+from forwhom.render.layout import MODELS, Block, Layout
+from forwhom.results.index import OVERALL, Record
 
 WIDTH, HEIGHT = 380, 210
 INK, MUTED, FAINT, ALERT = "#1f2933", "#5c6773", "#e3e7eb", "#a63a00"
@@ -75,9 +74,14 @@ class Series:
             "legend": legend if len(self.names) > 1 else None,
         }
 
+    def unlisted(self, values: Sequence[Any]) -> dict[str, Any]:
+        """A channel without a legend. The extra name stops Vega-Lite from merging it with one that has a legend."""
+        scale = {"domain": [*self.names, ""], "range": list(values[: len(self.names)])}
+        return {"field": "name", "type": "nominal", "scale": scale, "legend": None}
+
     @property
     def colour(self) -> dict[str, Any]:
-        return self.channel(self.colours) | {"legend": None}
+        return self.unlisted(self.colours)
 
 
 def label(text: str, longest: int = 60) -> str:
@@ -97,10 +101,17 @@ def labels(texts: Sequence[str], longest: int = 60) -> list[str]:
     return found
 
 
-def group_series(layout: Layout, block: Block | None) -> tuple[Series, list[tuple[str, GroupKey]]]:
-    groups = block.drawn if block else [OVERALL]
-    series = Series(labels([layout.words.name(group) for group in groups]), COLOURS if block else [INK])
-    return series, list(zip(series.names, groups, strict=True))
+def series_of(layout: Layout, block: Block | None, table: str) -> tuple[Series, dict[str, list[Record]]]:
+    """A table's records by line: one for all rows, or one for each group or model that the block draws."""
+    index = layout.index
+    if block is MODELS:
+        models = [model["model"] for model in index.results["models"][: len(COLOURS)]]
+        series, found = Series(labels(models)), [index.of(table, model=model) for model in models]
+    else:
+        groups = block.drawn if block else [OVERALL]
+        series = Series(labels([layout.words.name(group) for group in groups]), COLOURS if block else [INK])
+        found = [index.of(table, group) for group in groups]
+    return series, dict(zip(series.names, found, strict=True))
 
 
 def short(value: float | None) -> float | None:
@@ -129,9 +140,7 @@ def tips(**formats: tuple[str, str]) -> list[dict[str, Any]]:
 def layer(
     mark: dict[str, Any], where: str | None = None, data: list[Row] | None = None, **encoding: Any
 ) -> Layer:
-    chart = alt.Chart(mark=mark, encoding=encoding)  # type: ignore[arg-type]
-    if data is not None:
-        chart.data = {"values": data}
+    chart = alt.Chart({"name": "rows"} if data is None else {"values": data}, mark=mark, encoding=encoding)  # type: ignore[arg-type]
     if where:
         chart.transform = [{"filter": where}]
     return chart

@@ -1,0 +1,101 @@
+"""Charts of a multiclass model."""
+
+from forwhom.render.charts.curves import diagonal, sweep_rows
+from forwhom.render.charts.matrices import heat_map
+from forwhom.render.charts.scores import reliability_of
+from forwhom.render.charts.style import (
+    INK,
+    Drawing,
+    Row,
+    Series,
+    field,
+    labels,
+    layer,
+    lines,
+    share_axis,
+    short,
+    tips,
+)
+from forwhom.render.formats import number, percent
+from forwhom.render.layout import Block, Layout
+
+MOST_WITH_TEXT = 7
+MOST_WITH_NAMES = 25
+FAINTEST_CELL = 0.02
+
+
+def class_confusion(layout: Layout, block: Block | None) -> Drawing:
+    classes = layout.index.model["classes"]
+    names = dict(zip(classes, labels(classes), strict=True))
+    cells = {(cell["actual"], cell["predicted"]): cell for cell in layout.index.of("confusion")}
+    rows: list[Row] = []
+    if len(classes) <= MOST_WITH_TEXT and cells:
+        for actual in classes:
+            for predicted in classes:
+                cell = cells.get((actual, predicted), {"n": 0, "share": 0})
+                rows.append(
+                    {"x": names[predicted], "y": names[actual], "shade": short(cell["share"])}
+                    | {"text": number(cell["n"]), "detail": percent(cell["share"]) if cell["n"] else ""}
+                )
+        across, down = ({"title": title, "names": list(names.values())} for title in ("Predicted", "Actual"))
+        return heat_map(rows, across, down, max(220 // len(classes), 44), 1)
+    for (actual, predicted), cell in cells.items():
+        if cell["share"] >= FAINTEST_CELL:
+            rows.append(
+                {"x": names[predicted], "y": names[actual], "share": short(cell["share"]), "n": cell["n"]}
+            )
+    ticks = {
+        "labels": len(classes) <= MOST_WITH_NAMES,
+        "labelLimit": 80,
+        "labelFontSize": 10,
+        "labelOverlap": False,
+    }
+    shared = {"type": "nominal", "scale": {"domain": list(names.values())}}
+    shades = {"type": "sqrt", "domain": [0, 1], "range": ["#e6eef5", INK]}
+    squares = layer(
+        {"type": "rect"},
+        x={"field": "x", "title": "Predicted", "axis": ticks, **shared},
+        y={"field": "y", "title": "Actual", "axis": ticks, **shared},
+        fill={**field("share"), "scale": shades, "legend": {"format": ".0%"}},
+        tooltip=[{"field": "y", "title": "Actual"}, {"field": "x", "title": "Predicted"}, field("n")],
+    )
+    return Drawing([squares], rows, height=300)
+
+
+def _series(layout: Layout) -> tuple[Series, dict[str, str]]:
+    series = Series(labels(layout.drawn_classes))
+    return series, dict(zip(series.names, layout.drawn_classes, strict=True))
+
+
+def _traced(layout: Layout, x: tuple[str, str], y: tuple[str, str]) -> Drawing:
+    series, classes = _series(layout)
+    rows = [
+        row
+        for name, own in classes.items()
+        for row in sweep_rows(name, layout.index.of("sweeps", of_class=own), x[0], y[0])
+    ]
+    traced = lines(
+        series, share_axis("x", x[1]), share_axis("y", y[1]), tips(x=(x[1], ".1%"), y=(y[1], ".1%"))
+    )
+    return Drawing([*(diagonal() if x[0] == "fpr" else []), traced], rows)
+
+
+def class_roc(layout: Layout, block: Block | None) -> Drawing:
+    return _traced(layout, ("fpr", "False positive rate"), ("recall", "Recall"))
+
+
+def class_precision_recall(layout: Layout, block: Block | None) -> Drawing:
+    return _traced(layout, ("recall", "Recall"), ("precision", "Precision"))
+
+
+def class_reliability(layout: Layout, block: Block | None) -> Drawing:
+    series, classes = _series(layout)
+    return reliability_of(
+        layout,
+        series,
+        {name: layout.index.of("reliability", of_class=own) for name, own in classes.items()},
+        True,
+    )
+
+
+CHARTS = (class_confusion, class_roc, class_precision_recall, class_reliability)

@@ -1,0 +1,186 @@
+"""A classifier of several classes, from its decisions, its probabilities or both."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from forwhom.analyses.calibration import calibration
+from forwhom.analyses.classes import by_class, confusion_cells
+from forwhom.analyses.confounding import compounding
+from forwhom.analyses.folds import folds
+from forwhom.analyses.gaps import gaps
+from forwhom.analyses.performance import baseline, performance
+from forwhom.analyses.same_score import same_score
+from forwhom.analyses.study import Scorecard
+from forwhom.config.schema import Config
+from forwhom.data.classes import many_classes, read_classes
+from forwhom.data.dataset import Rows
+from forwhom.data.table import Table
+from forwhom.errors import AuditError, listed
+from forwhom.findings import calibration as calibration_rules
+from forwhom.findings import classes, comparison, evidence, groups, overall
+from forwhom.inference import paired
+from forwhom.inference.averages import ranking_covariation
+from forwhom.metrics import confusion, probability
+from forwhom.metrics.confusion import ACCURACY, FNR, FPR, PRECISION, RECALL, N
+from forwhom.metrics.multiclass import DECISION_AVERAGES, PROBABILITY_METRICS, one_against_rest
+from forwhom.metrics.ranking import RANKING_METRICS
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.mass import Floats, cross_tabulate
+from forwhom.tallies.moments import Moments
+from forwhom.tallies.tally import Tally
+from forwhom.tasks.record import Task
+from forwhom.tasks.two_classes import scores_by_outcome
+from forwhom.text import folded_value
+
+ROUNDING_PER_CLASS = 0.005
+CORRELATION_SAMPLE = 2000
+
+
+def _read(table: Table, config: Config) -> list[Rows]:
+    models = config.audited_models
+    named = [name for name in (config.label, *(model.prediction for model in models.values())) if name]
+    stated = next((list(model.probabilities) for model in models.values() if model.probabilities), None)
+    found, names = many_classes([read_classes(table[name]) for name in named], stated)
+    codes = dict(zip(named, found, strict=True))
+    all_rows = []
+    for name, model in models.items():
+        score = _probabilities(table, model.probabilities, names) if model.probabilities else None
+        record = ModelRecord(
+            model=name,
+            score=None,
+            prediction=model.prediction,
+            score_is=None if score is None else "probability",
+            decided_by="prediction" if model.prediction else "likeliest",
+            threshold=None,
+            classes=names,
+        )
+        decision = codes[model.prediction] if model.prediction else np.argmax(score, 1).astype(np.int16)  # type: ignore[arg-type]
+        all_rows.append(Rows(record, found[0], score, decision))
+    return all_rows
+
+
+def _probabilities(table: Table, columns: dict[str, str], classes: list[str]) -> Floats:
+    by_class = {folded_value(name): table[column] for name, column in columns.items()}
+    if by_class.keys() != set(map(folded_value, classes)):
+        raise AuditError(
+            f"Every model's `probabilities` must name the classes {listed(classes)}, not {listed(columns)}."
+        )
+    matrix = np.empty((len(table), len(classes)))
+    for code, name in enumerate(classes):
+        column = by_class[folded_value(name)]
+        matrix[:, code] = values = column.numbers()
+        column.refuse(
+            (values < 0) | (values > 1), "is outside 0..1. `probabilities` needs probabilities, not scores."
+        )
+    totals = matrix.sum(1)
+    if (faulty := np.abs(totals - 1) > min(ROUNDING_PER_CLASS * len(classes), 0.1) + 1e-6).any():
+        row = int(faulty.argmax())
+        column.refuse_row(
+            row,
+            f"brings the row's probabilities to {totals[row]:.3g}, not 1. Name each class's column under `probabilities`.",
+        )
+    return matrix
+
+
+def _losses(rows: Rows) -> dict[str, Floats]:
+    assert rows.score is not None and rows.truth is not None
+    own = np.take_along_axis(rows.score, rows.truth[:, None], 1)[:, 0]
+    others = np.einsum("ij,ij->i", rows.score, rows.score) - probability.squared_errors(0, own)
+    return {"log_loss": probability.log_losses(1, own), "brier": others + probability.squared_errors(1, own)}
+
+
+def _tally(rows: Rows) -> Tally:
+    assert rows.truth is not None
+    count = len(rows.model["classes"])
+    table = cross_tabulate([rows.truth, rows.prediction], (count, count), rows.mass)
+    pairs = table.map(one_against_rest)
+    pairs = pairs.map(lambda layer: layer * (pairs.cases > 0.5))  # no rounding residue in an empty cell
+    per_class = [Tally(pairs[code].sum(1), pairs[code]) for code in range(count)]
+    if rows.score is None:
+        return Tally(table.sum(1), table, classes=tuple(per_class))
+    own_scores = [
+        scores_by_outcome(rows.truth == code, rows.score[:, code], rows.mass) for code in range(count)
+    ]
+    likeliest = rows.score.argmax(1)
+    confidence = np.take_along_axis(rows.score, likeliest[:, None], 1)[:, 0]
+    top_label = scores_by_outcome(likeliest == rows.truth, confidence, rows.mass)
+    means = {key: Moments.of(losses, rows.mass) for key, losses in _losses(rows).items()}
+    sample = slice(None, None, len(rows) // CORRELATION_SAMPLE + 1)
+    return Tally(
+        table.sum(1),
+        table,
+        top_label,
+        means | {"calibration_bias": probability.mean_over(top_label, probability.overshoots)},
+        classes=tuple(replace(one, scores=scores) for one, scores in zip(per_class, own_scores, strict=True)),
+        covariation=ranking_covariation(own_scores, rows.truth[sample], rows.score[sample]),
+    )
+
+
+def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
+    has_scores = rows.score is not None
+    metrics = (
+        N,
+        ACCURACY,
+        confusion.KAPPA,
+        confusion.MCC,
+        *DECISION_AVERAGES,
+        *PROBABILITY_METRICS * has_scores,
+    )
+    shares = overall.outcomes.weight / overall.outcomes.weight.sum()
+    present = np.flatnonzero(shares)
+    trivial = np.tile(shares, (len(present), 1)) if has_scores else None
+    return Scorecard(
+        metrics,
+        compared=tuple(
+            metric for metric in metrics if metric.key in ("accuracy", "log_loss", "calibration_bias")
+        ),
+        watched=(ACCURACY,),
+        baseline=_tally(
+            Rows(
+                rows.model,
+                present,
+                trivial,
+                np.full(len(present), shares.argmax()),
+                overall.outcomes[present],
+            )
+        ),
+        per_class=Scorecard(
+            (N, confusion.BASE_RATE, *confusion.DECISION_METRICS, *RANKING_METRICS * has_scores),
+            compared=(PRECISION, RECALL, FNR, FPR),
+            watched=(),
+        ),
+    )
+
+
+def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
+    right = (np.equal(rows.prediction, rows.truth) for rows in (first, other))  # type: ignore[call-overload]
+    found: dict[str, paired.Paired | None] = {
+        "accuracy": paired.of_means(*right, first.mass, config.confidence, 1)
+    }  # type: ignore[call-arg]
+    if first.score is not None and other.score is not None:
+        theirs = _losses(other)
+        for key, losses in _losses(first).items():
+            found[key] = paired.of_means(losses, theirs[key], first.mass, config.confidence)
+    return found
+
+
+MULTICLASS = Task(
+    name="multiclass",
+    read=_read,
+    tally=_tally,
+    scorecard=_scorecard,
+    analyses=(performance, gaps, calibration, by_class, folds),
+    advice=(baseline, confusion_cells, same_score, compounding),
+    pair=_pair,
+    rules=(
+        *(overall.against_baseline, *classes.RULES, groups.unequal, groups.worse_together),
+        *(
+            calibration_rules.miscalibrated,
+            calibration_rules.unequal_calibration,
+            *comparison.RULES,
+            *evidence.RULES,
+        ),
+    ),
+    foreign_keys=("score", "positive", "costs", "recalibrate"),
+)
