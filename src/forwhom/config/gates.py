@@ -1,7 +1,48 @@
 """Limits that a model must meet."""
 
-from forwhom.config.fields import Settings
+from typing import Any, Literal, Self
+
+from pydantic import Field, create_model, model_validator
+
+from forwhom.config.fields import KeyProblem, Settings, Text, Texts
+
+# `class` is a keyword, so no class body can declare this field.
+_CLASS: dict[str, Any] = {
+    "class": (
+        Text | None,
+        Field(
+            None, description="Multiclass: the class to judge. Unset: a figure per class is judged for all."
+        ),
+    )
+}
+_OfClass = create_model("_OfClass", __base__=Settings, **_CLASS)
 
 
-class Gate(Settings):
-    metric: str
+class Gate(_OfClass):  # type: ignore[misc,valid-type]
+    metric: Text = Field(description="The figure to judge, by its key in results.json: `auc`, `fnr`, `rmse`.")
+    each: Texts = Field(
+        [], description="A group column, or the two of an intersection. Unset: all rows together."
+    )
+    min: float | None = Field(None, description="The lowest value allowed. Rates are fractions: 0.4, not 40.")
+    max: float | None = Field(None, description="The highest value allowed.")
+    max_gap: float | None = Field(
+        None, ge=0, description="The widest difference allowed from the reference group, either way."
+    )
+    max_drop: float | None = Field(
+        None, ge=0, description="How much worse than in `--baseline` it may be. For an error, that is a rise."
+    )
+    skip_below: int = Field(0, ge=0, description="Groups with fewer cases are listed, and not judged.")
+    decide: Literal["interval", "estimate"] = Field(
+        "interval", description="`estimate` judges the point value alone, whatever its uncertainty."
+    )
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if all(limit is None for limit in (self.min, self.max, self.max_gap, self.max_drop)):
+            raise KeyProblem("metric", f"give {self.metric} a limit: `min`, `max`, `max_gap` or `max_drop`")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise KeyProblem("min", f"{self.min:g} is above `max`, {self.max:g}. Swap them")
+        if not self.each and (self.max_gap is not None or self.skip_below):
+            key = "skip_below" if self.max_gap is None else "max_gap"
+            raise KeyProblem(key, "it applies to groups. Add `each` with a group column, or remove it")
+        return self

@@ -1,7 +1,86 @@
 """The tables that gates and a comparison with earlier results add."""
 
+from typing import Any, Literal
+
 from typing_extensions import TypedDict
+
+Status = Literal["fail", "inconclusive", "pass"]
+"""Gravest first."""
+Limit = Literal["level", "gap", "drop"]
+Pairing = Literal["identical", "paired", "independent"]
+"""The same predictions twice; two models on rows known to be the same; or two samples taken as unrelated."""
+
+Subject = TypedDict("Subject", {"metric": str, "group": dict[str, str], "class": str | None})
+
+
+class GateRecord(TypedDict):
+    metric: str
+    status: Status
+    each: list[str]
+
+
+class CheckRecord(Subject):
+    """One limit of one gate, for one group and class. Within a gate, the gravest come first."""
+
+    gate: int
+    """Its position in `gates`, from 0."""
+    limit: Limit
+    status: Status | Literal["skipped"]
+    n: int
+    """The group's size."""
+    value: float | None
+    """The figure; for a gap, minus the reference's; for a drop, minus the baseline's."""
+    low: float | None
+    high: float | None
+    undefined: str | None
+    margin: float | None
+    """How near the estimate or an end of its interval comes to the limit, without touching it."""
+    more_cases: int | None
+    """About how many more would settle it, if the estimate held. None if no practical number would."""
+
+
+class ChangeRecord(Subject):
+    before: float
+    after: float
+    difference: float
+    low: float | None
+    high: float | None
+    pairing: Pairing
+    p_value: float
+    p_adjusted: float
+    verdict: Literal["worse", "better", "moved", "unclear", "same"]
+    """`moved` is beyond noise, in a figure that has no better direction."""
+
+
+class SettingChange(TypedDict):
+    setting: str
+    column: str | None
+    before: Any
+    after: Any
+
+
+class GoneFinding(TypedDict):
+    """It keeps none of its figures: they may be of a group that is now withheld."""
+
+    kind: str
+    columns: list[str]
+    metric: str | None
+
+
+class Since(TypedDict):
+    data_name: str
+    sha256: str
+    n: int
+    settings: list[SettingChange]
+    new_groups: list[dict[str, str]]
+    gone_groups: list[dict[str, str]]
+    new_findings: list[int]
+    """Positions in `findings`."""
+    gone_findings: list[GoneFinding]
 
 
 class ReviewTables(TypedDict, total=False):
-    pass
+    gates: list[GateRecord]
+    gate_checks: list[CheckRecord]
+    changes: list[ChangeRecord]
+    since_baseline: Since

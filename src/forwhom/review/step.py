@@ -1,9 +1,25 @@
+"""Adds the gates' verdicts, and the changes since a baseline, to finished results."""
+
+from forwhom.results.index import Index
 from forwhom.results.records import Results
+from forwhom.review.baseline import Baseline
+from forwhom.review.changes import changes, since
+from forwhom.review.gates import gravest, judge_gates
+
+EXIT_CODES = {"pass": 0, "fail": 3, "inconclusive": 4}
 
 
 def reviewed(results: Results, baseline: Results | None) -> Results:
-    return results
+    """A copy, in which any earlier review is replaced."""
+    index, found = Index(results), results.copy()
+    earlier = None if baseline is None else Baseline(index, Index(baseline))
+    found["gates"], found["gate_checks"] = judge_gates(index, earlier)
+    found.pop("changes", None)
+    found.pop("since_baseline", None)
+    if earlier:
+        found["changes"], found["since_baseline"] = changes(earlier), since(earlier)
+    return found
 
 
 def exit_code(results: Results) -> int:
-    return 0
+    return EXIT_CODES[gravest(["pass", *(gate["status"] for gate in results.get("gates", []))])]

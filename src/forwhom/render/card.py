@@ -1,0 +1,146 @@
+"""The model card: Markdown for the Hugging Face Hub with its charts beside it, or one page."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from forwhom.errors import AuditError, quoted, suggestion
+from forwhom.render.card_metadata import split_metadata, with_results
+from forwhom.render.card_parts import Body
+from forwhom.render.commentary import Remark
+from forwhom.render.digest import digest, main_metrics
+from forwhom.render.drawing import draw, tidy
+from forwhom.render.environment import template_errors
+from forwhom.render.job import Job
+from forwhom.render.layout import Layout
+from forwhom.render.markdown import markdown_environment
+from forwhom.render.page import Page
+from forwhom.render.words import Words
+from forwhom.results.index import Index
+from forwhom.results.records import Results
+
+NOT_EXPECTED = ("name", "citation", "hub_task", "hub_dataset")
+SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again. -->\n"
+
+ChartAddress = Callable[[str, list[str]], str | None]
+"""Where the named chart of some group columns is to be found, if it has anything to show."""
+
+
+def card_omissions(results: Results) -> list[str]:
+    has_threshold = results["models"][0]["decided_by"] == "threshold"
+    keys = [
+        key
+        for key, text in results["config"]["card"].items()
+        if not (text or "").strip()
+        and key not in NOT_EXPECTED
+        and (has_threshold or key != "threshold_reason")
+    ]
+    return [f"The model card leaves out what `card:` does not give: {', '.join(keys)}."] if keys else []
+
+
+def card_files(job: Job) -> dict[Path, bytes]:
+    index = Index(job.results)
+    metric = index.config["card"]["business_metric"]
+    if metric is not None and metric not in index.definitions:
+        raise AuditError(
+            f"`card.business_metric` is {quoted(metric)}, which this audit does not have. "
+            + suggestion(metric, index.definitions)
+        )
+    if job.path.suffix.lower() in (".html", ".htm"):
+        return {job.path: _page(job).encode()}
+    return _markdown_files(job, Layout(index, Words(index)))
+
+
+def _name(index: Index) -> str:
+    return str(index.config["card"]["name"] or index.config["title"] or index.model["model"])
+
+
+def _parts(layout: Layout, templates: Path | None, chart: ChartAddress, body: Body) -> dict[str, str]:
+    """The Markdown of each part, by name."""
+    variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "body": body}
+    variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
+    variables["limitations"] = _limitations(variables["remarks"])
+    with template_errors(templates):
+        template = markdown_environment(templates).get_template("card.md.j2")
+        parts: dict[str, str] = template.make_module(variables).parts  # type: ignore[attr-defined]
+    return parts
+
+
+def _limitations(remarks: list[Remark]) -> list[Remark]:
+    """The gravest telling of each story, those that lead the report first. Good news is no limitation."""
+    stories: dict[str, Remark] = {}
+    for one in sorted(remarks, key=lambda one: not one.finding["lead"]):
+        finding = one.finding
+        is_good_news = finding["severity"] == "info" and finding["kind"] != "too_few"
+        if finding["story"] and not is_good_news and finding.get("unclear") != 0:
+            stories.setdefault(finding["story"], one)
+    return list(stories.values())
+
+
+def _page(job: Job) -> str:
+    from forwhom.render.card_page import as_html
+
+    page, charts = Page(job.results, job.templates), dict[str, Markup]()
+
+    def chart(name: str, columns: list[str]) -> str | None:
+        drawn, address = page.chart(name, columns), f"forwhom-chart-{len(charts)}"
+        charts[address] = drawn
+        return address if drawn else None
+
+    parts = _parts(page.layout, job.templates, chart, Body(""))
+    body = as_html("\n\n".join(parts.values()), charts)
+    return page.render("card.html.j2", name=_name(page.index), body=body)
+
+
+def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
+    from forwhom.render.charts.catalogue import chart_spec  # Altair is slow to import
+
+    drawings: dict[Path, Future[str]] = {}
+
+    def chart(name: str, columns: list[str]) -> str | None:
+        spec, block = chart_spec(layout, name, columns), layout.block(columns)
+        if spec is None:
+            return None
+        path = _image_path(job.path, f"{name}-{block.anchor}" if block else name)
+        drawings[path] = draw(spec)
+        return quote(path.name)
+
+    existing = _existing(job.path)
+    try:
+        metadata, text = split_metadata(existing.replace("\r\n", "\n"))
+        metadata = with_results(metadata, layout.words, main_metrics(layout.index), _name(layout.index))
+        body = Body(text)
+    except AuditError as error:
+        raise AuditError(f"Cannot update {job.path}: {error}") from None
+    card = f"---\n{metadata}---\n" + body.merged(_parts(layout, job.templates, chart, body))
+    images = {path: SIGNATURE + tidy(svg.result(), "chart").encode() for path, svg in drawings.items()}
+    return {job.path: card.replace("\n", "\r\n" if "\r\n" in existing else "\n").encode(), **images}
+
+
+def _existing(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig") if path.is_file() else ""
+    except OSError as error:
+        raise AuditError(f"Cannot update {path}: {error.strerror}. Check its permissions.") from None
+    except UnicodeDecodeError:
+        raise AuditError(f"Cannot update {path}: it is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _image_path(card: Path, chart: str) -> Path:
+    """The first name that is free, or that holds a chart of ours."""
+    names = (f"{card.stem}-{chart}{f'.{copy}' if copy > 1 else ''}.svg" for copy in count(1))
+    return next(path for path in map(card.with_name, names) if _may_replace(path))
+
+
+def _may_replace(path: Path) -> bool:
+    try:
+        return path.read_bytes().startswith(SIGNATURE.strip())
+    except FileNotFoundError:
+        return not path.is_symlink()
+    except OSError:
+        return not (path.is_dir() or path.is_file())  # a bad folder is reported when the card is written

@@ -1,0 +1,26 @@
+"""Stored figures as intervals again."""
+
+import math
+
+from forwhom.inference.intervals import Interval
+from forwhom.results.index import Index, Record
+
+ROUNDING = 1e-12  # so that a figure exactly on a limit is not past it
+
+
+def interval_of(index: Index, record: Record) -> Interval:
+    """A count is exact. Any other figure is unbounded on a side where it has no bound."""
+    value, low, high = record["value"], record["low"], record["high"]
+    if index.definitions[record["metric"]]["scale"] == "count":
+        return Interval(value, value, value)
+    return Interval(value, -math.inf if low is None else low, math.inf if high is None else high)
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def own_records(index: Index) -> list[Record]:
+    """The audited model's metrics, over all folds together."""
+    model = index.model["model"]
+    return [one for one in index.table("metrics") if one["model"] == model and one.get("fold") is None]

@@ -1,0 +1,149 @@
+"""Comparing an audit with earlier results."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import calibrated, counted
+from scipy.stats import fisher_exact
+
+import forwhom
+from forwhom.review.step import exit_code, reviewed
+
+EVEN = {"a": (800, 200, 200, 800), "b": (400, 100, 100, 400)}
+UNEVEN = {"a": (800, 200, 200, 800), "b": (400, 225, 100, 275)}
+
+
+def decided(groups, /, **settings):
+    settings = {"label": "y", "prediction": "d", "count": "k", "groups": ["g"], **settings}
+    return forwhom.audit(counted(**groups), **settings).results
+
+
+def scored(frame, **settings):
+    return forwhom.audit(frame, **{"label": "y", "score": "p", "recalibrate": False, **settings}).results
+
+
+def gated(results, baseline, **gate):
+    """Gates are read from the results' own config."""
+    unset = dict.fromkeys(("class", "min", "max", "max_gap")) | {
+        "each": [],
+        "skip_below": 0,
+        "decide": "interval",
+    }
+    return reviewed(results | {"config": results["config"] | {"gates": [unset | gate]}}, baseline)
+
+
+def change(results, metric, **group):
+    return next(one for one in results["changes"] if one["metric"] == metric and one["group"] == group)
+
+
+def test_a_change_is_laid_at_the_group_that_changed():
+    results = reviewed(decided(UNEVEN), decided(EVEN))
+    worse = change(results, "fpr", g="b")
+    assert (worse["verdict"], worse["before"], worse["after"]) == ("worse", 0.2, 0.45)
+    assert worse["p_value"] == pytest.approx(fisher_exact([[225, 275], [100, 400]]).pvalue)
+    assert change(results, "fpr", g="a")["verdict"] == change(results, "fnr", g="b")["verdict"] == "unclear"
+    assert change(results, "selection_rate", g="b")["verdict"] == "moved"
+    assert change(reviewed(decided(EVEN), decided(UNEVEN)), "fpr", g="b")["verdict"] == "better"
+
+
+def test_findings_come_and_go():
+    results = reviewed(decided(UNEVEN), decided(EVEN))
+    new = {results["findings"][position]["kind"] for position in results["since_baseline"]["new_findings"]}
+    assert "unequal_false_positives" in new
+    assert results["since_baseline"]["gone_findings"] == []
+    gone = reviewed(decided(EVEN), decided(UNEVEN))["since_baseline"]["gone_findings"]
+    assert {"kind": "unequal_false_positives", "columns": ["g"], "metric": "fpr"} in gone
+
+
+def test_fresh_samples_of_one_model_seldom_show_a_change():
+    audits = [scored(calibrated(300, seed), groups=["g"]) for seed in range(16)]
+    pairs = [reviewed(now, then)["changes"] for now, then in zip(audits[::2], audits[1::2], strict=True)]
+    assert sum(any(one["verdict"] != "unclear" for one in changes) for changes in pairs) <= 1
+
+
+def test_changed_data_threshold_and_groups_are_told(tmp_path):
+    scored_then = calibrated(400).replace({"b": "old"})
+    forwhom.audit(scored_then, label="y", score="p", groups=["g"]).save(tmp_path / "then.json")
+    frame = calibrated(500, seed=1).replace({"b": "<b>"})
+    audit = forwhom.audit(
+        frame, label="y", score="p", threshold=0.3, groups=["g"], baseline=tmp_path / "then.json"
+    )
+    audit.save(tmp_path / "now.json")
+    forwhom.api.load(tmp_path / "now.json").save(tmp_path / "now.html", summary=tmp_path / "now.md")
+    for name, new_group in (("now.html", "“&lt;b&gt;”"), ("now.md", r"“\<b\>”")):
+        text = (tmp_path / name).read_text(encoding="utf-8")
+        assert "The data has changed: 500 cases" in text
+        assert "The threshold was 0.5, and is now 0.3." in text
+        assert f"New groups, with nothing to compare: {new_group}" in text
+        assert "no longer audited: “old”" in text
+
+
+def test_the_same_predictions_pass_any_max_drop():
+    results = scored(calibrated(200), groups=["g"])
+    compared = gated(results, results, metric="auc", each=["g"], max_drop=0)
+    assert exit_code(compared) == 0
+    assert {one["verdict"] for one in compared["changes"]} == {"same"}
+    assert "changes" not in results
+
+
+@pytest.mark.parametrize("metric", ["fpr", "specificity"])
+def test_max_drop_knows_which_way_is_worse(metric):
+    even, uneven = decided(EVEN), decided(UNEVEN)  # overall, the false positive rate rises by 8.3 points
+    codes = [exit_code(gated(uneven, even, metric=metric, max_drop=limit)) for limit in (0.03, 0.08, 0.13)]
+    assert codes == [3, 4, 0]
+    assert exit_code(gated(even, uneven, metric=metric, max_drop=0)) == 0
+
+
+def test_a_bias_is_worse_further_from_zero_on_either_side():
+    frame = calibrated(5000, spread=0.3)
+    low, fair, high = (scored(frame.assign(p=frame.p + shift)) for shift in (-0.08, 0, 0.15))
+    assert exit_code(gated(high, low, metric="calibration_bias", max_drop=0.01)) == 3
+    assert exit_code(gated(low, fair, metric="calibration_bias", max_drop=0.01)) == 3
+    assert exit_code(gated(fair, low, metric="calibration_bias", max_drop=0.01)) == 0
+
+
+def test_the_earlier_model_scored_beside_the_new_one_is_compared_row_by_row():
+    frame = calibrated(1000)
+    frame["new"] = np.clip(frame.p + np.random.default_rng(1).normal(0, 0.01, 1000), 0.001, 0.999)
+    then = scored(frame)
+    assert exit_code(gated(scored(frame, score="new"), then, metric="auc", max_drop=0.01)) == 4
+    both = scored(frame, score=None, models={"new": {"score": "new"}, "old": {"score": "p"}})
+    paired = gated(both, then, metric="auc", max_drop=0.01)
+    auc = change(paired, "auc")
+    assert (exit_code(paired), auc["pairing"]) == (0, "paired")
+    assert auc["difference"] == pytest.approx(auc["after"] - auc["before"])
+
+
+def test_a_group_that_the_baseline_lacks_does_not_pass():
+    now = decided(EVEN | {"c": (40, 10, 10, 40)})
+    assert exit_code(gated(now, decided(EVEN), metric="fpr", each=["g"], max_drop=0.5)) == 4
+
+
+def test_a_group_that_is_now_withheld_takes_no_figure_from_the_baseline():
+    groups = EVEN | {"c": (13, 37, 7, 3)}
+    results = reviewed(decided(groups, min_group_size=100), decided(groups))
+    assert results["since_baseline"]["gone_findings"]
+    assert all(one["group"] != {"g": "c"} for one in results["changes"])
+    assert str(37 / 40) not in json.dumps(results)
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [({"label": None}, "`task`"), ({"positive": "0"}, "classes"), ({"confidence": 0.9}, "`confidence`")],
+)
+def test_a_baseline_of_something_else_is_an_error(settings, says):
+    with pytest.raises(forwhom.AuditError, match=f"cannot be compared.*{says}"):
+        reviewed(decided(EVEN), decided(EVEN, **settings))
+
+
+def test_max_drop_needs_the_same_figure_in_the_baseline():
+    cheap, dear = ({"false_positive": 1, "false_negative": cost} for cost in (1, 5))
+    now = decided(EVEN, costs=cheap)
+    for then, gate, says in (
+        (decided(EVEN), {"metric": "cost"}, "does not have"),
+        (decided(EVEN, costs=dear), {"metric": "cost"}, "other `costs`"),
+        (decided(EVEN, groups=[]), {"metric": "fpr", "each": ["g"]}, "groups by 'g'"),
+    ):
+        with pytest.raises(forwhom.AuditError, match=says):
+            gated(now, then, max_drop=0.1, **gate)
