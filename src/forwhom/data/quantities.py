@@ -1,0 +1,38 @@
+"""Whether a column that the config says nothing about holds a quantity, or words."""
+
+import re
+
+from forwhom.config.schema import GroupColumn
+from forwhom.data.column import MISSING_WORDS, Column
+from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS
+from forwhom.errors import AuditError
+from forwhom.tallies.mass import Floats
+from forwhom.text import folded
+
+AS_TYPED = GroupColumn.model_validate({"bins": False})
+"""Has `read_groups` make a category of every value."""
+_ZERO_PADDED = re.compile(r"\s*0\d")
+
+
+def quantity(column: Column) -> Floats | None:
+    """None for words or zero-padded codes. A stray word among many numbers is an error."""
+    try:
+        numbers = column.numbers()
+    except AuditError:
+        texts = [name for name in column.categories().names if folded(name) not in MISSING_WORDS]
+        numeric = sum(map(_is_number, texts))
+        if numeric == len(texts) or numeric > max(MOST_UNCUT_NUMBERS, 0.9 * len(texts)):
+            raise
+        return None
+    is_coded = column.distinct_count <= MOST_GROUPS and any(
+        map(_ZERO_PADDED.match, column.categories().names)
+    )
+    return None if is_coded else numbers
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True

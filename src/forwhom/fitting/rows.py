@@ -1,0 +1,163 @@
+"""Which rows the model learns from, which are audited, and the columns that its predictions become."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from forwhom.config.fit import Estimator, Fit
+from forwhom.config.schema import Config, Model
+from forwhom.data.classes import MISSING, many_classes, read_classes, two_classes
+from forwhom.data.column import Column
+from forwhom.data.dataset import _read_mass
+from forwhom.data.table import Table
+from forwhom.errors import AuditError, quoted
+from forwhom.fitting.choice import choose
+from forwhom.fitting.features import read_feature, widest_encoding
+from forwhom.fitting.problem import Problem
+from forwhom.progress import stage
+from forwhom.results.records import Tables
+from forwhom.tallies.mass import Flags, Floats, Mass
+from forwhom.text import folded
+
+MOST_COLUMNS = 2000
+MOST_CELLS = 10**8
+
+
+def fitted(task: str, config: Config, fit: Fit, table: Table) -> tuple[Config, Table, Tables]:
+    stage("Fitting the model")
+    assert config.label is not None
+    if folded(config.label) in map(folded, fit.features):
+        raise AuditError(f"`fit.features` holds {quoted(config.label)}, which is the `label`. Remove it.")
+    for key in ("threshold", "score_is") if task != "binary" else ():
+        if getattr(config, key) is not None:
+            raise AuditError(f"`{key}` applies to a binary model, and this one is {task}. Remove it.")
+    learns, audited = _roles(config, fit, table)
+    used = learns | audited
+    left_out = Counter(table.left_out) + Counter(
+        where=int((~used).sum()), training=int((~audited & used).sum())
+    )
+    table, learns, audited = table.keep(used), learns[used], audited[used]
+
+    truth, classes = _outcomes(task, table[config.label], config.positive)
+    mass, unweighable = _read_mass(table, config)
+    codes = set(map(folded, fit.categorical))
+    problem = Problem(
+        _estimator(fit, classes),
+        [read_feature(table[name], folded(name) in codes) for name in fit.features],
+        truth,
+        len(classes),
+        mass or Mass.of(np.ones(len(table))),
+    )
+    learns &= ~np.any([truth == MISSING if classes else np.isnan(truth), *unweighable.values()], axis=0)
+    _check_rows(problem, learns, config, fit, table)
+    _check_size(problem, fit)
+    predicted, tables = choose(problem, learns, fit)
+    # Such rows are left out later, and for their own fault: no weight, say, rather than no prediction.
+    predicted[np.isnan(predicted[:, 0])] = 1 / predicted.shape[1]
+
+    table = replace(table.keep(audited), left_out=left_out)
+    keys, columns = _output(task, config, problem.estimator, classes, predicted[audited], table)
+    config = config.model_copy(update={"models": {problem.estimator: Model(**keys)}, "where": {}})
+    return config, replace(table, columns={**table.columns, **columns}), tables
+
+
+def _roles(config: Config, fit: Fit, table: Table) -> tuple[Flags, Flags]:
+    """The rows to learn from, and those that need a prediction."""
+    audited = table.matches(config.where, "where")
+    calibrates = table.matches(config.training_rows, "train") & bool(config.training_rows)
+    if not fit.train:
+        return audited | calibrates, audited | calibrates
+    # `where: {split: test}` picks the audited rows alone, but `where: {city: Leeds}` narrows both sets.
+    own = set(map(folded, fit.train))
+    shared = {name: values for name, values in config.where.items() if folded(name) not in own}
+    learns = table.matches(fit.train, "fit.train") & table.matches(shared, "where")
+    if not (audited & ~learns).any():
+        raise AuditError(
+            f"`fit.train` leaves no row of {table.name} to audit. Narrow it, or remove it to audit every row "
+            "by nested cross-validation."
+        )
+    if (calibrates & learns).any():
+        raise AuditError(
+            "`recalibrate.train` and `fit.train` share rows, and a model is too sure of the rows that it "
+            "learnt from. Give `recalibrate` other rows, or write `recalibrate: true`."
+        )
+    return learns, (audited | calibrates) & ~learns
+
+
+def _outcomes(task: str, label: Column, positive: str | None) -> tuple[NDArray[Any], list[str]]:
+    """Numbers and no classes, or else codes and the classes that they stand for."""
+    if task == "regression":
+        return label.numbers(), []
+    found = read_classes(label)
+    if task == "binary":
+        (codes,), pair = two_classes([found], positive)
+        return codes, list(pair)
+    (codes,), names = many_classes([found], None)
+    return codes, names
+
+
+def _estimator(fit: Fit, classes: list[str]) -> Estimator:
+    linear: Estimator = "logistic" if classes else "ridge"
+    if fit.estimator in ("logistic", "ridge") and fit.estimator != linear:
+        raise AuditError(
+            f"`fit.estimator` is {quoted(fit.estimator)}, which cannot predict "
+            f"{'classes' if classes else 'numbers'}. Write `{linear}`, or correct `task`."
+        )
+    return fit.estimator or linear
+
+
+def _check_rows(problem: Problem, learns: Flags, config: Config, fit: Fit, table: Table) -> None:
+    cases, needed = problem.mass.cases[learns].sum(), max(2 * fit.folds, config.min_group_size)
+    if cases < needed:
+        raise AuditError(
+            f"`fit` has {cases:,.0f} cases with a label to learn from, and needs {needed:,}: two for each of "
+            f"`fit.folds`, and at least `min_group_size`. Give it more rows, or lower those."
+        )
+    assert config.label is not None
+    if problem.truth[learns].min() == problem.truth[learns].max():
+        problem_text = "is the outcome of every row that `fit` learns from. Check `fit.train` and `where`."
+        table[config.label].refuse(learns, problem_text)
+    if config.count is not None and not fit.train:
+        table[config.count].refuse(
+            learns & (problem.mass.cases > 1),
+            "cases cannot share one prediction, since nested cross-validation puts them in different folds. "
+            "Add `fit.train`, or write one row for each case.",
+        )
+
+
+def _check_size(problem: Problem, fit: Fit) -> None:
+    degree = max(int(candidate.get("degree") or 1) for candidate in fit.candidates(problem.estimator))
+    width, rows = widest_encoding(problem.features, degree), len(problem.truth)
+    if width > MOST_COLUMNS or width * rows > MOST_CELLS:
+        raise AuditError(
+            f"`fit.features`{f' at degree {degree}' if degree > 1 else ''} would become {width:,} columns, "
+            f"and the limit for {rows:,} rows is {min(MOST_COLUMNS, MOST_CELLS // rows):,}. "
+            f"Use {'a lower degree, ' if degree > 1 else ''}fewer features or fewer rows."
+        )
+
+
+def _output(
+    task: str, config: Config, estimator: str, classes: list[str], predicted: Floats, table: Table
+) -> tuple[dict[str, Any], dict[str, Column]]:
+    columns: dict[str, Column] = {}
+
+    def added(name: str, values: Floats) -> str:
+        while name in table.columns:
+            name += "′"
+        array = pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values.copy())])
+        columns[name] = Column(name, pa.chunked_array([array]), "the fitted model")
+        return name
+
+    if task == "binary":
+        score = added(f"{estimator} probability", predicted[:, 1])
+        return {"score": score, "score_is": config.score_is, "threshold": config.threshold}, columns
+    if not classes:
+        return {"prediction": added(f"{estimator} prediction", predicted[:, 0])}, columns
+    names = [
+        added(f"probability of {name}", values) for name, values in zip(classes, predicted.T, strict=True)
+    ]
+    return {"probabilities": dict(zip(classes, names, strict=True))}, columns
