@@ -22,7 +22,9 @@ class Course:
         """With several classes, those that occur: first the weakest that the model ever gets right."""
         if not self.index.table("confusion"):
             return []
-        recalls = {name: self.index.defined("recall", of_class=name) for name in self.layout.classes_by_recall}
+        recalls = {
+            name: self.index.defined("recall", of_class=name) for name in self.layout.classes_by_recall
+        }
         found = {name: recall["value"] for name, recall in recalls.items() if recall}
         return sorted(found, key=lambda name: not found[name] or name not in self.layout.drawn_classes)
 
@@ -37,7 +39,7 @@ class Course:
 
     @cached_property
     def cut(self) -> Record | None:
-        """The model's own decisions. If it makes none, a threshold that selects about as many as are positive."""
+        """The model's own decisions. Without any, a threshold that selects as many as are positive."""
         if self.index.model["decided_by"]:
             return self.values(of_class=self.positive)
         base_rate = self.index.defined("base_rate")
@@ -75,7 +77,7 @@ class Course:
 
     @cached_property
     def block(self) -> Block | None:
-        """The column that the lessons on groups follow: that of the first finding, if it has groups to compare."""
+        """The column that the lessons follow: that of the first finding, if it has groups to compare."""
         told = [self.layout.block(finding.get("columns") or []) for finding in self.index.table("findings")]
         columns = [block for block in [*told, *self.layout.columns] if block and len(block.columns) == 1]
         return next((block for block in columns if len(_shown(block)) > 1), None)
@@ -95,7 +97,7 @@ class Course:
 
     @cached_property
     def _reach(self) -> str:
-        """What the cuts are spread along. Where positives are rare, selection rates would all be near zero."""
+        """What the cuts are spread along. Where positives are rare, useful selection rates are all tiny."""
         return "recall" if self.figure("auc") else "selection_rate"
 
     @cached_property

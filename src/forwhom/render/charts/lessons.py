@@ -1,4 +1,4 @@
-"""The handout's charts: the report's curves, with a letter at each threshold that the lesson works through."""
+"""The handout's charts: the report's curves, with a letter at each threshold that a lesson uses."""
 
 from forwhom.render.charts import classes, curves
 from forwhom.render.charts.style import INK, Drawing, field, layer, short
@@ -8,15 +8,16 @@ from forwhom.render.layout import Block, Layout
 
 def _lettered(course: Course, curve: Drawing, x: str, y: str) -> Drawing:
     marks = [
-        {"x": short(row[x]), "y": short(row[y]), "letter": letter}
+        {"x": short(row[x]), "y": short(row[y]), "name": letter}
         for letter, row in course.steps.items()
         if row.get(x) is not None and row.get(y) is not None
     ]
     place = {"x": field("x"), "y": field("y")}
     discs = {"type": "point", "filled": True, "size": 330, "opacity": 1, "color": INK}
     letters = {"type": "text", "color": "white", "fontWeight": "bold", "fontSize": 12}
-    added = [layer(discs, data=marks, **place), layer(letters, data=marks, text={"field": "letter"}, **place)]
-    return Drawing([*curve.layers, *added], curve.rows)  # no threshold: its dot would compete with the letters
+    added = [layer(discs, None, marks, **place), layer(letters, None, marks, text={"field": "name"}, **place)]
+    # No threshold is passed on: its dot would compete with the letters.
+    return Drawing([*curve.layers, *added], curve.rows)
 
 
 def roc_steps(layout: Layout, block: Block | None) -> Drawing:
