@@ -158,6 +158,16 @@ def test_a_class_is_worked_against_the_rest():
     assert "(18)/(18+11) =62.1%" in key
 
 
+def test_class_probabilities_trace_the_weakest_class():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.dirichlet([3, 2, 1], 300), columns=list("abc"))
+    data["y"] = [random.choice(list("abc"), p=row) for row in data.to_numpy()]
+    page = handout(data, label="y", probabilities={name: name for name in "abc"})
+    assert f"AUC for “c” is {metrics.roc_auc_score(data.y == 'c', data.c):.2f}" in text(page)
+    assert page.count(">A</text>") == 2
+    assert "Calibration" in titles(page)
+
+
 def test_regression_is_worked_against_the_mean():
     lessons, key = lessons_and_key(handout(NUMBERS, **BY_NUMBER))
     assert "MAE =(sum of |error|)/(4) =3.50" in lessons  # errors 2, −2, 3, −7
