@@ -87,6 +87,12 @@ def test_the_same_predictions_pass_any_max_drop():
     assert "changes" not in results
 
 
+def test_a_moved_threshold_leaves_the_ranking_exactly_as_it_was():
+    frame = calibrated(200)
+    compared = gated(scored(frame, threshold=0.2), scored(frame), metric="auc", max_drop=0)
+    assert (exit_code(compared), change(compared, "fpr")["verdict"]) == (0, "worse")
+
+
 @pytest.mark.parametrize("metric", ["fpr", "specificity"])
 def test_max_drop_knows_which_way_is_worse(metric):
     even, uneven = decided(EVEN), decided(UNEVEN)  # overall, the false positive rate rises by 8.3 points

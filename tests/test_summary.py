@@ -75,7 +75,9 @@ def test_escaped_text_stays_text_wherever_it_is_put(text):
         assert tags == {element.tag for element in as_document(place.format("a")).iter()} - {"body"}
 
 
-@pytest.mark.parametrize("text", ["@name", "@org/team", "#12", "GH-12", ":smile:", "www.a.b", "http://a.b"])
+@pytest.mark.parametrize(
+    "text", ["@name", "@org/team", "#12", "GH-12", ":smile:", "www.a.b", "@.a", "http://a.b"]
+)
 def test_what_github_would_link_is_put_in_code(text):
     assert escaped(f"see {text}.").startswith(f"see `{text}")
 

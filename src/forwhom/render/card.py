@@ -22,7 +22,7 @@ from forwhom.render.markdown import markdown_environment
 from forwhom.render.page import Page
 from forwhom.render.words import Words
 from forwhom.results.index import Index
-from forwhom.results.records import Results
+from forwhom.results.records import Finding, Results
 
 NOT_EXPECTED = ("name", "citation", "hub_task", "hub_dataset")
 SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again. -->\n"
@@ -72,14 +72,23 @@ def _parts(layout: Layout, templates: Path | None, chart: ChartAddress, body: Bo
 
 
 def _limitations(remarks: list[Remark]) -> list[Remark]:
-    """The gravest telling of each story, those that lead the report first. Good news is no limitation."""
+    """The gravest telling of each story, those that lead the report first."""
     stories: dict[str, Remark] = {}
     for one in sorted(remarks, key=lambda one: not one.finding["lead"]):
-        finding = one.finding
-        is_good_news = finding["severity"] == "info" and finding["kind"] != "too_few"
-        if finding["story"] and not is_good_news and finding.get("unclear") != 0:
-            stories.setdefault(finding["story"], one)
+        if one.finding["story"] and _is_a_limitation(one.finding):
+            stories.setdefault(one.finding["story"], one)
     return list(stories.values())
+
+
+def _is_a_limitation(finding: Finding) -> bool:
+    match finding["kind"]:
+        case "no_gap_found":
+            return bool(finding["unclear"])
+        case "model_compared":
+            return bool(finding["better"] or finding["better_for"])
+        case "too_few" | "commonest_confusions":
+            return True
+    return bool(finding["severity"] != "info")
 
 
 def _page(job: Job) -> str:

@@ -12,7 +12,7 @@ from forwhom.render.environment import environment
 from forwhom.render.formats import printable
 
 # GitHub finds mentions, issue numbers, emoji and addresses after parsing, so only a code span stops them.
-_LINKED = r"(?:@[\w-]+(?:[./][\w-]+)*|#\d+|\bGH-\d+|:[a-z+][\w+-]*:|[a-z]{0,12}://[\w./-]*|\bwww\.[\w./-]*)+"
+_LINKED = r"(?:@\.?[\w-]+(?:[./][\w-]+)*|#\d+|\bGH-\d+|:[a-z+][\w+-]*:|[a-z]{0,12}://[\w./-]*|www\.[\w./-]*)+"
 # GitLab also reads `!1`, `%1`, `&1`, `~1`, `$1` and a leading `/`, but honours a backslash.
 _SIGN = r"""[\\`*\[\]<>|&~$#{]|(?<![^\W_])_|_(?![^\W_])|[!%](?=[\w"])|!$|^/|^[-+=](?=[-+= ]|$)"""
 _ACTIVE = re.compile(rf"(?P<linked>{_LINKED})|{_SIGN}", re.IGNORECASE)

@@ -33,7 +33,7 @@ class Baseline:
             model["model"] for model in now.results["models"] if self._has_the_same_figures(model["model"])
         ]
         is_same_file = now.results["data"]["sha256"] == then.results["data"]["sha256"]
-        self._is_rerun = is_same_file and now.model["model"] in twins
+        self._is_rerun = is_same_file and (now.model["model"] in twins or self._cuts_the_same_scores())
         self._paired = {
             record["metric"]: record
             for record in now.table("comparisons")
@@ -60,6 +60,13 @@ class Baseline:
         """Whether this model of the present audit is the baseline's, on the same rows."""
         records = [one for one in self.then.of("metrics") if one["metric"] in self.metrics]
         return all(_agree(self.now.metric(one["metric"], model=model), one) for one in records)
+
+    def _cuts_the_same_scores(self) -> bool:
+        """A threshold turns decisions one way only, so a figure that stays put rests on the same ones."""
+        sides, auc = (self.now.model, self.then.model), self.then.defined("auc")
+        is_same_score = len({(model["score"], model["decided_by"]) for model in sides}) == 1
+        is_cut = self.now.model["decided_by"] == "threshold"
+        return is_same_score and is_cut and auc is not None and _agree(self.now.metric("auc"), auc)
 
     def _refuse_if_unlike(self) -> None:
         now, then = self.now, self.then

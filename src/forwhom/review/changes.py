@@ -19,6 +19,7 @@ RETOLD_BY = {"recall": "fnr", "specificity": "fpr", "uncertainty": "base_rate", 
 OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
+NOT_PROBLEMS = ("no_gap_found", "model_compared")
 ORDER = ("worse", "better", "moved", "unclear", "same")
 
 
@@ -115,7 +116,7 @@ def _findings(index: Index) -> dict[tuple[str, tuple[str, ...], str | None], int
 
 
 def _is_a_problem(finding: Finding) -> bool:
-    return bool(finding["severity"] != "info" and finding["kind"] != "no_gap_found")
+    return bool(finding["severity"] != "info" and finding["kind"] not in NOT_PROBLEMS)
 
 
 def _groups_only_in(index: Index, other: Index) -> list[dict[str, str]]:
