@@ -127,6 +127,7 @@ def test_the_words_show_which_side_of_the_limit_a_figure_is_on():
         ({"metric": "impact_ratio", "min": 0.8}, "Add `each`"),
         ({"metric": "fpr", "class": "1", "max": 0.4}, "no figure per class"),
         ({"metric": "fpr", "max_drop": 0.01}, "--baseline"),
+        ({"metric": "fp", "max_drop": 5}, "Use 'fpr'"),
     ],
 )
 def test_a_gate_that_could_never_be_judged_is_refused(gate, says):

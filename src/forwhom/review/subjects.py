@@ -73,6 +73,8 @@ def _check_scale(index: Index, gate: Record, key: str) -> None:
 
 
 def _check_baseline(baseline: Baseline | None, key: str, columns: list[str]) -> None:
+    if key in ("fp", "fn"):  # counts have no direction, so more errors would pass
+        raise AuditError(f"`max_drop` cannot judge {quoted(key)}, which grows with the data. Use '{key}r'.")
     if baseline is None:
         raise AuditError(
             f"`max_drop` compares {quoted(key)} with earlier results. Add --baseline results.json, "
