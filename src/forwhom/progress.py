@@ -30,7 +30,7 @@ def stage(description: str) -> None:
 
 @contextmanager
 def showing_progress(enabled: bool) -> Iterator[None]:
-    """Shows the stages on standard error, if that is a terminal and the work is long, and then erases them."""
+    """Shows the stages on standard error, if that is a terminal and the work is long, then erases them."""
     if not (enabled and sys.stderr.isatty()):
         yield
         return

@@ -1,8 +1,9 @@
 """The field types and the base class that all settings share."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
 
 def _as_text(value: Any) -> Any:
@@ -13,11 +14,23 @@ def _as_text(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple | set | dict) else [value]
+    """One value is a list of one. Python callers may give any collection, such as a frame's `columns`."""
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[list[Text], BeforeValidator(as_list)]
+# An editor retypes `1` and `true` before it checks them against the JSON Schema.
+_ANY_SCALAR = {"type": ["string", "number", "boolean"]}
+
+Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema(_ANY_SCALAR)]
+Texts = Annotated[
+    list[Text],
+    BeforeValidator(as_list),
+    WithJsonSchema({"anyOf": [{"type": "array", "items": _ANY_SCALAR}, _ANY_SCALAR]}),
+]
 Selection = dict[Text, Texts]
 """Rows, by the values that each named column may have."""
 

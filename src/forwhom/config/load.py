@@ -19,6 +19,9 @@ _EXPECTED = {
     "int_parsing": "write a whole number",
     "int_type": "write a whole number",
     "bool_parsing": "write true or false",
+    "bool_type": "write true or false",
+    "int_from_float": "write a whole number",
+    "path_type": "write a path",
     "string_type": "write one value",
     "list_type": "write a list, as in [a, b]",
     "dict_type": "write keys and values, as in {key: value}",
@@ -31,7 +34,8 @@ def load_config(path: Path | None, overrides: Mapping[str, Any], data: Path | No
     document = read_yaml(path) if path else Document("audit()", {})
     if not isinstance(document.content, dict):
         raise AuditError(
-            f"{document.name} is not a config. Write keys such as `data: predictions.csv`, one a line."
+            f"{document.name} is not a config. Write keys such as `data: predictions.csv`, one a line. "
+            "If it is your data, `forwhom init` writes a config for it."
         )
     content = {key: value for key, value in (document.content | dict(overrides)).items() if value is not None}
     try:
@@ -41,7 +45,7 @@ def load_config(path: Path | None, overrides: Mapping[str, Any], data: Path | No
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise AuditError(_message(first, document)) from None
     if data:
-        source = config.data.model_copy(update={"path": data}) if config.data else Source(path=data)
+        source = Source.model_validate({**dict(config.data or ()), "path": data})
         overrides, config = {**overrides, "data": data}, config.model_copy(update={"data": source})
     return _anchored(config, path.parent, overrides) if path else config
 

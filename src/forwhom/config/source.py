@@ -19,15 +19,17 @@ def readable(name: str) -> str:
 class Source(Settings):
     path: Path = Field(description="A file, a folder or a glob, relative to the config.")
     sheet: Text | None = Field(
-        None, description="A workbook's sheet, by name. Unset: the one that holds the named columns."
+        default=None, description="A workbook's sheet, by name. Unset: the one that holds the named columns."
     )
-    encoding: Text = Field("utf-8", description="The encoding of a text file, such as `cp1252` or `utf-16`.")
+    encoding: Text = Field(
+        default="utf-8", description="The encoding of a text file, such as `cp1252` or `utf-16`."
+    )
     separator: Text | None = Field(
-        None,
+        default=None,
         description="One character, `tab` or `space`. Unset: the comma, semicolon, tab or bar in the header.",
     )
     decimal: Literal[".", ","] | None = Field(
-        None,
+        default=None,
         description="The decimal mark. Needed only where a column could be read both ways, as `1,234` can.",
     )
 
@@ -38,14 +40,20 @@ class Source(Settings):
 
     @field_validator("path")
     @classmethod
-    def _as_the_system_spells_it(cls, path: Path) -> Path:
+    def _expanded_and_decoded(cls, path: Path) -> Path:
         if "\0" in str(path):
             raise ValueError("remove the NUL character from the path")
+        expanded = os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises for `~$book.xlsx`)
+        return Path(expanded.encode(errors="surrogateescape").decode(errors="surrogateescape"))
+
+    @property
+    def location(self) -> Path:
+        """The path to open. Where the locale lacks its letters, the disk holds them as UTF-8."""
         try:
-            os.fsencode(path)
-        except UnicodeEncodeError:  # the locale lacks these letters, and the disk holds them as UTF-8
-            path = Path(os.fsdecode(str(path).encode(errors="surrogateescape")))
-        return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for `~$book.xlsx`)
+            os.fsencode(self.path)
+        except UnicodeEncodeError:
+            return Path(os.fsdecode(str(self.path).encode(errors="surrogateescape")))
+        return self.path
 
     @field_serializer("path", when_used="json")
     def _path_as_text(self, path: Path) -> str:

@@ -12,6 +12,8 @@ Location = tuple[str | int, ...]
 LARGEST_FILE = 1_000_000
 DEEPEST = 12
 MOST_VALUES = 100_000
+_IF_DATA = "If it is your data, `forwhom init` writes a config for it."
+_MERGE = "tag:yaml.org,2002:merge"
 
 
 @dataclass
@@ -33,28 +35,34 @@ def read_yaml(path: Path) -> Document:
         with path.open("rb") as file:
             raw = file.read(LARGEST_FILE + 1)
         if len(raw) > LARGEST_FILE:
-            raise AuditError(
-                f"{path} is over 1 MB. Give a YAML config here, and name the data under its `data` key."
-            )
+            raise AuditError(f"{path} is over 1 MB, too large for a config. {_IF_DATA}")
         root = yaml.compose(raw, Loader=yaml.SafeLoader)
     except OSError as error:
         raise AuditError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
     except RecursionError:
         raise AuditError(f"{path} is nested more than {DEEPEST} levels deep. Flatten it.") from None
     except yaml.MarkedYAMLError as error:
-        raise AuditError(_syntax_message(path, error)) from None
+        raise AuditError(_syntax_message(path, error, raw)) from None
     except yaml.YAMLError as error:
         reason = str(error).splitlines()[0]
-        raise AuditError(f"{path} is not UTF-8 text ({reason}). Save the YAML config as UTF-8.") from None
+        raise AuditError(
+            f"{path} is not UTF-8 text ({reason}). Save the config as UTF-8. {_IF_DATA}"
+        ) from None
     document.content = root and _plain(root, (), document)
     return document
 
 
-def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
+def _syntax_message(path: Path, error: yaml.MarkedYAMLError, raw: bytes) -> str:
     mark = error.problem_mark or error.context_mark
     place = f"{path}, line {mark.line + 1}" if mark else path
     if "\\t" in (error.problem or ""):
         fix = "Use spaces, not tabs."
+    elif "'`'" in (error.problem or ""):
+        fix = "Delete the ``` lines around the config, and quote a value that starts with a backtick."
+    elif ":\N{NO-BREAK SPACE}".encode() in raw:
+        fix = (
+            "A colon is followed by a no-break space, as in text copied from a web page. Type a plain space."
+        )
     elif "double-quoted" in (error.context or ""):
         fix = "Use single quotes around a value that holds a backslash."
     else:
@@ -65,8 +73,8 @@ def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
 def _plain(node: yaml.Node, location: Location, document: Document) -> Any:
     if len(location) > DEEPEST or len(document.lines) > MOST_VALUES:
         raise AuditError(
-            f"{document.name} is nested more than {DEEPEST} levels deep, or holds over {MOST_VALUES:,} values. "
-            "Check its anchors and aliases."
+            f"{document.name} is nested more than {DEEPEST} levels deep, or holds over "
+            f"{MOST_VALUES:,} values. Check its anchors and aliases."
         )
     if isinstance(node, yaml.ScalarNode):
         return None if node.style is None and node.value in ("", "~") else node.value
@@ -86,4 +94,16 @@ def _plain(node: yaml.Node, location: Location, document: Document) -> Any:
             )
         document.lines[*location, key.value] = line
         mapping[key.value] = _plain(value, (*location, key.value), document)
+    if any(key.tag == _MERGE for key, _ in node.value):
+        return _merged(mapping.pop("<<", None), document.place((*location, "<<"))) | mapping
     return mapping
+
+
+def _merged(shared: Any, place: str) -> dict[str, Any]:
+    """The keys that `<<: *anchor` brings in. Of several anchors, the first wins."""
+    mappings = shared if isinstance(shared, list) else [shared]
+    if not all(isinstance(mapping, dict) for mapping in mappings):
+        raise AuditError(
+            f"{place}: `<<` brings in keys and values. Point it at a mapping, as in `<<: *shared`."
+        )
+    return {key: value for mapping in reversed(mappings) for key, value in mapping.items()}

@@ -4,7 +4,7 @@ Arrow's own `to_numpy`, `array` and `scalar` import pandas, which takes longer t
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from forwhom.tallies.mass import Flags, Integers
 
-Values = pa.Array | pa.ChunkedArray
+Values: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def whole(values: Values) -> pa.Array:

@@ -24,7 +24,7 @@ class Categories:
 
     def recoded(self, new_codes: list[int]) -> Integers:
         """Each row's entry of `new_codes`, which has one per name, in the narrowest type."""
-        narrowest = np.min_scalar_type(-max(new_codes, default=0) - 1)
+        narrowest = np.min_scalar_type(-max([0, *new_codes]) - 1)
         return np.array(new_codes, dtype=narrowest).take(self.codes)
 
 
@@ -88,9 +88,9 @@ class Column:
         return len(self._encoded.dictionary)
 
     def categories(self) -> Categories:
-        """The values as text, exactly as typed. A null is blank. Some names may be unused."""
+        """The values as typed, less any NUL padding. A null is blank. Some names may be unused."""
         dictionary = self._encoded.dictionary
-        names = [name or "" for name in dictionary.cast(pa.large_string()).to_pylist()]
+        names = [(name or "").rstrip("\0") for name in dictionary.cast(pa.large_string()).to_pylist()]
         if pa.types.is_floating(dictionary.type):
             names = [{"nan": "", "-0": "0"}.get(name, name) for name in names]
         indices = self._encoded.indices
@@ -101,7 +101,7 @@ class Column:
 
 
 def _as_written(narrow: NDArray[np.float32]) -> Floats:
-    """Widens 32-bit floats to the decimals that they stand for, so that 0.7 still passes a threshold of 0.7."""
+    """Widens 32-bit floats to the decimals they stand for, so that 0.7 still passes a threshold of 0.7."""
     wide = narrow.astype(np.float64)
     with np.errstate(all="ignore"):
         scale = 10 ** (6 - np.floor(np.log10(np.abs(wide))))

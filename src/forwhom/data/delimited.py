@@ -1,4 +1,4 @@
-"""CSV and its kin. The config names the columns, so the line that holds them gives the header and separator."""
+"""CSV and its kin. The line that holds the config's columns gives the header and the separator."""
 
 import csv
 import re
@@ -18,7 +18,7 @@ from forwhom.data.arrays import flags, taken, text_array
 from forwhom.data.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
 from forwhom.data.sheet import Sheet
 from forwhom.data.streams import open_bytes, open_text
-from forwhom.errors import AuditError, quoted
+from forwhom.errors import AuditError, listed, quoted
 from forwhom.tallies.mass import Flags
 
 SEPARATORS = ",;\t|"
@@ -50,6 +50,11 @@ def open_delimited(path: Path, source: Source, wanted: Collection[str]) -> Sheet
         raise AuditError(f"{name} is empty. Check the export.")
     layouts = [_layout(head, separator, wanted) for separator in source.separator or SEPARATORS]
     layout = max(layouts, key=lambda layout: layout.fit(wanted))
+    if len(layout.headers) == 1 and wanted and not names_held(layout.headers, wanted):
+        raise AuditError(
+            f"{name} has none of {listed(wanted)}, and reads as the one column {quoted(layout.headers[0])}. "
+            "Check the names, or add `separator` beside its `path`."
+        )
     # Arrow takes a quote that follows a space as part of the value.
     has_spaced_quotes = any(f'{layout.separator} "' in line for line in head)
 
@@ -136,8 +141,8 @@ def _read_row_by_row(
                     if len(row) < fewest or width(row[most:]):
                         raise AuditError(
                             f"{name}, line {line:,}: the header has {most} cells, but "
-                            f"{quoted(layout.separator.join(row))} has {len(row)}. Give each row one cell per "
-                            f"header, put quotes around a value that holds {quoted(layout.separator)}, "
+                            f"{quoted(layout.separator.join(row))} has {len(row)}. Give each row one cell "
+                            f"per header, put quotes around a value that holds {quoted(layout.separator)}, "
                             "and delete any notes below the table."
                         )
                     for position, column in cells.items():
@@ -145,7 +150,7 @@ def _read_row_by_row(
                 line = layout.lines_to_skip + reader.line_num + 1
         except csv.Error as error:
             raise AuditError(
-                f"{name}, line {line:,}: a quote is not closed where its cell ends ({error}). "
-                'Close it, and write a quote inside a value as "".'
+                f"{name}, line {line:,}: a quote is not closed, or a cell is too long ({error}). "
+                'Close the quote, and write a quote inside a value as "".'
             ) from None
     return {position: text_array(column) for position, column in cells.items()}

@@ -33,7 +33,7 @@ OPENERS = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "forwhom.data.json_lines:open_json_lines"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "forwhom.data.workbook:open_workbook"),
 }
-_DAMAGE = (OSError, pa.ArrowException, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (OSError, pa.ArrowException, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
 def read_files(config: Config) -> Table:
@@ -58,7 +58,7 @@ def named_columns(config: Config) -> list[str]:
 
 def input_paths(config: Config) -> list[Path]:
     """Every file that `read_files` reads."""
-    return [part.path for source in (config.data, config.join) if source for part in _parts(source.path)]
+    return [part.path for source in (config.data, config.join) if source for part in _parts(source.location)]
 
 
 def files_digest(paths: Sequence[Path]) -> str:
@@ -73,7 +73,7 @@ def files_digest(paths: Sequence[Path]) -> str:
 def open_source(source: Source, wanted: Collection[str]) -> Sheet:
     """`wanted` tells the header from the rows above it. With none, the table's shape does."""
     sheets = [
-        with_partitions(_open(part.path, source, wanted), part.partitions) for part in _parts(source.path)
+        with_partitions(_open(part.path, source, wanted), part.partitions) for part in _parts(source.location)
     ]
     sheet = sheets[0] if len(sheets) == 1 else stacked(sheets, readable(str(source.path)))
     return replace(sheet, notation=source.decimal or sheet.notation)
@@ -122,7 +122,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
+        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".") or "it is cut short"
         raise AuditError(
             f"Cannot read {readable(str(path))}: {reason}. "
             "Check that the file is whole and readable, and that its suffix names its format."

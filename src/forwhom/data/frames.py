@@ -42,7 +42,8 @@ def _sheet(frame: Any) -> Sheet:
             ) from None
         return Sheet(NAME, table.column_names, lambda positions: table.select(positions).columns)
     raise AuditError(
-        f"Cannot audit a {type(frame).__name__}. Pass a config's path, a pandas or Polars frame, or an Arrow table."
+        f"Cannot audit a {type(frame).__name__}. "
+        "Pass a config's path, a pandas or Polars frame, or an Arrow table."
     )
 
 
@@ -55,7 +56,11 @@ def _polars_sheet(frame: Any) -> Sheet:
     import polars as pl
 
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        return list(frame.select(pl.nth(positions)).collect().to_arrow().columns)
+        chosen = frame.select(pl.nth(positions)).collect()
+        try:
+            return list(chosen.to_arrow().columns)
+        except pa.ArrowInvalid:
+            raise AuditError(f"Arrow lacks one of the types in {chosen.schema}. Cast it to String.") from None
 
     return Sheet(NAME, frame.collect_schema().names(), load)
 

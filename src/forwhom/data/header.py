@@ -26,7 +26,11 @@ def width(row: Row) -> int:
 def header_position(rows: Sequence[Row], wanted: Collection[str]) -> int:
     """The row that holds most of the wanted names; failing that, the first that is as wide as the table."""
     # A title may be a column's name too, so a row of several cells wins a tie.
-    ranks = [(names_held(row, wanted), width(row) > 1) for row in rows] if wanted else []
+    ranks = []
+    for row in rows if wanted else ():
+        ranks.append((names_held(row, wanted), width(row) > 1))
+        if ranks[-1] == (names_held(list(wanted), wanted), True):
+            break
     if ranks and max(ranks)[0]:
         return ranks.index(max(ranks))
     widths = Counter(width(row) for row in rows if width(row))
@@ -45,5 +49,6 @@ def refuse_totals(first_column: pa.ChunkedArray, source: str) -> None:
         last = first_column[-1]
         if not pc.any(pc.equal(first_column[:-1], last)).as_py():
             raise AuditError(
-                f"The last row of {source} starts with {quoted(last.as_py())}, so it is not a case. Delete that row."
+                f"The last row of {source} starts with {quoted(last.as_py())}, "
+                "so it is not a case. Delete that row."
             )

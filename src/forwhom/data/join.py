@@ -33,8 +33,9 @@ def joined(data: Sheet, second: Sheet, config: Config) -> Table:
     matched = int((matches >= 0).sum())
     if not matched:
         raise AuditError(
-            f"No row of {data.name} has a match in {second.name}. Their first keys are {_key_at(own_keys, 0)} and "
-            f"{_key_at(other_keys, 0)}. Check `join.key`, and spell the keys alike in both."
+            f"No row of {data.name} has a match in {second.name}. "
+            f"Their first keys are {_key_at(own_keys, 0)} and {_key_at(other_keys, 0)}. "
+            "Check `join.key`, and spell the keys alike in both."
         )
     columns = {name: other[name].keep(matches) if name in brought else own[name] for name in wanted}
     return Table(
@@ -95,8 +96,9 @@ def _refuse_repeats(keys: list[Column], codes: Integers) -> None:
     if len(repeated):
         first, second = np.flatnonzero(codes == repeated[0])[:2]
         raise AuditError(
-            f"{keys[0].source} has the key {_key_at(keys, int(first))} in data rows {first + 1:,} and {second + 1:,}. "
-            f"Keep one row for each key, or add a column to `join.key`, which is {listed(key.name for key in keys)}."
+            f"{keys[0].source} has the key {_key_at(keys, int(first))} "
+            f"in data rows {first + 1:,} and {second + 1:,}. Keep one row for each key, "
+            f"or add a column to `join.key`, which is {listed(key.name for key in keys)}."
         )
 
 

@@ -1,6 +1,6 @@
 """JSON Lines, or one JSON list of records.
 
-Arrow's reader refuses a column of mixed types and rewrites text that looks like a date, so this uses Python's.
+Arrow's reader refuses a column of mixed types and rewrites text that looks like a date. Python's does not.
 """
 
 import json
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from forwhom.config.source import Source, readable
 from forwhom.data.arrays import text_array
-from forwhom.data.sheet import Sheet
+from forwhom.data.sheet import Sheet, UnusableColumn
 from forwhom.data.streams import open_text
 from forwhom.errors import AuditError, quoted
 from forwhom.text import folded
@@ -69,6 +69,6 @@ def _column(cells: list[Any], key: str, name: str) -> pa.ChunkedArray:
     try:
         return text_array([cell if isinstance(cell, str) else _WORDS[cell] for cell in cells])
     except TypeError:
-        raise AuditError(
+        raise UnusableColumn(
             f"{name}, column {quoted(key)} holds lists or records. Give one number or text per row."
         ) from None

@@ -75,7 +75,7 @@ def _refuse(faulty: pa.Array, problem: str) -> NoReturn:
 
 
 def _evident_mark(text: pa.Array, present: str, likely: str) -> str:
-    """The decimal mark that some value proves. `0,9` and `1.234.567` prove the comma; `1,234` proves nothing."""
+    """The decimal mark that some value proves. `0,9` proves the comma, and `1,234` proves nothing."""
     if not present or present == likely == ".":
         return "."
     for part in (text[:_PROBED_ROWS], text):
@@ -95,7 +95,8 @@ def _evident_mark(text: pa.Array, present: str, likely: str) -> str:
 
 def _proves(text: pa.Array, mark: str) -> Flags:
     own, other = re.escape(mark), re.escape(_OTHER_MARK[mark])
-    fraction = rf"(0|\d{{4,}}|\d[\d{_SPACERS}{other}]*[{_SPACERS}{other}]\d{{3}})?{own}\d+|\d+{own}(\d{{1,2}}|\d{{4,}})"
+    grouped = rf"\d[\d{_SPACERS}{other}]*[{_SPACERS}{other}]\d{{3}}"
+    fraction = rf"(0|\d{{4,}}|{grouped})?{own}\d+|\d+{own}(\d{{1,2}}|\d{{4,}})"
     scientific = rf"\d+{own}\d+(E[+-]?\d+|e[+-]?\d\d+)"
     millions = rf"\d{{1,3}}({other}\d{{2,3}})+{other}\d{{3}}"
     return flags(
@@ -109,9 +110,10 @@ def _ungrouped(text: pa.Array, separators: str, mark: str) -> pa.Array:
     grouped = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{2,3}})*{separator}\d{{3}}({re.escape(mark)}\d*)?(e-2)?$"
     faulty = pc.and_not(pc.match_substring_regex(text, separator), pc.match_substring_regex(text, grouped))
     if flags(faulty).any():
-        _refuse(
-            faulty, f"is not a number with the decimal mark {quoted(mark)}. Correct it or leave it blank."
+        among = (
+            f" among numbers whose decimal mark is {quoted(mark)}" if _OTHER_MARK[mark] in separators else ""
         )
+        _refuse(faulty, f"is not a number{among}. Correct it or leave it blank.")
     for character in separators:
         text = pc.replace_substring(text, character, "")
     return text

@@ -6,12 +6,17 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forwhom.data.arrays import filled, is_text, taken, text_array, whole
 from forwhom.data.column import Column
 from forwhom.data.numerals import Notation
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.text import folded
+
+
+class UnusableColumn(AuditError):
+    """A fault in one column, which leaves the others readable."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Sheet:
     load: Callable[[list[int]], Sequence[pa.ChunkedArray]]
     """The columns at these positions, which rise."""
     notation: Notation = "likely ."
+    tab: str | None = None
+    """Its name in a workbook that has several."""
 
     @cached_property
     def _folded_headers(self) -> list[str]:
@@ -53,7 +60,7 @@ class Sheet:
         }
         for name, (first, *others) in candidates.items():
             if not all(loaded[first].equals(loaded[other]) for other in others):
-                raise AuditError(
+                raise UnusableColumn(
                     f"{self.name} has {len(others) + 1} different columns that `{wanted[name]}` could mean: "
                     f"{listed(self.headers[position] for position in candidates[name])}. Rename all but one."
                 )
@@ -66,7 +73,7 @@ class Sheet:
         try:
             return plain_values(values)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise AuditError(
+            raise UnusableColumn(
                 f"{self.name}, column {quoted(header)} holds {values.type}. Give one number or text per row."
             ) from None
 
@@ -84,5 +91,7 @@ def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_float16(kind):
         levels, codes = np.unique(filled(values, np.nan), return_inverse=True)
         return taken(text_array(map(str, levels)).cast(pa.float64()), codes)
+    if pa.types.is_timestamp(kind):  # as people write it: no midnight, and no empty fraction of a second
+        return pc.replace_substring_regex(values.cast(pa.large_string()), r"( 00:00:00)?(\.0+)?$", "")
     is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
     return values if is_plain or is_text(kind) else values.cast(pa.large_string())

@@ -57,4 +57,7 @@ def _only_member(path: Path) -> bytes:
             raise AuditError(
                 f"{readable(str(path))} holds {listed(names) or 'no file'}. Unpack it, and name one file."
             )
-        return archive.read(names[0])
+        try:
+            return archive.read(names[0])
+        except RuntimeError as error:  # a password, or a method that Python lacks
+            raise AuditError(f"Cannot unpack {readable(str(path))}: {error}. Unpack it yourself.") from None

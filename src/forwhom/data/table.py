@@ -57,5 +57,6 @@ def _same_as(value: str, names: list[str], column: Column, key: str) -> Flags:
         if same.any():
             return same
     raise AuditError(
-        f"{column.place} never holds {quoted(value)}, which `{key}` asks for. {suggestion(value, filter(None, names))}"
+        f"{column.place} never holds {quoted(value)}, which `{key}` asks for. "
+        f"{suggestion(value, filter(None, names))}"
     )

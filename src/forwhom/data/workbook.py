@@ -26,20 +26,23 @@ class _Tab:
 
 def open_workbook(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
     book_name = readable(str(path))
+    knows_merges = ".ods" not in path.name.lower()
     try:
         with open_seekable(path) as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in _offered(book, source.sheet, book_name)]
+        names = _offered(book, source.sheet, book_name)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=knows_merges) for name in names]
     except CalamineError as error:
         raise AuditError(
-            f"Cannot read {book_name} as a workbook: {error}. Save it again as .xlsx with no password, or as CSV."
+            f"Cannot read {book_name} as a workbook: {error}. "
+            "Save it again as .xlsx with no password, or as CSV."
         ) from None
     tab = _chosen([_tab(cells, wanted) for cells in sheets if cells.height], wanted, book_name)
     name = f"{book_name}, sheet {quoted(tab.cells.name)}"
 
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
         grid: list[list[Any]] = tab.cells.to_python(skip_empty_area=False)
-        if ".ods" not in path.name.lower():  # the reader knows no merged cells there
+        if knows_merges:
             _unmerge(grid, tab)
         rows = [row for row in grid[tab.header_row + 1 :] if any(_text(cell).strip() for cell in row)]
         first = next((place for place, header in enumerate(tab.headers) if header.strip()), 0)
@@ -47,7 +50,7 @@ def open_workbook(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
             refuse_totals(text_array(_text(row[place]) for row in rows), name)
         return [text_array(_text(row[position]) for row in rows) for position in positions]
 
-    return Sheet(name, tab.headers, load)
+    return Sheet(name, tab.headers, load, tab=tab.cells.name if len(sheets) > 1 else None)
 
 
 def _offered(book: CalamineWorkbook, asked: str | None, book_name: str) -> list[str]:

@@ -1,0 +1,212 @@
+"""Odd tables and configs give a report or an AuditError, never another exception.
+
+Set FORWHOM_SEEDS to try more than the usual few.
+"""
+
+import csv
+import io
+import json
+import os
+from contextlib import suppress
+from random import Random
+
+import pandas as pd
+import pytest
+import yaml
+
+import forwhom
+from forwhom import AuditError
+from forwhom.starter.write import write_starter
+
+SEEDS = range(int(os.environ.get("FORWHOM_SEEDS", "40")))
+ODD_CELLS = [
+    *(
+        "",
+        " ",
+        "NA",
+        "nan",
+        "-0",
+        "0",
+        "1",
+        "2",
+        "-1",
+        "1e-320",
+        "1e29",
+        "-1e29",
+        "inf",
+        "1,234",
+        "50%",
+        "TRUE",
+    ),
+    *('"', "a\nb", "\0", "\x1b[0m", "\uffff", "<b>", "{{ x }}", "constructor", "(missing)", "é" * 300, "٣"),
+]
+ODD_VALUES = [
+    *ODD_CELLS,
+    *(
+        "y",
+        "p",
+        "g",
+        "k",
+        "true",
+        "*",
+        "~x",
+        "**a",
+        "1e400",
+        "9" * 30,
+        None,
+        0,
+        1,
+        -1,
+        0.5,
+        1.5,
+        10**400,
+        True,
+    ),
+    *(
+        [],
+        {},
+        [[]],
+        [None],
+        ["g", "g"],
+        [1, 2],
+        {"g": "a"},
+        {"g": []},
+        {"g": None},
+        [{"g": {}}],
+        [["g", "h"]],
+    ),
+]
+MODELS = [
+    {"label": "y", "score": "p"},
+    {"label": "y", "score": "x", "threshold": 3},
+    {"label": "y", "prediction": "d"},
+    {"score": "p"},
+    {"label": "y", "score": "p", "recalibrate": True, "costs": {"false_positive": 1, "false_negative": 3}},
+    {"label": "y", "models": {"old": {"score": "p"}, "new": {"score": "q", "threshold": 0.3}}},
+    {"label": "x", "prediction": "p", "task": "regression"},
+    {"label": "g", "prediction": "h", "task": "multiclass"},
+    {"label": "y", "probabilities": {"0": "q", "1": "p"}},
+    {
+        "label": "y",
+        "fit": {"features": ["x", "h"], "folds": 2, "estimator": "tree", "grid": {"max_depth": [2]}},
+    },
+]
+EXTRAS = [
+    {"groups": ["g"]},
+    {"groups": ["g", "h"], "intersections": [["g", "h"]]},
+    {"groups": {"x": {"bins": 3}, "g": {"reference": "a", "names": {"b": "B"}}}},
+    {"min_group_size": 1},
+    {"count": "k"},
+    {"weight": "x"},
+    {"fold": "h"},
+    {"where": {"h": ["a", "b"]}},
+    {"discover": ["h", "x"]},
+    {"gates": [{"metric": "accuracy", "min": 0.5}]},
+]
+
+
+def odd_table(random):
+    rows = range(random.choice([0, 1, 2, 3, 12, 40, 40, 90]))
+    p = [round(random.random(), random.choice([0, 1, 6])) for _ in rows]
+    columns = {
+        "y": [int(random.random() < chance) for chance in p],
+        "d": [random.randrange(2) for _ in rows],
+        "p": p,
+        "q": [1 - chance for chance in p],
+        "x": [round(random.expovariate(0.2), 2) for _ in rows],
+        "k": [random.choice([0, 1, 1, 5, 10**9]) for _ in rows],
+        "g": [random.choice("aabc") for _ in rows],
+        "h": [random.choice("abc") for _ in rows],
+    }
+    for name in random.sample(list(columns), random.randrange(4)) if rows else ():
+        odd, share = random.choice([*ODD_CELLS, columns[name][0]]), random.choice([0.05, 0.5, 1])
+        columns[name] = [odd if random.random() < share else cell for cell in columns[name]]
+    return columns
+
+
+def sound_config(random):
+    settings = {"scripts": False, **random.choice(MODELS)}
+    for extra in random.sample(EXTRAS, random.randrange(4)):
+        settings |= extra
+    return settings
+
+
+def with_one_odd_value(random, value):
+    if isinstance(value, dict) and value and random.random() < 0.9:
+        key = random.choice(list(value))
+        return value | {key: with_one_odd_value(random, value[key])}
+    if isinstance(value, list) and value and random.random() < 0.7:
+        return [with_one_odd_value(random, value[0]), *value[1:]]
+    return random.choice(ODD_VALUES)
+
+
+def as_csv(columns, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([list(columns), *zip(*columns.values(), strict=True)])
+    return text.getvalue().encode()
+
+
+def report(folder, seed, *source, **settings):
+    with suppress(AuditError):
+        audit = forwhom.audit(*source, **settings)
+        repr(audit)
+        audit.save(folder / "results.json")
+        json.loads((folder / "results.json").read_bytes(), parse_constant=pytest.fail)
+        if seed % 10 == 0:  # drawing takes longer than all the rest
+            audit.save(folder / "report.html")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_odd_tables(tmp_path, seed):
+    random = Random(seed)
+    columns, settings = odd_table(random), sound_config(random)
+    if random.random() < 0.5:
+        report(tmp_path, seed, pd.DataFrame(columns), **settings)
+    else:
+        (tmp_path / "a.csv").write_bytes(as_csv(columns, random.choice(",;\t")))
+        report(tmp_path, seed, data=tmp_path / "a.csv", **settings)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_odd_configs(tmp_path, seed):
+    random = Random(seed)
+    (tmp_path / "a.csv").write_bytes(as_csv(odd_table(random)))
+    sound = {"data": {"path": "a.csv", "encoding": "utf-8", "separator": ","}, **sound_config(random)}
+    for attempt in range(5):
+        (tmp_path / "audit.yaml").write_text(yaml.safe_dump(with_one_odd_value(random, sound)))
+        report(tmp_path, 1 + attempt, tmp_path / "audit.yaml")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_damaged_files(tmp_path, seed):
+    random = Random(seed)
+    frame = pd.DataFrame(odd_table(random)).astype(str)
+    suffix, write = random.choice(
+        [
+            ("csv", frame.to_csv),
+            ("csv.gz", frame.to_csv),
+            ("csv.zip", frame.to_csv),
+            ("parquet", frame.to_parquet),
+            ("xlsx", frame.replace("[\0\x1b\uffff]", "", regex=True).to_excel),
+            ("jsonl", lambda path: frame.to_json(path, orient="records", lines=True)),
+        ]
+    )
+    write(path := tmp_path / f"a.{suffix}")
+    content = path.read_bytes()
+    start = random.randrange(len(content))
+    rest = content[start + random.choice([0, 1, 20, len(content)]) :]
+    path.write_bytes(content[:start] + random.choice([b"", b'"', b",", b"\n", b"\xff", b"\0"]) + rest)
+    report(tmp_path, 1, data=path, label="y", score="p", groups=["g"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_init_on_odd_tables(tmp_path, seed):
+    random = Random(seed)
+    names = ["label", "pred", "score", "class", "age", "split", "fold", "y_true", "p_1", "p_0", *ODD_CELLS]
+    cells = odd_table(random).values()
+    columns = {random.choice(names): column for column in cells if random.random() < 0.7}
+    (tmp_path / "a.csv").write_bytes(as_csv(columns))
+    with suppress(AuditError):
+        write_starter(tmp_path / "a.csv", tmp_path / "audit.yaml")
+        assert yaml.load((tmp_path / "audit.yaml").read_bytes(), yaml.BaseLoader)["data"] == "a.csv"
+        report(tmp_path, 1, tmp_path / "audit.yaml")
