@@ -1,0 +1,84 @@
+"""What each column of an unknown file looks like."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from forwhom.data.classes import Classes, read_classes
+from forwhom.data.column import Column
+from forwhom.data.sheet import Sheet, UnusableColumn
+from forwhom.errors import AuditError
+from forwhom.tallies.mass import Floats
+from forwhom.text import folded
+
+MOST_LEVELS = 50
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    column: Column
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """`y_pred`, `yPred` and `Y pred` all hold `y` and `pred`."""
+        return frozenset(word.casefold() for word in _WORD.findall(self.name))
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        try:
+            numbers = self.column.numbers()
+        except AuditError:
+            return None
+        return None if np.isnan(numbers).all() else numbers
+
+    @cached_property
+    def classes(self) -> Classes | None:
+        return read_classes(self.column) if self.column.distinct_count <= MOST_LEVELS else None
+
+    @property
+    def levels(self) -> dict[str, str]:
+        """Each folded value with its spelling. Empty where there are too many to be classes."""
+        return self.classes.spellings if self.classes else {}
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return bool(self.classes and self.classes.are_plain_answers and len(self.levels) == 2)
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        return self.numbers is not None and bool((self.numbers % 1 > 0).any())
+
+    @cached_property
+    def is_probability(self) -> bool:
+        numbers = self.numbers
+        return numbers is not None and self.has_fractions and not ((numbers < 0) | (numbers > 1)).any()
+
+    @property
+    def is_identifier(self) -> bool:
+        rows = len(self.column.values)
+        is_unique = not self.has_fractions and self.column.distinct_count == rows > MOST_LEVELS
+        return is_unique or bool(self.words & {"id", "uuid", "index", "unnamed"})
+
+
+def profiles(sheet: Sheet) -> list[Profile]:
+    """Of every column that a config could name."""
+    names = {header: "data" for header in sheet.headers if folded(header)}
+    try:
+        columns = list(sheet.columns(names).values())
+    except UnusableColumn:
+        columns = [column for name in names for column in _if_usable(sheet, name)]
+    return [Profile(column) for column in columns]
+
+
+def _if_usable(sheet: Sheet, name: str) -> list[Column]:
+    try:
+        return [sheet.columns({name: "data"})[name]]
+    except UnusableColumn:
+        return []

@@ -1,0 +1,77 @@
+"""Writes the guesses as a short, commented config."""
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from forwhom.config.source import Source, readable
+from forwhom.data.files import open_source
+from forwhom.errors import AuditError, listed
+from forwhom.safe_write import write_all
+from forwhom.starter.guesses import Entry, Value, guess_entries
+from forwhom.starter.profile import profiles
+
+_NOTES_AT = 30
+
+
+def write_starter(data: Path, output: Path) -> list[str]:
+    """Never overwrites. Returns the lines for the terminal."""
+    if os.path.lexists(output):
+        raise AuditError(f"{output} exists already. Remove it, or choose another name with -o.")
+    source = Source(path=data)
+    sheet = open_source(source, ())
+    columns = profiles(sheet)
+    if not (columns and len(columns[0].column.values)):
+        raise AuditError(
+            f"{sheet.name} has no rows under its header, {listed(sheet.headers)}. Check the export."
+        )
+    entries = guess_entries(columns)
+    path = _seen_from(output, source.location)
+    lines = [
+        "# Written by `forwhom init`. Check each line that says guessed.",
+        f"data: {_flow({'path': path, 'sheet': sheet.tab} if sheet.tab else path)}",
+        *map(_line, entries),
+    ]
+    write_all({output: "\n".join([*lines, ""]).encode()})
+    return _account([entry for entry in entries if not entry.is_optional], readable(str(output)))
+
+
+def _seen_from(config: Path, data: Path) -> str:
+    path = data.parent.resolve() / data.name
+    with suppress(ValueError):  # on another Windows drive
+        path = Path(os.path.relpath(path, config.resolve().parent))
+    return ("./" if path.as_posix().startswith("~") else "") + readable(path.as_posix())
+
+
+def _line(entry: Entry) -> str:
+    setting = f"{entry.key}: {_flow(entry.value) if entry.value else ''}"
+    if entry.is_optional:
+        return f"{'# ' + setting:<{_NOTES_AT}}  # optional: {entry.note}"
+    return f"{setting:<{_NOTES_AT}}  # {'FILL IN' if entry.value is None else 'guessed'}: {entry.note}"
+
+
+def _flow(value: Value) -> str:
+    """As YAML on one line, in quotes only where they are needed."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(inner)}" for key, inner in value.items()) + "}"
+    style = None if value.isprintable() else '"'
+    listing = yaml.safe_dump(
+        [value], default_flow_style=True, default_style=style, allow_unicode=True, width=2**30
+    )
+    return listing.strip()[1:-1]
+
+
+def _account(entries: list[Entry], config: str) -> list[str]:
+    guessed = [f"  {entry.key}: {_flow(entry.value)}" for entry in entries if entry.value is not None]
+    blank = [f"  {entry.key}: {entry.note}" for entry in entries if entry.value is None]
+    return [
+        f"Wrote {config}",
+        *(["Guessed, so check:", *guessed] if guessed else []),
+        *(["Fill in:", *blank] if blank else []),
+        f"Then run: forwhom report {shlex.quote(config)}",
+    ]
