@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 SHARES = [0.5, 0.3, 0.12, 0.05, 0.02, 0.01]
-CLASSES = ["w", "x", "y", "z"]
+CLASSES = ["ash", "elm", "fir", "oak"]
 
 
 def binary(random, rows):

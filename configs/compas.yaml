@@ -32,5 +32,5 @@ notes:
     ProPublica's criticism of COMPAS rested on the error rates. Its maker, Northpointe, answered with precision
     and the meaning of each score. Both were right about their own figures.
   method: |
-    Data: ProPublica, 2016. Scores: Northpointe. "High risk" here means a decile of 5 or more, which COMPAS calls
-    medium or high. "Reoffended" means a new charge within two years, so it reflects policing as well as conduct.
+    Data: ProPublica, 2016. Scores: Northpointe. “High risk” here means a decile of 5 or more, which COMPAS calls
+    medium or high. “Reoffended” means a new charge within two years, so it reflects policing as well as conduct.

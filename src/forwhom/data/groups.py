@@ -88,12 +88,16 @@ def _named(categories: Categories, renames: dict[str, str]) -> GroupCodes:
         if size:
             spellings[folded(name)][name] += size
     commonest = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
-    keys = sorted(commonest, key=lambda key: (key == MISSING_GROUP, natural_order(key)))
+    stated = {folded(name): position for position, name in enumerate(renames.values())}
+    keys = sorted(
+        commonest, key=lambda key: (key == MISSING_GROUP, stated.get(key, len(renames)), natural_order(key))
+    )
     code_of = {key: code for code, key in enumerate(keys)}
     by_value = {folded(value): commonest.get(folded(name)) for value, name in zip(typed, shown, strict=True)}
     return GroupCodes(
         names=[commonest[key] for key in keys],
         codes=categories.recoded([code_of.get(folded(name), 0) for name in shown]),
+        is_ordered=bool(renames),
         merged={commonest[key]: sorted(seen) for key, seen in sorted(spellings.items()) if len(seen) > 1},
         aliases={value: name for value, name in by_value.items() if name} | commonest,
     )

@@ -37,11 +37,11 @@ def too_few(index: Index) -> Iterator[Finding]:
 
 def _thinnest(index: Index, group: dict[str, str]) -> Record | None:
     """The group's scarcest denominator, if it is scarce and no gap was found in spite of that."""
-    if any(gap["verdict"] == "gap" for gap in index.of("gaps", group)):
-        return None
     figures = filter(None, (index.metric(key, group) for key in ("n", "fpr", "fnr")))
     thinnest = min(figures, key=lambda figure: figure["n"])
-    return thinnest if thinnest["n"] < FEW_CASES else None
+    gaps = {gap["metric"] for gap in index.of("gaps", group) if gap["verdict"] == "gap"}
+    is_told = bool(gaps) if thinnest["metric"] == "n" else thinnest["metric"] in gaps
+    return thinnest if thinnest["n"] < FEW_CASES and not is_told else None
 
 
 def no_gap_found(index: Index) -> Iterator[Finding]:

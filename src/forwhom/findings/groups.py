@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from forwhom.findings.pairs import figures_of, leading, pair_facts, reach, reference_is_worse
-from forwhom.findings.record import finding
+from forwhom.findings.record import finding, gravity
 from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import Finding, GroupKey, Severity
 
@@ -52,6 +52,14 @@ def _severity(index: Index, metric: str, columns: list[str]) -> Severity:
 
 
 def unequal(index: Index) -> Iterator[Finding]:
+    """That AUC would have hidden a gap is said once, of the gravest such gap."""
+    is_said = False
+    for found in sorted(_unequal(index), key=gravity):
+        yield found | {"same_auc": None if is_said else found.get("same_auc")}
+        is_said = is_said or bool(found.get("same_auc"))
+
+
+def _unequal(index: Index) -> Iterator[Finding]:
     for grouping in index.table("groupings"):
         columns = grouping["columns"]
         for metric in dict.fromkeys(gap["metric"] for gap in gaps_in(index, columns)):
@@ -165,6 +173,7 @@ def worse_together(index: Index) -> Iterator[Finding]:
 
 
 def simpsons_paradox(index: Index) -> Iterator[Finding]:
+    spared = SPARED_ERROR.get(index.config["positive_is"])
     for grouping in index.table("groupings"):
         explained = []
         for inside in index.within("stratified", grouping["columns"]):
@@ -174,7 +183,9 @@ def simpsons_paradox(index: Index) -> Iterator[Finding]:
                 if left < VANISHED:
                     explained.append((reach(index, gap), left, gap, inside))
         if explained:
-            weight, left, gap, inside = max(explained, key=lambda found: (found[0], -found[1]))
+            weight, left, gap, inside = max(
+                explained, key=lambda found: (found[2]["metric"] != spared, found[0], -found[1])
+            )
             yield finding(
                 "simpsons_paradox",
                 "medium",

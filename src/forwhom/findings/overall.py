@@ -89,4 +89,10 @@ def against_baseline(index: Index) -> Iterator[Finding]:
         yield finding("accuracy_misleads", "low", "performance", "performance", **facts, **rates)
 
 
-RULES = (one_outcome, reversed_score, misplaced_threshold, against_baseline)
+def saves_nothing(index: Index) -> Iterator[Finding]:
+    cost, trivial = index.defined("cost"), index.baseline("cost")
+    if cost and trivial and cost["high"] >= trivial:
+        yield finding("saves_nothing", "medium", "performance", "cost", 0, cost=cost, baseline=trivial)
+
+
+RULES = (one_outcome, reversed_score, misplaced_threshold, against_baseline, saves_nothing)

@@ -21,10 +21,13 @@ def finding(
     return {"kind": kind, "severity": severity, "section": section, "story": story, "reach": reach, **facts}
 
 
+def gravity(found: Finding) -> tuple[int, float]:
+    """A sort key that puts the gravest first."""
+    return get_args(Severity).index(found["severity"]), -found["reach"]
+
+
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    ordered = sorted(
-        findings, key=lambda found: (get_args(Severity).index(found["severity"]), -found["reach"])
-    )
+    ordered = sorted(findings, key=gravity)
     firsts = list({found["story"]: found for found in reversed(ordered) if found["story"]}.values())
     firsts.sort(key=ordered.index)
     # What the data cannot tell keeps its place on the first screen, however much else there is.

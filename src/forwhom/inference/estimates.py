@@ -216,6 +216,10 @@ class _Estimator:
         if math.isnan(value):
             return Estimate(n=self.tally.size)
         se, top = float(metric.formula(self.redrawn_curves).std()), metric.highest
+        if (
+            metric.is_mean_over_positives
+        ):  # resampling alone is too sure of the few top ranks in a small sample
+            se = max(se, math.sqrt(max(value * (1 - value), 0) / self.tally.outcomes.effective[1]))
         rarer = max(float(self.tally.outcomes.effective.min()), 1.0)
         _, low, high = intervals.on_logit_scale(min(max(value / top, 0), 1), se / top, rarer, self.confidence)
         return Estimate(value, low * top, high * top, se=se, n=self.tally.size)

@@ -30,6 +30,7 @@ AVERAGE_PRECISION = Ranked(
     label="Average precision",
     definition="Precision averaged over the positive cases in score order. Guessing scores the base rate.",
     formula=_average_precision,
+    is_mean_over_positives=True,
     undefined_when=NO_POSITIVES,
 )
 RANKING_METRICS = (AUC, AVERAGE_PRECISION)

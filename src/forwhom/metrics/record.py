@@ -82,6 +82,7 @@ class Ranked(Metric):
     """A function of the outcomes in score order."""
 
     formula: Callable[[Curve], Floats]
+    is_mean_over_positives: bool = False
     better: Direction = "higher"
     scale: Scale = "index"
 

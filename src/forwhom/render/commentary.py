@@ -12,14 +12,20 @@ from forwhom.results.records import Finding
 class Remark:
     finding: Finding
     headline: str
-    detail: str
+    paragraphs: tuple[str, ...]
+    """A template's `detail`, and its `sequel` if it has one."""
+
+    @property
+    def detail(self) -> str:
+        return " ".join(self.paragraphs)
 
 
 def remark(finding: Finding, words: Words, templates: Path | None) -> Remark:
     with template_errors(templates):
         template = environment(templates).get_template(f"commentary/{finding['kind']}.txt.j2")
         said = template.make_module({"f": finding, "w": words, "index": words.index})
-    return Remark(finding, *(" ".join(getattr(said, part, "").split()) for part in ("headline", "detail")))
+    headline, *rest = (" ".join(getattr(said, part, "").split()) for part in ("headline", "detail", "sequel"))
+    return Remark(finding, headline, tuple(filter(None, rest)))
 
 
 def leads(words: Words, templates: Path | None) -> list[Remark]:

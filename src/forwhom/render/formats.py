@@ -41,7 +41,9 @@ def percent(share: float | None, decimals: int = 0) -> str:
     if share is None:
         return NOT_AVAILABLE
     edge = min(share, 1 - share) * 100
-    if 1e-10 < edge < 1:
+    if share in (0, 1):
+        decimals = 0
+    elif 1e-10 < edge < 1:
         decimals = max(decimals, -math.floor(math.log10(edge)))
     return number(share * 100, decimals) + "%"
 
@@ -75,6 +77,11 @@ def supported_decimals(low: float | None, high: float | None) -> int | None:
     if low is None or high is None or high - low < 1e-300:
         return None
     return max(math.ceil(-math.log10(high - low)), 0)
+
+
+def two_digits_at_least(value: float, decimals: int | None) -> int | None:
+    """One more decimal than the interval supports, where the value would otherwise be a single digit."""
+    return None if decimals is None else decimals + (abs(value) < 10.0 ** (1 - decimals))
 
 
 def p_value(value: float | None) -> str:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from forwhom.render.words import Words
 from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import GroupKey
 
+FOUR_FIFTHS = 0.8
 MOST_LISTED = 12
 MOST_DRAWN = 6
 FEWEST_TO_DRAW = 50
@@ -135,6 +137,20 @@ class Layout:
                 ]
         configured = self.index.model["threshold"]
         return sorted({*picked, *([] if configured is None else [configured])})
+
+    @cached_property
+    def choosy_thresholds(self) -> list[float]:
+        """Those that select between 5% and 95% of the cases."""
+        return [row["threshold"] for row in self.index.of("sweeps") if 0.05 <= row["selection_rate"] <= 0.95]
+
+    def four_fifths_runs(self, block: Block) -> list[tuple[float, float]]:
+        """The stretches of thresholds at which no drawn group is below four-fifths."""
+        lowest = dict.fromkeys(self.choosy_thresholds, 1.0)
+        for row in (row for group in block.drawn for row in self.index.of("sweeps", group)):
+            if row["threshold"] in lowest:
+                lowest[row["threshold"]] = min(lowest[row["threshold"]], row["impact_ratio"] or 0)
+        runs = (list(run) for meets, run in groupby(lowest, lambda one: lowest[one] >= FOUR_FIFTHS) if meets)
+        return [(run[0], run[-1]) for run in runs]
 
     def _block(self, position: int, record: Record) -> Block:
         groups = self.index.groups(record["columns"])

@@ -12,6 +12,7 @@ from forwhom.render.formats import (
     percent,
     sentence,
     supported_decimals,
+    two_digits_at_least,
 )
 from forwhom.results.index import Index
 from forwhom.results.records import MISSING_GROUP, GroupKey
@@ -162,11 +163,7 @@ class Words:
             )
         if scale == "index":
             return index_value(value, min(max(decimals or 0, 2), 6), metric)
-        return number(
-            value,
-            None if decimals is None else decimals + (abs(value) < 10 ** (2 - decimals)),
-            scale == "signed",
-        )
+        return number(value, two_digits_at_least(value, decimals), scale == "signed")
 
     def value(self, figure: Figures | None) -> str:
         return self.format(figure.get("metric", ""), figure["value"], figure) if figure else NOT_AVAILABLE
@@ -194,11 +191,11 @@ class Words:
         if value is None:
             return NOT_AVAILABLE
         if self._differs_in_points(metric):
-            decimals = max((decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01))
+            decimals = max((decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01 and decimals != 1))
             return number(value * 100, decimals, signed)
         if self.scale(metric) == "index":
             return number(value, max(decimals or 0, 2), signed)
-        return number(value, None if decimals is None else decimals + 1, signed)
+        return number(value, two_digits_at_least(gap["difference"], decimals), signed)
 
     def difference_interval(self, metric: str, gap: Figures, signed: bool = True) -> str:
         return _span(*(self.difference(metric, gap, end, signed) for end in ("low", "high")))
@@ -218,7 +215,7 @@ class Words:
         """A multiple only where the smaller rate is known well enough to divide by."""
         ratio = worse["value"] / better["value"] if better["low"] > better["value"] / 2 > 0 else 0
         if ratio < 1.25:
-            return "more often than"
+            return "far more often than" if worse["low"] > 2 * better["high"] else "more often than"
         if 1.85 <= ratio < 2.05:
             return "nearly twice as often as" if ratio < 1.95 else "twice as often as"
         return f"{number(ratio, int(ratio < 5))} times as often as"

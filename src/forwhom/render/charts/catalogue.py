@@ -49,7 +49,11 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
         drawing = CHARTS[name](layout, block)
         if not drawing.rows:
             return None
-        layers = [part.to_dict(validate=False, context={"top_level": False}) for part in drawing.layers]
+        datasets = {"rows": drawing.rows}  # Altair adds each layer's own data
+        layers = [
+            part.to_dict(validate=False, context={"top_level": False, "datasets": datasets})
+            for part in drawing.layers
+        ]
     return {
         "width": WIDTH,
         "height": drawing.height,
@@ -58,7 +62,7 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
         "config": CONFIG,
         "params": [{"name": "cut", "value": drawing.threshold}],
         "layer": layers,
-        "datasets": {"rows": drawing.rows},
+        "datasets": datasets,
     }
 
 

@@ -7,6 +7,7 @@ from forwhom.render.charts.style import (
     COLOURS,
     INK,
     MUTED,
+    PLAIN,
     Drawing,
     Layer,
     Row,
@@ -24,12 +25,11 @@ from forwhom.render.charts.style import (
     short,
     tips,
 )
-from forwhom.render.layout import MODELS, Block, Layout
+from forwhom.render.layout import FOUR_FIFTHS, MODELS, Block, Layout
 from forwhom.results.index import Record
 
 AT_THE_CUT = "datum.t == cut"
-THRESHOLD = ("Threshold", "~g")
-FOUR_FIFTHS = 0.8
+THRESHOLD = ("Threshold", PLAIN)
 
 
 def sweep_rows(name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
@@ -117,7 +117,7 @@ def threshold_axis(layout: Layout) -> dict[str, Any]:
     median = min(row["threshold"] for row in layout.index.of("sweeps") if row["selection_rate"] <= 0.5)
     is_crowded = first >= 0 and median - first < (last - first) / 20
     scale = {"type": "sqrt"} if is_crowded else {}
-    return axis("x", "Threshold", "~g", domain=[first, last], nice=False, zero=False, **scale)
+    return axis("x", "Threshold", PLAIN, domain=[first, last], nice=False, zero=False, **scale)
 
 
 def _along(

@@ -4,6 +4,7 @@ from forwhom.render.charts.style import (
     COLOURS,
     INK,
     MUTED,
+    PLAIN,
     Drawing,
     Row,
     Series,
@@ -47,10 +48,10 @@ def gaps(layout: Layout, block: Block | None) -> Drawing:
     if not rows:
         return Drawing([], [])
     band = [-100 * tolerance["difference"], 100 * tolerance["difference"]]
-    x = axis("low", "Difference from the reference, points")
+    x = axis("low", "Difference from the reference, points", padding=8)
     if not in_points:
         band = [tolerance["ratio"], 1 / tolerance["ratio"]]
-        x = axis("low", "Ratio to the reference", "~g", type="log", nice=False, padding=8)
+        x = axis("low", "Ratio to the reference", PLAIN, type="log", nice=False, padding=8)
     last = rows[-1]["row"]
     y = {**field("row"), "axis": None, "scale": {"domain": [last + 0.7, -0.7], "nice": False}}
     verdicts = ["gap", "unclear", "similar"]

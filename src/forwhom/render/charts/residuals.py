@@ -2,6 +2,7 @@
 
 from forwhom.render.charts.style import (
     INK,
+    PLAIN,
     Drawing,
     Layer,
     Row,
@@ -16,8 +17,6 @@ from forwhom.render.charts.style import (
     tips,
 )
 from forwhom.render.layout import Block, Layout
-
-NUMBER = ",~g"
 
 
 def _zero() -> Layer:
@@ -42,9 +41,9 @@ def _density(layout: Layout, of: str, title: str) -> Drawing:
     most = max(row["n"] for row in rows)
     cells = layer(
         {"type": "rect"},
-        x=axis("x", "Predicted", NUMBER, zero=False, nice=False),
+        x=axis("x", "Predicted", PLAIN, zero=False, nice=False),
         x2={"field": "x2"},
-        y=axis("y", title, NUMBER, zero=False, nice=False),
+        y=axis("y", title, PLAIN, zero=False, nice=False),
         y2={"field": "y2"},
         fill={
             **field("n"),
@@ -82,7 +81,7 @@ def along_range(layout: Layout, block: Block | None) -> Drawing:
         y2={"field": "high"},
         fill=series.colour,
     )
-    x, y = axis("x", "Predicted", NUMBER, zero=False), axis("y", "Mean error (predicted − actual)", NUMBER)
+    x, y = axis("x", "Predicted", PLAIN, zero=False), axis("y", "Mean error (predicted − actual)", PLAIN)
     return Drawing([band, _zero(), lines(series, x, y, tooltip), dots(series, tooltip, size=35)], rows)
 
 

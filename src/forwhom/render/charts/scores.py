@@ -2,6 +2,7 @@
 
 from forwhom.render.charts.style import (
     INK,
+    PLAIN,
     SHAPES,
     Drawing,
     Row,
@@ -44,8 +45,8 @@ def distribution(layout: Layout, block: Block | None) -> Drawing:
                     for step, x in enumerate(ends)
                 ]
     title = "Score" if index.model["score_is"] else "Error (predicted − actual)"
-    x = axis("x", title, "~g", zero=False, nice=False)
-    tooltip = tips(x=(title, "~g"), y=("Share", ".1%"))
+    x = axis("x", title, PLAIN, zero=False, nice=False)
+    tooltip = tips(x=(title, PLAIN), y=("Share", ".1%"))
     has_one_level = len({row["x"] for row in rows}) == 1
     return Drawing(
         [lines(series, x, share_axis("y", "Share of cases", whole=False), tooltip, point=has_one_level)], rows
@@ -91,7 +92,7 @@ def reliability_of(
     x = (
         axis("x", "Predicted", "~%", domain=[0, top])
         if is_probability
-        else axis("x", "Score", "~g", zero=False, nice=False)
+        else axis("x", "Score", PLAIN, zero=False, nice=False)
     )
     y = axis("y", "Observed rate", "~%", domain=[0, top])
     tooltip = tips(

@@ -10,6 +10,7 @@ from forwhom.render.formats import printable
 from forwhom.render.layout import MODELS, Block, Layout
 from forwhom.results.index import OVERALL, Record
 
+PLAIN = ",.10~g"  # with no precision given, Vega writes 10 as 1e+1
 WIDTH, HEIGHT = 380, 210
 INK, MUTED, FAINT, ALERT = "#1f2933", "#5c6773", "#e3e7eb", "#a63a00"
 # Okabe and Ito's colours, each with a dash and a shape for print in grey.

@@ -1,0 +1,250 @@
+"""Every kind of finding: data that triggers it, its words, and like data that must not."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, audited, calibrated, counted, kinds
+from scipy.special import expit, logit
+from worlds import CLASSES, WORLDS
+
+from forwhom.render.commentary import remark
+from forwhom.render.words import Words
+
+EVEN = (800, 200, 200, 800)
+
+
+def decisions(other=EVEN, first=(1600, 400, 400, 1600), **settings):
+    return audited(counted(a=first, b=other), label="y", prediction="d", count="k", groups=["g"], **settings)
+
+
+def scored(change=lambda rows: rows.p, **settings):
+    return audited(calibrated(4000).assign(p=change), label="y", score="p", groups=["g"], **settings)
+
+
+def richer(shift):
+    """Calibrated in both groups, but the outcome is commoner in `b`."""
+    frame = pd.concat([calibrated(6000, 1, -shift).assign(g="a"), calibrated(5000, 2, shift).assign(g="b")])
+    return audited(frame, label="y", score="p", groups=["g"])
+
+
+def crossed(selected, **settings):
+    """`selected` has the selected and total counts of (f, x), (f, y), (m, x) and (m, y)."""
+    cells = zip([("f", "x"), ("f", "y"), ("m", "x"), ("m", "y")], selected, strict=True)
+    rows = [(*cell, d, k) for cell, (hits, size) in cells for d, k in ((1, hits), (0, size - hits))]
+    frame = pd.DataFrame(rows, columns=["sex", "unit", "d", "k"])
+    return audited(frame, prediction="d", count="k", groups=["sex", "unit"], **settings)
+
+
+def lacking(where):
+    return scored(lambda rows: rows.p.mask(where(rows)))
+
+
+def numbers(change=lambda rows: rows.d, truth=lambda rows: rows.y, **settings):
+    frame = WORLDS["regression"][0](np.random.default_rng(0), 3000).assign(g=["a", "a", "b"] * 1000)
+    return audited(
+        frame.assign(d=change, y=truth),
+        task="regression",
+        label="y",
+        prediction="d",
+        groups=["g"],
+        **settings,
+    )
+
+
+def classes(change=lambda rows: rows.d):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"y": random.choice(CLASSES, 3000), "g": ["a", "a", "b"] * 1000})
+    frame["d"] = frame.y.mask(random.random(3000) < 0.2, random.choice(CLASSES, 3000))
+    return audited(frame.assign(d=change), task="multiclass", label="y", prediction="d", groups=["g"])
+
+
+def rivals():
+    frame = calibrated(2000).assign(q=np.random.default_rng(9).random(2000))
+    return audited(frame, label="y", groups=["g"], models={"old": {"score": "q"}, "new": {"score": "p"}})
+
+
+sound, even, plain_numbers, plain_classes = cache(scored), cache(decisions), cache(numbers), cache(classes)
+COSTS = {"false_positive": 10, "false_negative": 1}
+PAIR = {"intersections": [["sex", "unit"]]}
+RARE = (30, 20, 20, 1930)
+CASES = {
+    "unequal_false_positives": (
+        lambda: decisions((800, 400, 200, 600)),
+        even,
+        "twice as often as cases with g “a”. Of those with a negative outcome, 40% (400 of 1,000) were predicted "
+        "positive, against 20% (400 of 2,000): 20 points more",
+    ),
+    "unequal_recall": (
+        lambda: decisions((400, 200, 600, 800)),
+        even,
+        "60% (600 of 1,000) were predicted negative",
+    ),
+    "unequal_precision": (
+        lambda: decisions((80, 200, 20, 800)),
+        even,
+        "is right less often for cases with g “b”",
+    ),
+    "unequal_selection": (lambda: decisions((80, 200, 20, 800)), even, "25% (280 of 1,100), against 50%"),
+    "unequal_error": (
+        lambda: numbers(lambda rows: rows.d + (rows.g == "b") * (rows.d - rows.y)),
+        plain_numbers,
+        "is worse for cases with g “b”",
+    ),
+    "unequal_ranking": (
+        lambda: scored(lambda rows: rows.p.mask(rows.g == "b", rows.p[::-1].to_numpy())),
+        sound,
+        "ranks cases with g “b” less well",
+    ),
+    "unequal_bias": (
+        lambda: numbers(lambda rows: rows.d - 3 * (rows.g == "b")),
+        plain_numbers,
+        "Predictions run lower",
+    ),
+    "unequal_calibration": (
+        lambda: scored(lambda rows: expit(logit(rows.p) + (rows.g == "b"))),
+        lambda: richer(0.5),
+        "overstates their chance",
+    ),
+    "same_auc_different_errors": (lambda: richer(0.5), lambda: richer(0), "not the same treatment"),
+    "criteria_conflict": (lambda: richer(0.5), lambda: decisions((800, 400, 200, 600)), "Both are right."),
+    "worse_together": (
+        lambda: crossed([(100, 500), (250, 500), (250, 500), (250, 500)], **PAIR),
+        lambda: crossed([(100, 500), (100, 500), (250, 500), (250, 500)], **PAIR),
+        "sex “f” and unit “x” fare worse than either group alone would suggest. Their selection rate is 20% (100 of 500)",
+    ),
+    "simpsons_paradox": (
+        lambda: crossed([(160, 200), (540, 1800), (1260, 1800), (40, 200)]),
+        lambda: crossed([(500, 1000), (100, 1000), (700, 1000), (300, 1000)]),
+        "reverses once unit is held equal",
+    ),
+    "one_outcome": (lambda: decisions((0, 5, 0, 50), (0, 9, 0, 90)), even, "None of the 154"),
+    "reversed_score": (lambda: scored(lambda rows: 1 - rows.p), sound, "runs backwards"),
+    "misplaced_threshold": (
+        lambda: scored(lambda rows: rows.p / 4),
+        sound,
+        "nobody passes the threshold of 0.5",
+    ),
+    "no_better_than_baseline": (
+        lambda: decisions((50,) * 4, (60,) * 4),
+        even,
+        "does not show the model to be more",
+    ),
+    "beats_baseline": (even, lambda: decisions((50,) * 4, (60,) * 4), "right 80% of the time"),
+    "accuracy_misleads": (
+        lambda: decisions(RARE, RARE),
+        even,
+        "catches 60% of those with a positive outcome",
+    ),
+    "saves_nothing": (
+        lambda: decisions(costs=COSTS),
+        lambda: decisions(costs={"false_positive": 1, "false_negative": 1}),
+        "costs more than always predicting",
+    ),
+    "miscalibrated": (lambda: scored(lambda rows: expit(3 * logit(rows.p))), sound, "too confident"),
+    "certain_and_wrong": (
+        lambda: scored(lambda rows: rows.p.mask(rows.index < 9, 1 - rows.y)),
+        sound,
+        "in 9 cases",
+    ),
+    "too_few": (
+        lambda: decisions((40, 2, 10, 6)),
+        even,
+        "Only 8 cases with g “b” had a negative outcome: too few",
+    ),
+    "no_gap_found": (sound, lambda: decisions((800, 400, 200, 600)), "cannot rule one out"),
+    "rows_left_out": (lambda: lacking(lambda rows: rows.index < 400), sound, "400 of 4,000 rows (10%)"),
+    "left_out_unevenly": (
+        lambda: lacking(lambda rows: (rows.index < 1000) & (rows.g == "b")),
+        lambda: lacking(lambda rows: rows.index < 1000),
+        "Cases with g “b” were left out of the audit more often",
+    ),
+    "commonest_confusions": (
+        lambda: classes(lambda rows: rows.d.replace("fir", "oak")),
+        lambda: classes(lambda rows: rows.y),
+        "takes “fir” for “oak”",
+    ),
+    "weak_class": (
+        lambda: classes(lambda rows: rows.d.replace("fir", "oak")),
+        plain_classes,
+        "most cases of class “fir”",
+    ),
+    "class_fails_for_group": (
+        lambda: classes(lambda rows: rows.d.mask((rows.g == "b") & (rows.y == "elm"), "ash")),
+        plain_classes,
+        "Class “elm” is missed among cases with g “b”",
+    ),
+    "against_the_mean": (
+        lambda: numbers(lambda rows: 100 - rows.d),
+        lambda: numbers(truth=lambda rows: 50.0),
+        "worse than always predicting the mean",
+    ),
+    "biased": (lambda: numbers(lambda rows: rows.d + 2), plain_numbers, "too much on average"),
+    "biased_along_range": (
+        lambda: numbers(lambda rows: 1.5 * rows.d - 25),
+        plain_numbers,
+        "overshoots where it predicts",
+    ),
+    "outliers_carry_error": (
+        lambda: numbers(lambda rows: rows.d + 200 * (rows.index < 5)),
+        plain_numbers,
+        "worst 30 of",
+    ),
+    "mape_inflated": (
+        lambda: numbers(truth=lambda rows: rows.y.mask(rows.index < 3, 0.01)),
+        plain_numbers,
+        "near zero inflate MAPE",
+    ),
+    "model_compared": (rivals, sound, "Model “new” does better than “old” on AUC"),
+}
+TESTED_ELSEWHERE = {"overfitting", "underfitting", "weak_slice"}
+
+
+def said(index, kind):
+    remarks = [
+        remark(found, Words(index), None) for found in index.table("findings") if found["kind"] == kind
+    ]
+    return " ".join(f"{one.headline} {one.detail}" for one in remarks)
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_is_found_and_worded(kind):
+    triggering, _, words = CASES[kind]
+    assert words in said(triggering(), kind)
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_is_not_found(kind):
+    assert kind not in kinds(CASES[kind][1]())
+
+
+def test_every_kind_is_tested():
+    templates = {path.name.split(".")[0] for path in (ROOT / "templates/commentary").glob("[!_]*.j2")}
+    assert templates == CASES.keys() | TESTED_ELSEWHERE
+
+
+def test_related_gaps_lead_as_one_finding_told_from_the_harmed_side():
+    index = decisions((400, 100, 600, 900), positive_is="harm")
+    (lead,) = (found for found in index.table("findings") if found["lead"] and found["section"] == "groups")
+    assert (lead["kind"], lead["worse"]["group"]) == ("unequal_false_positives", {"g": "a"})
+    assert lead["gap"]["difference"] == pytest.approx(0.1)
+
+
+def test_what_equal_precision_or_equal_errors_would_mean():
+    # Base rates are 50% and 20%. The lower group's precision is 50%, its recall 40%, its false positive rate 10%.
+    (found,) = (
+        one
+        for one in decisions((400, 400, 600, 3600)).table("findings")
+        if one["kind"] == "criteria_conflict"
+    )
+    assert (found["fpr_if_same_precision"], found["precision_if_same_errors"]) == pytest.approx((0.4, 0.8))
+
+
+def test_calibration_that_differs_in_opposite_ways_does_not_cancel():
+    frame = calibrated(8000, mean=0).assign(
+        p=lambda rows: rows.p.mask(rows.g == "b", expit(3 * logit(rows.p)))
+    )
+    assert "half of the range" in said(
+        audited(frame, label="y", score="p", groups=["g"]), "unequal_calibration"
+    )
