@@ -100,7 +100,8 @@ def repaired_excess(distortion, runs):
 def main(runs):
     for task in WORLDS:
         print(
-            f"{task}: false alarms {false_alarms(task, runs):.1%}, with intersections {false_alarms(task, runs, True):.1%}"
+            f"{task}: false alarms {false_alarms(task, runs):.1%},",
+            f"with intersections {false_alarms(task, runs, True):.1%}",
         )
         for rows, weighted in ((100, False), (100, True), (1000, False), (1000, True)):
             covered = ", ".join(

@@ -112,7 +112,8 @@ CASES = {
     "worse_together": (
         lambda: crossed([(100, 500), (250, 500), (250, 500), (250, 500)], **PAIR),
         lambda: crossed([(100, 500), (100, 500), (250, 500), (250, 500)], **PAIR),
-        "sex “f” and unit “x” fare worse than either group alone would suggest. Their selection rate is 20% (100 of 500)",
+        "sex “f” and unit “x” fare worse than either group alone would suggest. "
+        "Their selection rate is 20% (100 of 500)",
     ),
     "simpsons_paradox": (
         lambda: crossed([(160, 200), (540, 1800), (1260, 1800), (40, 200)]),

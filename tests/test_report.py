@@ -55,7 +55,7 @@ def assert_sound(html):
     assert len(ids) == len(set(ids))
     assert {link[1:] for link in page.values("href") if link != "data:,"} <= set(ids)
     assert not page.values("src") and not page.values("style")
-    assert not re.search(r"\b(None|NaN|nan|inf|Infinity|Undefined|\[object)\b|\de\+\d", page.text)
+    assert not re.search(r"\b(None(?! of)|NaN|nan|inf|Infinity|Undefined|\[object)\b|\de\+\d", page.text)
     assert not re.search(r"\b(un)?fair\b", page.text)
     return page
 

@@ -1,6 +1,5 @@
 """The analysis stage: a config and its table become results."""
 
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -45,7 +44,8 @@ def analyse(config: Config, table: Table) -> Results:
         for analysis in task.analyses if position else (*task.analyses, *task.advice):
             for name, records in analysis(study).items():
                 tables.setdefault(name, []).extend(records)
-    for row_analysis in (partial(comparisons, task.pair), *task.row_analyses):
+    tables |= comparisons(task.pair, config, dataset, splits)
+    for row_analysis in task.row_analyses:
         tables |= row_analysis(config, dataset, splits)
     settle_verdicts(tables, metrics.values(), config.confidence)
     results = Results(
@@ -60,8 +60,8 @@ def analyse(config: Config, table: Table) -> Results:
         groupings=[split.record for split in splits],
         groups=[group for split in splits for group in split.groups.values()],
         left_out=dataset.left_out,
-        **tables,
     )
+    results.update(tables)
     index = Index(results)
     results["findings"] = ranked(found for rule in (*task.rules, *DIAGNOSIS_RULES) for found in rule(index))
     return results

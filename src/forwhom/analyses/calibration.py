@@ -63,7 +63,7 @@ def reliability_records(study: Study, group: Group, bins: Bins) -> list[Reliabil
         for index in range(len(bins.score))
     )
     return [
-        {**study.about(group), "score": score, **figure(rate)}
+        ReliabilityRecord(model=study.model["model"], group=group.key, score=score, **figure(rate))
         for score, rate in zip(bins.score.tolist(), rates, strict=True)
     ]
 
@@ -71,7 +71,8 @@ def reliability_records(study: Study, group: Group, bins: Bins) -> list[Reliabil
 def summary(study: Study, group: Group, bins: Bins) -> CalibrationRecord:
     extremes = group.tally.scores.histogram(np.array([np.nextafter(CLIP, 1), 1 - CLIP])).cases
     return CalibrationRecord(
-        **study.about(group),
+        model=study.model["model"],
+        group=group.key,
         mean_score=float(np.average(bins.score, weights=bins.mass.weight.sum(0))),
         observed=float(BASE_RATE.formula(bins.mass.weight.sum(1))),
         p_value=p_of_calibration(bins),

@@ -34,7 +34,7 @@ def fit_platt(bins: Bins, is_probability: bool) -> Calibrator:
     from sklearn.linear_model import LogisticRegression  # slow to import
 
     def feature(scores: Floats) -> Floats:
-        return logit(scores.clip(LOGIT_CLIP, 1 - LOGIT_CLIP)) if is_probability else scores  # type: ignore[no-any-return]
+        return logit(scores.clip(LOGIT_CLIP, 1 - LOGIT_CLIP)) if is_probability else scores
 
     scores, outcomes, weight = _samples(bins)
     values = feature(scores)

@@ -44,7 +44,7 @@ def stratified(study: Study) -> Tables:
 def compounding(study: Study) -> Tables:
     """Each intersection against the rest of each of its two parents."""
     parents = {next(iter(group.key.items())): group for one in study.single_columns for group in one.groups}
-    records = []
+    records: list[CompoundRecord] = []
     for grouping in study.groupings:
         for cell in grouping.groups if len(grouping.columns) == 2 else ():
             own_parents = [parents[item] for item in cell.key.items()]

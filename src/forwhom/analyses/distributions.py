@@ -19,7 +19,7 @@ def distributions(study: Study) -> Tables:
     scores = study.overall.tally.scores
     levels = scores.levels(BINS) if study.model["score_is"] == "rank" else None
     if levels is None:
-        edges = round_edges(*scores.quantiles(np.array([0.005, 0.995])).tolist(), BINS)
+        edges = round_edges(scores.quantiles(np.array([0.005, 0.995])), BINS)
         if study.model["score_is"] == "probability":
             edges = edges[edges <= 1] if edges[0] < 1 else np.array([0.95, 1])
         starts, ends = edges[:-1], edges[1:]
@@ -39,8 +39,9 @@ def distributions(study: Study) -> Tables:
     return {"distributions": records}
 
 
-def round_edges(low: float, high: float, most_bins: int) -> Floats:
-    """Evenly spaced round numbers that span the range."""
+def round_edges(ends: Floats, most_bins: int) -> Floats:
+    """Evenly spaced round numbers that span the two ends."""
+    low, high = ends.tolist()
     rough = max(high - low, abs(high) * 1e-9) / most_bins if high > low else abs(high) / most_bins or 0.05
     exponent = math.floor(math.log10(max(rough, 1e-300)))
     step = next(factor * 10.0**exponent for factor in (1, 2, 5, 10) if factor * 10.0**exponent >= rough)

@@ -83,7 +83,8 @@ def _fpr_gap(tables: Floats) -> Floats:
 
 def _keeps_value(tables: Floats) -> Flags:
     lead = np.nan_to_num(_overall(BALANCED_ACCURACY.formula)(tables) - 0.5)
-    return lead >= VALUE_KEPT * lead.max(-1, keepdims=True) - TIE
+    keeps: Flags = lead >= VALUE_KEPT * lead.max(-1, keepdims=True) - TIE
+    return keeps
 
 
 def _evenness(tables: Floats) -> Floats:

@@ -62,12 +62,13 @@ def _arrays(rows: Rows) -> tuple[Floats, Floats, Floats]:
 
 
 def _span(values: Floats) -> Floats:
-    return round_edges(*Distribution.of(values, None).quantiles(np.array([0.002, 0.998])).tolist(), GRID_BINS)
+    return round_edges(Distribution.of(values, None).quantiles(np.array([0.002, 0.998])), GRID_BINS)
 
 
 def _binned(values: Floats, edges: Floats) -> Integers:
     """The edges are evenly spaced, and the outer bins take in the tails."""
-    return ((values - edges[0]) / (edges[1] - edges[0]) + 1e-9).clip(0, len(edges) - 2).astype(np.uint8)
+    positions: Floats = (values - edges[0]) / (edges[1] - edges[0]) + 1e-9
+    return positions.clip(0, len(edges) - 2).astype(np.uint8)
 
 
 def _cells(
@@ -118,7 +119,9 @@ def _along_range(rows: Rows, group: GroupKey, config: Config) -> list[RangeRecor
         index = np.flatnonzero(bins == code)
         errors = Moments.of(error[index], select(rows.mass, index))
         if errors.mass.cases >= max(min(config.min_group_size, size), 1):
-            mean = float(np.average(prediction[index], weights=rows.mass and rows.mass.weight[index]))
+            mean = float(
+                np.average(prediction[index], weights=rows.mass.weight[index] if rows.mass else None)
+            )
             found = figure(estimate_mean(MEAN_ERROR, errors, config.confidence))
             records.append({"model": rows.model["model"], "group": group, "predicted": mean, **found})
     return records

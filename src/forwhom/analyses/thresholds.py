@@ -75,7 +75,7 @@ def _above(highest: float, edges: Floats) -> float:
 def _where_crowded(scores: Scores, quantiles: int) -> Floats:
     cases = scores.histogram(HUNDREDTHS).cases
     shares = ratio(cases, cases.sum(1, keepdims=True), empty=0)
-    crowded = ((shares > CROWDED_SHARE) & (cases >= 4 * CASES_PER_QUANTILE)).any(0)
+    crowded = np.max((shares > CROWDED_SHARE) & (cases >= 4 * CASES_PER_QUANTILE), axis=0)
     candidates = scores.spanning_edges(quantiles)
     candidates = candidates[crowded[np.searchsorted(HUNDREDTHS, candidates, side="right")]]
     return shortened(candidates) if len(candidates) else candidates

@@ -1,5 +1,6 @@
 """Every config key, with its default and its meaning."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -246,7 +247,7 @@ class Config(Model):
         named = [(getattr(self, key), key) for key in ("label", "count", "weight", "fold")]
         for model in self.audited_models.values():
             named += model.output_columns.items()
-        lists = {
+        lists: dict[str, Iterable[str]] = {
             "groups": self.groups,
             "where": self.where,
             "recalibrate": self.training_rows,

@@ -82,7 +82,8 @@ def _named_codes(columns: list[Classes], chosen: str | None, positive: str | Non
         )
     if chosen not in seen and len(seen) == 2:
         raise AuditError(
-            f"`positive` is {quoted(positive)}, but {first.column.place} holds {listed(seen.values())}. Name one of them."
+            f"`positive` is {quoted(positive)}, but {first.column.place} holds {listed(seen.values())}. "
+            "Name one of them."
         )
     return {name: int(name == chosen) for name in seen}
 

@@ -15,7 +15,7 @@ from forwhom.data.groups import GroupCodes, read_groups
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
 from forwhom.results.records import DataRecord, LeftOutRecord, ModelRecord
-from forwhom.tallies.mass import Flags, Mass, cross_tabulate, select
+from forwhom.tallies.mass import Flags, Floats, Mass, cross_tabulate, select
 
 MOST_CASES = 1e12
 
@@ -110,7 +110,8 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
 
 def _read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:
     """Each row's mass, and the rows that have none, by reason."""
-    numbers, faults = {}, {}
+    numbers: dict[str, Floats] = {}
+    faults: dict[str, Flags] = {}
     for key, name in {"count": config.count, "weight": config.weight}.items():
         if name is not None:
             values = table[name].numbers()

@@ -7,7 +7,7 @@ from forwhom.analyses.study import FEW_CASES
 from forwhom.findings.record import CAVEAT, finding
 from forwhom.inference.significance import fisher
 from forwhom.results.index import RETOLD, Index, Record
-from forwhom.results.records import Finding
+from forwhom.results.records import Finding, Severity
 
 MOST_NAMED = 3
 MANY_LEFT_OUT = 0.05
@@ -70,10 +70,10 @@ def rows_left_out(index: Index) -> Iterator[Finding]:
     reasons = {reason: rows for reason, rows in data["left_out"].items() if reason not in CHOSEN_BY_CONFIG}
     if rows := sum(reasons.values()):
         offered = rows + data["rows_used"]
-        severity = "medium" if rows / offered > MANY_LEFT_OUT else "low"
+        severity: Severity = "medium" if rows / offered > MANY_LEFT_OUT else "low"
         yield finding(
             "rows_left_out", severity, "method", "left out", 0, rows=rows, of=offered, reasons=reasons
-        )  # type: ignore[arg-type]
+        )
 
 
 def left_out_unevenly(index: Index) -> Iterator[Finding]:

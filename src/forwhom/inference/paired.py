@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
 from forwhom.inference import intervals
@@ -35,7 +36,7 @@ class Paired:
 
 
 def of_means(
-    first: Floats, second: Floats, rows: Mass | None, confidence: float, reach: float | None = None
+    first: ArrayLike, second: ArrayLike, rows: Mass | None, confidence: float, reach: float | None = None
 ) -> Paired:
     """`reach` is the largest difference that a row could show, where there is one."""
     moments = Moments.of(np.subtract(second, first, dtype=np.float64), rows)
@@ -81,7 +82,7 @@ def of_aucs(
 def _placements(truth: Integers, scores: Floats, rows: Mass | None) -> Floats:
     """For each row, the share of the other outcome's weight that scores lower. Ties count half."""
     levels, level = np.unique(scores, return_inverse=True)
-    weight = np.bincount(level * 2 + truth, rows and rows.weight, 2 * len(levels)).reshape(-1, 2)
+    weight = np.bincount(level * 2 + truth, rows.weight if rows else None, 2 * len(levels)).reshape(-1, 2)
     below: Floats = (np.cumsum(weight, 0) - weight / 2) / weight.sum(0)
     return below.ravel().take(level * 2 + 1 - truth)
 

@@ -12,10 +12,16 @@ def generator() -> np.random.Generator:
 
 
 def redrawn(table: Mass, replicates: int, prior_cases: float = 0.0) -> Floats:
-    """The Bayesian bootstrap. `prior_cases`, spread over the cells, keeps empty ones possible."""
-    shape = table.effective + prior_cases / table.cases.size
-    typical_weight = float(table.squares.sum() / table.weight.sum())
-    scale = ratio(table.squares, table.weight, empty=typical_weight)
+    """The Bayesian bootstrap, at Kish's effective size within each true class, which is the first axis.
+
+    `prior_cases`, spread over the cells, keeps empty ones possible.
+    """
+    within = tuple(range(1, table.cases.ndim)) or None
+    classes = table.map(lambda layer: layer.sum(within, keepdims=True))
+    # Drawing as if from two cases fewer makes the variance of a class's rates unbiased.
+    size = np.maximum(classes.effective - 2, classes.effective / 2)
+    scale = ratio(classes.weight, size, empty=float(table.squares.sum() / table.weight.sum()))
+    shape = table.weight / scale + prior_cases / table.cases.size
     return generator().standard_gamma(shape, (replicates, *shape.shape)) * scale
 
 

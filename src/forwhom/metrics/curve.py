@@ -57,4 +57,4 @@ class Curve:
         floor = weight.max() * 1e-30  # the solver refuses empty steps
         fitted = isotonic_regression(rates.ravel(), weights=np.maximum(weight, floor).ravel()).x
         fitted = fitted.reshape(weight.shape) - lift
-        return (inner(fitted * weight, 1 - fitted) / weight.sum(-1)).reshape(self.both.shape[:-1])
+        return ratio(inner(fitted * weight, 1 - fitted), weight.sum(-1)).reshape(self.both.shape[:-1])

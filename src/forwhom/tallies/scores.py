@@ -1,7 +1,6 @@
 """The sorted scores of each outcome, from which every curve and sweep is read."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -56,13 +55,13 @@ class Distribution:
         """For each share, the lowest score with at least that share of the weight at or below it."""
         if not len(self.levels):
             return self.levels
-        index: Any
+        index: Integers
         if self.mass is None:
             index = np.ceil(shares * len(self.levels)).astype(np.intp) - 1
         else:
             running = np.cumsum(self.mass.weight)
             index = np.searchsorted(running, shares * running[-1])
-        return self.levels[np.clip(index, 0, len(self.levels) - 1)]
+        return self.levels.take(index, mode="clip")
 
     def __add__(self, other: "Distribution") -> "Distribution":
         levels = np.concatenate([self.levels, other.levels])
@@ -131,7 +130,7 @@ class Scores:
         """Quantiles of both outcomes together, to within a two-thousandth of the weight."""
         edges = self.spanning_edges(4000)
         running = np.cumsum(self.histogram(np.nextafter(edges, np.inf)).weight.sum(0))
-        return edges[np.searchsorted(running, shares * running[-1]).clip(max=len(edges) - 1)]
+        return edges.take(np.searchsorted(running, shares * running[-1]), mode="clip")
 
     def levels(self, most: int) -> Floats | None:
         """The distinct scores, if there are at most that many."""

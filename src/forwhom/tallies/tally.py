@@ -29,7 +29,7 @@ class Tally:
 
     @property
     def size(self) -> int:
-        return round(self.outcomes.cases.sum())
+        return round(float(self.outcomes.cases.sum()))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(

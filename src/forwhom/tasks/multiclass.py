@@ -78,7 +78,8 @@ def _probabilities(table: Table, columns: dict[str, str], classes: list[str]) ->
         row = int(faulty.argmax())
         column.refuse_row(
             row,
-            f"brings the row's probabilities to {totals[row]:.3g}, not 1. Name each class's column under `probabilities`.",
+            f"brings the row's probabilities to {totals[row]:.3g}, not 1. "
+            "Name each class's column under `probabilities`.",
         )
     return matrix
 
@@ -154,10 +155,15 @@ def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
 
 
 def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
-    right = (np.equal(rows.prediction, rows.truth) for rows in (first, other))  # type: ignore[call-overload]
     found: dict[str, paired.Paired | None] = {
-        "accuracy": paired.of_means(*right, first.mass, config.confidence, 1)
-    }  # type: ignore[call-arg]
+        "accuracy": paired.of_means(
+            first.prediction == first.truth,
+            other.prediction == other.truth,
+            first.mass,
+            config.confidence,
+            reach=1,
+        )
+    }
     if first.score is not None and other.score is not None:
         theirs = _losses(other)
         for key, losses in _losses(first).items():
