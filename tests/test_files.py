@@ -93,6 +93,10 @@ def test_a_row_that_is_blank_only_where_the_audit_looks_is_still_a_row(save):
     assert len(read(save("y,note,p,g\n1,a,0.9,x\n,b,,\n,,,\n"))) == 2
 
 
+def test_a_blank_names_no_column(save):
+    assert_refused(save(CLEAN.replace("\n", ",\n")), "no column ''", score="")
+
+
 def test_an_exact_header_wins(save):
     assert read(save("y,P,p,g\n1,0.2,0.9,a\n"))["p"].numbers().tolist() == [0.9]
 

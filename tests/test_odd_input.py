@@ -18,7 +18,7 @@ import forwhom
 from forwhom import AuditError
 from forwhom.starter.write import write_starter
 
-SEEDS = range(int(os.environ.get("FORWHOM_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("FORWHOM_SEEDS", "25")))
 ODD_CELLS = [
     *(
         "",

@@ -34,11 +34,10 @@ class Sheet:
         return [folded(header) for header in self.headers]
 
     def positions(self, name: str) -> list[int]:
-        """An exact header wins over one that differs in case or spaces."""
-        exact, loose = (
-            [position for position, header in enumerate(self.headers) if header == name],
-            folded(name),
-        )
+        """An exact header wins over one that differs in case or spaces. A blank names no column."""
+        if not (loose := folded(name)):
+            return []
+        exact = [position for position, header in enumerate(self.headers) if header == name]
         return exact or [position for position, header in enumerate(self._folded_headers) if header == loose]
 
     def columns(self, wanted: Mapping[str, str]) -> dict[str, Column]:
