@@ -6,7 +6,7 @@ where: {split: test}
 label: accepted
 positive_is: benefit
 models:
-  model: {score: pred_prob}
+  regression: {score: pred_prob}
   rating alone: {score: rider_rating, threshold: 4.3}
 
 groups:

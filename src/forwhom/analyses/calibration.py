@@ -63,7 +63,7 @@ def reliability_records(study: Study, group: Group, bins: Bins) -> list[Reliabil
         for index in range(len(bins.score))
     )
     return [
-        ReliabilityRecord(model=study.model["model"], group=group.key, score=score, **figure(rate))
+        {**study.about(group), "score": score, **figure(rate)}  # type: ignore[typeddict-item]
         for score, rate in zip(bins.score.tolist(), rates, strict=True)
     ]
 

@@ -32,7 +32,7 @@ def baseline(study: Study) -> Tables:
 
 
 def metric_record(study: Study, group: GroupKey, key: str, estimate: Estimate) -> MetricRecord:
-    record = MetricRecord(model=study.model["model"], group=group, metric=key, **figure(estimate))
+    record: MetricRecord = {"model": study.model["model"], "group": group, "metric": key, **figure(estimate)}  # type: ignore[typeddict-item]
     if estimate.covers:
         record["covers"] = [study.model["classes"][code] for code in estimate.covers]
     return record

@@ -20,12 +20,12 @@ def one_against_rest(table: Floats) -> Floats:
 
 
 def _averages(*metrics: Metric) -> tuple[Average, ...]:
-    kinds = {"macro": "Every class counts the same.", "weighted": "Each class counts by its size."}
+    kinds = {"macro": "each counting the same", "weighted": "each counting by its size"}
     return tuple(
         Average(
             key=f"{kind}_{metric.key}",
             label=f"{kind.capitalize()} {metric.label if metric.label.isupper() else metric.label.lower()}",
-            definition=f"The mean over the classes where it is defined. {how}",
+            definition=f"{metric.label}, averaged over the classes that have one, {how}.",
             undefined_when="it is defined for no class",
             of=metric,
             by_size=kind == "weighted",

@@ -143,6 +143,12 @@ class Layout:
         """Those that select between 5% and 95% of the cases."""
         return [row["threshold"] for row in self.index.of("sweeps") if 0.05 <= row["selection_rate"] <= 0.95]
 
+    def gaps(self, block: Block) -> list[Record]:
+        """The audited model's gaps in a block, of the whole and of each class, less those that others retell."""
+        classes = [None, *self.index.model["classes"]]
+        found = (gap for name in classes for gap in self.index.within("gaps", block.columns, of_class=name))
+        return [gap for gap in found if gap["metric"] not in RETOLD]
+
     def four_fifths_runs(self, block: Block) -> list[tuple[float, float]]:
         """The stretches of thresholds at which no drawn group is below four-fifths."""
         lowest = dict.fromkeys(self.choosy_thresholds, 1.0)
@@ -185,9 +191,10 @@ class Layout:
     def _widest_gap(self, group: Record) -> float:
         """The widest of its gaps on a rough common scale, or zero if it has none."""
         widths = [0.0]
-        for gap in self.index.of("gaps", group["group"]):
+        classes = [None, *self.index.model["classes"]]
+        for gap in (one for name in classes for one in self.index.of("gaps", group["group"], of_class=name)):
             if gap["verdict"] == "gap":
-                is_size = self.words.scale(gap["metric"]) == "size"
+                is_size = self.words.scale(gap["metric"]) in ("size", "signed")
                 widths.append(
                     abs(1 - min(gap["ratio"] or 0, 2)) / 10 if is_size else min(abs(gap["difference"]), 1)
                 )

@@ -128,9 +128,10 @@ class Scores:
 
     def quantiles(self, shares: Floats) -> Floats:
         """Quantiles of both outcomes together, to within a two-thousandth of the weight."""
-        edges = self.spanning_edges(4000)
+        edges: Floats = self.spanning_edges(4000)
         running = np.cumsum(self.histogram(np.nextafter(edges, np.inf)).weight.sum(0))
-        return edges.take(np.searchsorted(running, shares * running[-1]), mode="clip")
+        index: Integers = np.searchsorted(running, shares * running[-1])
+        return edges.take(index, mode="clip")
 
     def levels(self, most: int) -> Floats | None:
         """The distinct scores, if there are at most that many."""

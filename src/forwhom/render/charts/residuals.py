@@ -1,7 +1,6 @@
 """Charts of a regression's errors."""
 
 from forwhom.render.charts.style import (
-    INK,
     PLAIN,
     Drawing,
     Layer,
@@ -47,7 +46,7 @@ def _density(layout: Layout, of: str, title: str) -> Drawing:
         y2={"field": "y2"},
         fill={
             **field("n"),
-            "scale": {"type": "sqrt", "domain": [0, most], "range": ["#e6eef5", INK]},
+            "scale": {"type": "sqrt", "domain": [0, most], "range": ["#f3f7fb", "#3f8fc4"]},
             "legend": None,
         },
         tooltip=[{**field("n"), "title": "Cases"}],
