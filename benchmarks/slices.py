@@ -23,7 +23,7 @@ class Scenario(NamedTuple):
     weighted: bool = False
 
 
-# Each is 3% of the rows. No numeric cut here is one that the search is bound to try.
+# Each is 3% of the rows.
 PLANTS = {
     "two categories": lambda rows: (rows.zone == "south") & (rows.night == 1),
     "category and number": lambda rows: (rows.device == "tablet") & (rows.load > 0.76),

@@ -28,7 +28,7 @@ def test_a_sound_model_gets_no_evidence_and_a_next_step_for_each_cause():
     found = causes(calibrated(3000).assign(d=lambda rows: rows.p >= 0.5), prediction="d")
     assert list(found) == ["Framing", "Data", "Features", "Model fit", "Irreducible error"]
     assert [NONE in text for text in found.values()] == [True, False, True, True, True]
-    assert "no sign of rare outcomes" in found["Data"]
+    assert "no sign of a problem" in found["Data"]
     assert all(re.search(r"Next: \w", text) for text in found.values())
 
 

@@ -69,7 +69,7 @@ def test_figures_are_those_of_the_confirming_half_and_parents_do_not_echo():
     rest = 2000 - found["n"]
     wrong = round(found["rest"] * rest)
     plain = fisher_exact([[found["k"], found["n"] - found["k"]], [wrong, rest - wrong]]).pvalue
-    assert found["p_adjusted"] == pytest.approx(plain * searched["proposed"], rel=1e-6, abs=0)
+    assert found["p_adjusted"] == pytest.approx(plain * 2 * searched["proposed"], rel=1e-6, abs=0)
     assert index.results == search(frame, southern_nights(frame)).results
 
 

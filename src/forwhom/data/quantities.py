@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+import pyarrow as pa
+
 from forwhom.config.schema import GroupColumn
 from forwhom.data.column import MISSING_WORDS, Column
 from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS
@@ -17,6 +20,7 @@ _ZERO_PADDED = re.compile(r"\s*0\d")
 def quantity(column: Column) -> Floats | None:
     """None for words or zero-padded codes. A stray word among many numbers is an error."""
     try:
+        column.keep(np.arange(min(len(column.values), 100))).numbers()  # Arrow is slow to refuse them all
         numbers = column.numbers()
     except AuditError:
         texts = [name for name in column.categories().names if folded(name) not in MISSING_WORDS]
@@ -24,6 +28,8 @@ def quantity(column: Column) -> Floats | None:
         if numeric == len(texts) or numeric > max(MOST_UNCUT_NUMBERS, 0.9 * len(texts)):
             raise
         return None
+    if pa.types.is_primitive(column.values.type):
+        return numbers
     is_coded = column.distinct_count <= MOST_GROUPS and any(
         map(_ZERO_PADDED.match, column.categories().names)
     )

@@ -14,8 +14,11 @@ from forwhom.results.diagnosis import Condition
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio, select
 from forwhom.tallies.moments import Moments
 
-PROPOSED_BY_ROUND = (10, 4, 3, 3)
+PROPOSED_BY_ROUND = (20, 4, 3, 3)
 LEAST_SCORE = 4.0  # about two standard errors
+VARIANTS = 5
+NEAR_COPY = 0.85
+"""The cases that two slices share, over the geometric mean of their sizes."""
 CAPPED_SHARE = 0.01
 
 Slice = tuple[tuple[int, int], ...]
@@ -69,15 +72,12 @@ def propose(cases: Cases, smallest: int, least_ratio: float) -> dict[Slice, floa
     cap = np.quantile(cases.loss[cases.loss > 0], 1 - CAPPED_SHARE)
     cases = replace(cases, loss=np.minimum(cases.loss / cap, 1))
     holds = block_diag(*(one.holds for one in cases.dimensions)).astype(np.float64)
-    # A second condition is picked from among many, and must earn that.
-    penalty = math.log(len(holds)) * (1 - np.eye(len(holds)))
     sums = _sums_by_pair_of_levels(cases)
     for count in PROPOSED_BY_ROUND:
-        scores = _scores(holds @ sums @ holds.T, cases, smallest, least_ratio) - penalty
-        # Rounded, so that of equal slices the first and plainest wins.
-        best = sorted(_best_by_columns(scores.round(6), cases.dimensions), key=lambda found: -found[1])[
-            :count
-        ]
+        by_conditions = holds @ sums @ holds.T
+        scores = _scores(by_conditions, cases, smallest, least_ratio)
+        found = _best_by_columns(scores, by_conditions[1].clip(min=0), cases.dimensions)
+        best = sorted(found, key=lambda scored: -scored[1])[:count]
         if not best:
             break
         proposed = dict(best) | proposed
@@ -87,14 +87,23 @@ def propose(cases: Cases, smallest: int, least_ratio: float) -> dict[Slice, floa
     return proposed
 
 
-def _best_by_columns(scores: Floats, dimensions: list[Dimension]) -> Iterator[tuple[Slice, float]]:
-    """One slice for each column and each pair of them, since its neighbours would be near copies."""
+def _best_by_columns(
+    scores: Floats, sizes: Floats, dimensions: list[Dimension]
+) -> Iterator[tuple[Slice, float]]:
+    """The best few slices of each column and each pair of them, without their near copies."""
     spans = _spans([len(one.conditions) for one in dimensions])
-    for pair in combinations_with_replacement(range(len(dimensions)), 2):
-        block = scores[spans[pair[0]], spans[pair[1]]]
-        if block.max() > LEAST_SCORE:
-            conditions = map(int, np.unravel_index(block.argmax(), block.shape))
-            yield tuple(dict.fromkeys(zip(pair, conditions, strict=True))), float(block.max())
+    roots = np.sqrt(sizes.diagonal())
+    alike = [ratio(sizes[span, span], np.outer(roots[span], roots[span]), 0) for span in spans]
+    # A second condition is picked from among many, and must earn that. Rounding lets the first of equals win.
+    scores = (scores - math.log(len(scores)) * (1 - np.eye(len(scores)))).round(6)
+    for first, second in combinations_with_replacement(range(len(dimensions)), 2):
+        block = scores[spans[first], spans[second]]
+        for _ in range(1 if first == second else VARIANTS):
+            if block.max() <= LEAST_SCORE:
+                break
+            own, other = map(int, np.unravel_index(block.argmax(), block.shape))
+            yield tuple(dict.fromkeys([(first, own), (second, other)])), float(block[own, other])
+            block[np.outer(alike[first][own], alike[second][other]) > NEAR_COPY] = -np.inf
 
 
 def _spans(widths: list[int]) -> list[slice]:

@@ -10,7 +10,7 @@ from forwhom.config.fit import PARAMETERS, Candidate, Estimator
 from forwhom.tallies.mass import Floats
 
 SEED = 0
-LEAST_ALPHA = 1e-8  # indicator columns sum to a constant, so no penalty at all has no unique solution
+LEAST_ALPHA_PER_CASE = 1e-10  # indicators sum to a constant, so with no penalty there is no one solution
 
 
 def predictions(
@@ -18,7 +18,7 @@ def predictions(
 ) -> Floats:
     """Fits on the rows that have weight, and predicts all: [rows, classes], or [rows, 1] for numbers."""
     trains = weight > 0
-    model = _unfitted(estimator, candidate, bool(classes))
+    model = _unfitted(estimator, candidate, bool(classes), float(weight.sum()))
     known = x[trains], truth[trains]
     # Boosting is slower with weights, even equal ones.
     weights = None if (weight[trains] == 1).all() else weight[trains]
@@ -29,7 +29,7 @@ def predictions(
     return found.clip(0, 1)
 
 
-def _unfitted(estimator: Estimator, candidate: Candidate, classifies: bool) -> Any:
+def _unfitted(estimator: Estimator, candidate: Candidate, classifies: bool, cases: float) -> Any:
     settings: dict[str, Any] = {
         name: int(value) if value is not None and PARAMETERS[name].is_whole else value
         for name, value in candidate.items()
@@ -38,7 +38,7 @@ def _unfitted(estimator: Estimator, candidate: Candidate, classifies: bool) -> A
     if estimator == "logistic":
         return linear_model.LogisticRegression(max_iter=1000, tol=1e-6, **settings)
     if estimator == "ridge":
-        return linear_model.Ridge(alpha=max(settings.get("alpha", 1.0), LEAST_ALPHA))
+        return linear_model.Ridge(alpha=max(settings.get("alpha", 1.0), LEAST_ALPHA_PER_CASE * cases))
     if estimator == "boosting":
         settings["early_stopping"] = False  # it would hold rows out, and only above 10,000 of them
     for_numbers, for_classes = {
