@@ -47,7 +47,7 @@ def test_the_positive_class_goes_by_name(labels, decisions, positive):
         ),
         ({"y": [0, 1], "p": 0.5, "k": [1, 0.5]}, {"score": "p", "count": "k"}, "go under `weight`"),
         ({"y": [0, 1], "p": 0.5, "w": [1, -2]}, {"score": "p", "weight": "w"}, "'-2' is negative"),
-        ({"y": [0, 1], "p": np.nan}, {"score": "p"}, "2 with a missing score"),
+        ({"y": [0, 1], "p": np.nan}, {"score": "p"}, "2 missing score"),
         (THREE, {"prediction": "d"}, "Add `task: multiclass`"),
         (THREE, {"probabilities": {"a": "pa", "b": "pb"}}, "holds 'c', but `probabilities` names only"),
         (THREE, {"probabilities": {"a": "pa", "b": "pb", "c": "pb"}}, "probabilities to 1.7, not 1"),

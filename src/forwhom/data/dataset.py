@@ -59,7 +59,9 @@ class Dataset:
 
 
 def prepare(table: Table, config: Config, read: Reader) -> Dataset:
-    rows_read = len(table) + sum(table.left_out.values())
+    rows_read = len(table) + sum(
+        rows for reason, rows in table.left_out.items() if reason != "unmatched_in_join"
+    )
     if not rows_read:
         raise AuditError(f"{table.name} has a header and no rows. Check the export.")
     selected = table.matches(config.where, "where")
@@ -74,7 +76,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
     table, in_training = table.keep(selected | in_training), in_training[selected | in_training]
     mass, unweighable = _read_mass(table, config)
     models = [replace(rows, mass=mass) for rows in read(table, config)]
-    reasons, usable = _first_reasons(_missing(models) | unweighable)
+    reasons, usable = _first_reasons({**table.faults, **_missing(models), **unweighable})
     training = [rows.take(np.flatnonzero(usable & in_training)) for rows in models if config.training_rows]
     if config.training_rows:
         audited = np.flatnonzero(~in_training)
@@ -82,9 +84,9 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         reasons, usable = {reason: rows[audited] for reason, rows in reasons.items()}, usable[audited]
     counts.update({reason: int(rows.sum()) for reason, rows in reasons.items()})
     if not usable.any():
-        faults = ", ".join(f"{counts[reason]:,} with a {reason.replace('_', ' ')}" for reason in reasons)
+        faults = ", ".join(f"{counts[reason]:,} {reason.replace('_', ' ')}" for reason in reasons)
         raise AuditError(
-            f"No row of {table.name} can be audited: {faults}. Check the columns that the config names."
+            f"No row of {table.name} can be audited ({faults}). Check the columns that the config names."
         )
 
     mass = models[0].mass

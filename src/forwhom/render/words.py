@@ -106,6 +106,8 @@ class Words:
 
     def fault(self, reason: str) -> str:
         """Why rows were left out: `missing_score` is `no score`."""
+        if reason == "unmatched":
+            return "no match in the joined file"
         kind, _, key = reason.partition("_")
         return f"no {key}" if kind == "missing" else f"a {key} of zero"
 
