@@ -18,7 +18,7 @@ _CLASS: dict[str, Any] = {
 _OfClass = create_model("_OfClass", __base__=Settings, **_CLASS)
 
 
-class Gate(_OfClass):  # type: ignore[misc,valid-type]
+class Gate(_OfClass):
     metric: Text = Field(description="The figure to judge, by its key in results.json: `auc`, `fnr`, `rmse`.")
     each: Texts = Field(
         [], description="A group column, or the two of an intersection. Unset: all rows together."
