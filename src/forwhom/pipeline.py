@@ -3,6 +3,8 @@
 from importlib.metadata import version
 from typing import Any
 
+import pyarrow as pa
+
 from forwhom.analyses.comparison import comparisons
 from forwhom.analyses.grouping import partitions
 from forwhom.analyses.verdicts import settle_verdicts
@@ -32,6 +34,7 @@ def analyse(config: Config, table: Table) -> Results:
     stage("Checking the rows")
     dataset = prepare(table, config, task.read)
     del table  # the arrays are all that is needed now
+    pa.default_memory_pool().release_unused()
     splits = partitions(dataset, config)
     tables: Any = {"metrics": [], "gaps": [], "sweeps": [], **fitting, **diagnose(task.name, config, dataset)}
     metrics: dict[str, Metric] = {}

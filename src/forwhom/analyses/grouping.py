@@ -12,7 +12,7 @@ from forwhom.data.groups import MOST_GROUPS, GroupCodes
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.results.index import is_named
 from forwhom.results.records import GroupingRecord, GroupKey, GroupRecord
-from forwhom.tallies.mass import Integers, cell_codes, cross_tabulate
+from forwhom.tallies.mass import Integers, cell_codes, code_counts, cross_tabulate
 from forwhom.text import folded
 
 
@@ -30,7 +30,9 @@ class Partition:
 
 
 def rows_by_code(codes: Integers) -> list[NDArray[np.intp]]:
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return np.split(
+        np.argsort(codes, kind="stable"), np.cumsum(code_counts(codes, int(codes.max()) + 1))[:-1]
+    )
 
 
 def partitions(dataset: Dataset, config: Config) -> list[Partition]:

@@ -41,7 +41,7 @@ def read_classes(column: Column) -> Classes:
             "Name a column of classes here; a column of scores goes under `score`."
         )
     categories = column.categories()
-    used = np.flatnonzero(np.bincount(categories.codes))
+    used = np.flatnonzero(categories.sizes())
     names = sorted((categories.names[code].strip() for code in used), reverse=True)
     spellings = {folded_value(name): name for name in names if folded_value(name) not in MISSING_WORDS}
     return Classes(column, categories, dict(sorted(spellings.items())))

@@ -76,7 +76,7 @@ def _continuous(column: Column) -> Floats | None:
 def _named(categories: Categories, renames: dict[str, str]) -> GroupCodes:
     exactly = {folded(value): name for value, name in renames.items()}
     loosely = {folded_value(value): name for value, name in renames.items()}
-    sizes = np.bincount(categories.codes, minlength=len(categories.names))
+    sizes = categories.sizes()
     typed = [name.strip() for name in categories.names]
     shown = [
         exactly.get(folded(name)) or loosely.get(folded_value(name)) or name or MISSING_GROUP

@@ -1,14 +1,15 @@
 """Metrics of a score that claims to be a probability."""
 
 from collections.abc import Callable
-from operator import attrgetter
+from functools import reduce
+from operator import add, attrgetter
 
 import numpy as np
 
 from forwhom.metrics.confusion import BASE_RATE
 from forwhom.metrics.curve import Curve, inner
 from forwhom.metrics.record import Composite, Mean, Misfit, Ranked
-from forwhom.tallies.mass import Floats
+from forwhom.tallies.mass import Floats, blocks, select
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.scores import Scores
 
@@ -30,10 +31,12 @@ def overshoots(outcome: int, probability: Floats) -> Floats:
 
 
 def mean_over(scores: Scores, per_row: Callable[[int, Floats], Floats]) -> Moments:
-    negative, positive = (
-        Moments.of(per_row(outcome, side.levels), side.mass) for outcome, side in enumerate(scores.by_outcome)
+    parts = (
+        Moments.of(per_row(outcome, side.levels[block]), select(side.mass, block))
+        for outcome, side in enumerate(scores.by_outcome)
+        for block in blocks(len(side.levels))
     )
-    return negative + positive
+    return reduce(add, parts)
 
 
 def probability_means(scores: Scores) -> dict[str, Moments]:

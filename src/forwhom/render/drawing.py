@@ -9,8 +9,10 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
+MOST_PROCESSES = 2
 _TAG = re.compile(r"<[^>]+>")
 _ID = re.compile(r'(?<= id=")[^"]+|(?<=url\(#)[^)]+')
 _NEEDLESS_ATTRIBUTE = re.compile(r' (?:role|aria-[a-z]+|pointer-events|style)="[^"]*"| opacity="1"')
@@ -18,48 +20,63 @@ _EMPTY_PATH = re.compile(r'<path class="(?:fore|back)ground"(?![^>]* (?:fill|str
 _LONG_DECIMALS = re.compile(r"(\d\.\d\d)\d+(?![\de])")
 
 
-class _Drafter:
+class _Drafters:
+    """A few renderer processes. Each thread borrows one for a chart."""
+
     def __init__(self) -> None:
         command = [sys.executable, "-P", str(Path(__file__).with_name("svg_worker.py"))]
-        self.process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            encoding="ascii",
-        )
-        self.queue = ThreadPoolExecutor(1)
+        pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        count = min(os.cpu_count() or 1, MOST_PROCESSES)
+        self.processes = [subprocess.Popen(command, encoding="ascii", **pipes) for _ in range(count)]
+        self.idle: SimpleQueue[subprocess.Popen[str]] = SimpleQueue()
+        for process in self.processes:
+            self.idle.put(process)
+        self.threads = ThreadPoolExecutor(count)
         atexit.register(self.close)
 
     def draw(self, spec: str) -> str:
-        assert self.process.stdin and self.process.stdout
-        print(spec, file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline() or '{"error": "the renderer stopped"}')
+        process = self.idle.get()
+        try:
+            assert process.stdin and process.stdout
+            print(spec, file=process.stdin, flush=True)
+            answer = json.loads(process.stdout.readline() or '{"error": "the renderer stopped"}')
+        finally:
+            self.idle.put(process)
         if "error" in answer:
             raise RuntimeError(f"A chart could not be drawn: {answer['error']}")
         return str(answer["svg"])
 
     def close(self) -> None:
-        with self.process:
-            self.process.kill()
+        for process in self.processes:
+            with process:
+                process.kill()
 
 
 @cache
-def _drafter_of(process_id: int) -> _Drafter:
-    """One per process: a forked child must not share its parent's pipes."""
-    return _Drafter()
+def _drafters_of(process_id: int) -> _Drafters:
+    """One set per process: a forked child must not share its parent's pipes."""
+    return _Drafters()
 
 
-def warm_up() -> _Drafter:
-    """Starts the renderer, if it is not running. Starting takes half a second."""
-    if _drafter_of(os.getpid()).process.poll() is not None:
-        _drafter_of.cache_clear()
-    return _drafter_of(os.getpid())
+def warm_up() -> _Drafters:
+    """Starts the renderers, if they are not running. Starting takes half a second."""
+    if any(process.poll() is not None for process in _drafters_of(os.getpid()).processes):
+        _drafters_of.cache_clear()
+    return _drafters_of(os.getpid())
 
 
 def draw(spec: dict[str, Any]) -> Future[str]:
-    drafter = warm_up()
-    return drafter.queue.submit(drafter.draw, json.dumps(spec))
+    drafters = warm_up()
+    return drafters.threads.submit(
+        drafters.draw, json.dumps(spec | {"layer": list(map(_still, spec["layer"]))})
+    )
+
+
+def _still(layer: dict[str, Any]) -> dict[str, Any]:
+    """Without tooltips and legend picking, which a picture cannot use and which are slow to compile."""
+    live = ("tooltip", "opacity") if "params" in layer else ("tooltip",)
+    encoding = {channel: value for channel, value in layer["encoding"].items() if channel not in live}
+    return {key: value for key, value in layer.items() if key != "params"} | {"encoding": encoding}
 
 
 def tidy(svg: str, prefix: str) -> str:

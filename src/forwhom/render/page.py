@@ -10,6 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark, remark
 from forwhom.render.drawing import draw, tidy, warm_up
 from forwhom.render.environment import asset, environment, template_errors
@@ -47,8 +48,6 @@ class Page:
 
     def chart(self, name: str, columns: list[str] | None = None) -> Markup:
         """The chart as inline SVG, or nothing if it has nothing to show."""
-        from forwhom.render.charts.catalogue import chart_spec  # Altair is slow to import
-
         spec = chart_spec(self.layout, name, columns or [])
         if spec is None:
             return Markup()

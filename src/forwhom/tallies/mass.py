@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+BLOCK = 2**16
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = np.nan) -> Floats:
@@ -83,8 +84,23 @@ def cell_codes(codes: list[Any], shape: tuple[int, ...]) -> Integers:
     return cell
 
 
+def blocks(length: int, at_least: int = 0) -> list[slice]:
+    """Work on a long array is several times quicker in pieces whose temporaries stay in the processor's cache."""
+    step = max(BLOCK, at_least)
+    return [slice(start, start + step) for start in range(0, max(length, 1), step)]
+
+
 def cross_tabulate(codes: list[Any], shape: tuple[int, ...], rows: Mass | None) -> Mass:
     cell, size = cell_codes(codes, shape), math.prod(shape)
-    if rows is None:
-        return Mass.of(np.bincount(cell, minlength=size).reshape(shape))
-    return rows.map(lambda layer: np.bincount(cell, layer, size).astype(np.float64).reshape(shape))
+
+    def totals(layer: Floats | None) -> Floats:
+        table = np.zeros(size)
+        for block in blocks(len(cell), size):
+            table += np.bincount(cell[block], None if layer is None else layer[block], size)
+        return table.reshape(shape)
+
+    return Mass.of(totals(None)) if rows is None else rows.map(totals)
+
+
+def code_counts(codes: Integers, size: int) -> Integers:
+    return cross_tabulate([codes], (size,), None).cases.astype(np.int64)

@@ -1,10 +1,7 @@
 """Every chart by name, as a Vega-Lite spec for a page or as an Altair object for a notebook."""
 
 from collections.abc import Callable
-from typing import Any
-
-import altair as alt
-from altair.utils.schemapi import debug_mode
+from typing import TYPE_CHECKING, Any
 
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.render.charts import classes, curves, diagnosis, gaps, lessons, matrices, residuals, scores
@@ -13,6 +10,9 @@ from forwhom.render.layout import MODELS, Block, Layout
 from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
+
+if TYPE_CHECKING:
+    import altair as alt
 
 CHARTS: dict[str, Callable[[Layout, Block | None], Drawing]] = {
     chart.__name__: chart
@@ -45,15 +45,9 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
         raise AuditError(
             f"The audit has no groups by {listed(columns)}. Add them to `groups` or `intersections`."
         )
-    with debug_mode(False):  # validating costs more than drawing; the tests validate every chart
-        drawing = CHARTS[name](layout, block)
-        if not drawing.rows:
-            return None
-        datasets = {"rows": drawing.rows}  # Altair adds each layer's own data
-        layers = [
-            part.to_dict(validate=False, context={"top_level": False, "datasets": datasets})
-            for part in drawing.layers
-        ]
+    drawing = CHARTS[name](layout, block)
+    if not drawing.rows:
+        return None
     return {
         "width": WIDTH,
         "height": drawing.height,
@@ -61,17 +55,18 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
         "padding": 6,
         "config": CONFIG,
         "params": [{"name": "cut", "value": drawing.threshold}],
-        "layer": layers,
-        "datasets": datasets,
+        "layer": list(drawing.layers),
+        "datasets": {"rows": drawing.rows},
     }
 
 
-def altair_chart(results: Results, name: str, columns: list[str]) -> alt.LayerChart:
+def altair_chart(results: Results, name: str, columns: list[str]) -> "alt.LayerChart":
+    import altair as alt  # a page needs only the spec, and is a second quicker without it
+
     index = Index(results)
     spec = chart_spec(Layout(index, Words(index)), name, columns)
     if spec is None:
         raise AuditError(
             f"This audit has nothing to show in {quoted(name)}. The report holds the charts that apply."
         )
-    chart: Any = alt.LayerChart.from_dict(spec, validate=False)
-    return chart  # type: ignore[no-any-return]
+    return alt.LayerChart.from_dict(spec)

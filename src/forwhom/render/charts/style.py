@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import altair as alt
-
 from forwhom.render.formats import printable
 from forwhom.render.layout import MODELS, Block, Layout
 from forwhom.results.index import OVERALL, Record
@@ -41,12 +39,12 @@ CONFIG = {
     "text": {"fontSize": 11, "color": INK},
 }
 Row = dict[str, Any]
-Layer = Any  # Altair's generics add nothing that mypy can check here
+Layer = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """A chart and its data, kept apart so that Altair need not walk through the rows."""
+    """A chart's layers, and the rows that those without data of their own share."""
 
     layers: Sequence[Layer]
     rows: list[Row]
@@ -143,10 +141,10 @@ def tips(**formats: tuple[str, str]) -> list[dict[str, Any]]:
 def layer(
     mark: dict[str, Any], where: str | None = None, data: list[Row] | None = None, **encoding: Any
 ) -> Layer:
-    chart = alt.Chart({"name": "rows"} if data is None else {"values": data}, mark=mark, encoding=encoding)  # type: ignore[arg-type]
-    if where:
-        chart.transform = [{"filter": where}]
-    return chart
+    source = {"name": "rows"} if data is None else {"values": data}
+    return {"data": source, "mark": mark, "encoding": encoding} | (
+        {"transform": [{"filter": where}]} if where else {}
+    )
 
 
 def guide(points: list[tuple[float, float]]) -> Layer:
@@ -172,8 +170,10 @@ def lines(series: Series, x: dict[str, Any], y: dict[str, Any], tooltip: list[An
         tooltip=tooltip,
     )
     if len(series.names) > 1:
-        drawn.params = [{"name": "picked", "select": {"type": "point", "fields": ["name"]}, "bind": "legend"}]
-        drawn.encoding["opacity"] = {"condition": {"param": "picked", "value": 1}, "value": 0.15}
+        drawn["params"] = [
+            {"name": "picked", "select": {"type": "point", "fields": ["name"]}, "bind": "legend"}
+        ]
+        drawn["encoding"]["opacity"] = {"condition": {"param": "picked", "value": 1}, "value": 0.15}
     return drawn
 
 
