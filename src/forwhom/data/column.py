@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from forwhom.data.arrays import filled, flags, is_text, raw, taken, whole
 from forwhom.data.numerals import Notation, Unreadable, parse_numbers
 from forwhom.errors import AuditError, quoted
-from forwhom.tallies.mass import Flags, Floats, Integers
+from forwhom.tallies.mass import Flags, Floats, Integers, code_counts
 
 MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
 LARGEST_MAGNITUDE = 1e30
@@ -22,10 +22,13 @@ class Categories:
     names: list[str]
     codes: Integers
 
+    def sizes(self) -> Integers:
+        return code_counts(self.codes, len(self.names))
+
     def recoded(self, new_codes: list[int]) -> Integers:
         """Each row's entry of `new_codes`, which has one per name, in the narrowest type."""
         narrowest = np.min_scalar_type(-max([0, *new_codes]) - 1)
-        return np.array(new_codes, dtype=narrowest).take(self.codes)
+        return np.array(new_codes, dtype=narrowest)[self.codes]
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Altair charts. Their fields have fixed names, and users' text appears only as data."""
+"""Vega-Lite charts. Their fields have fixed names, and users' text appears only as data."""
