@@ -19,7 +19,8 @@ def distributions(study: Study) -> Tables:
     scores = study.overall.tally.scores
     levels = scores.levels(BINS) if study.model["score_is"] == "rank" else None
     if levels is None:
-        edges = round_edges(scores.quantiles(np.array([0.005, 0.995])), BINS)
+        ends = np.concatenate([side.quantiles(np.array([0.005, 0.995])) for side in scores.by_outcome])
+        edges = round_edges(np.array([ends.min(), ends.max()]), BINS)
         if study.model["score_is"] == "probability":
             edges = edges[edges <= 1] if edges[0] < 1 else np.array([0.95, 1])
         starts, ends = edges[:-1], edges[1:]

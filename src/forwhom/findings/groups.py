@@ -40,6 +40,8 @@ def _severity(index: Index, metric: str, columns: list[str]) -> Severity:
         return "low"  # the intersection retells its parent's story
     if metric in ("fpr", "fnr"):
         return "medium" if SPARED_ERROR.get(index.config["positive_is"]) == metric else "high"
+    if metric == "scoring_rate" and index.model["decided_by"]:
+        return "medium"
     is_main_figure = not index.metric("fpr") and metric in (
         "selection_rate",
         "scoring_rate",
@@ -49,6 +51,12 @@ def _severity(index: Index, metric: str, columns: list[str]) -> Severity:
         "mean_error",
     )
     return "high" if is_main_figure else "medium"
+
+
+def _weight(index: Index, gap: Record) -> float:
+    """With no harm named, a gap against a group outranks its mirror image against the reference."""
+    is_mirror = index.config["positive_is"] is None and reference_is_worse(index, gap)
+    return reach(index, gap) / (4 if is_mirror else 1)
 
 
 def unequal(index: Index) -> Iterator[Finding]:
@@ -77,11 +85,10 @@ def _unequal(index: Index) -> Iterator[Finding]:
                 )
                 facts["impact_ratio"] = index.defined(key, facts["worse"]["group"])
             severity = _severity(index, metric, columns)
-            # With no harm named, a gap against a group outranks its mirror image against the reference.
-            is_mirror = index.config["positive_is"] is None and reference_is_worse(index, gaps[0])
             story = None if severity == "low" else story_of(columns)
-            weight = reach(index, gaps[0]) / (4 if is_mirror else 1)
-            yield finding(KINDS.get(metric, OTHER_KIND), severity, "groups", story, weight, **facts)
+            yield finding(
+                KINDS.get(metric, OTHER_KIND), severity, "groups", story, _weight(index, gaps[0]), **facts
+            )
 
 
 def _same_auc(index: Index, gap: Record) -> dict[str, Any] | None:
@@ -183,15 +190,15 @@ def simpsons_paradox(index: Index) -> Iterator[Finding]:
                 if left < VANISHED:
                     explained.append((reach(index, gap), left, gap, inside))
         if explained:
-            weight, left, gap, inside = max(
+            _, left, gap, inside = max(
                 explained, key=lambda found: (found[2]["metric"] != spared, found[0], -found[1])
             )
             yield finding(
                 "simpsons_paradox",
-                "medium",
+                _severity(index, gap["metric"], grouping["columns"]),
                 "groups",
                 f"within {grouping['columns'][0]}",
-                weight,
+                _weight(index, gap) * 0.99,  # just after the gap that it qualifies
                 columns=grouping["columns"],
                 gap=gap,
                 inside=inside,

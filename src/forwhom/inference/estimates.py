@@ -30,7 +30,7 @@ from forwhom.tallies.moments import Moments
 from forwhom.tallies.scores import Bins
 from forwhom.tallies.tally import Tally
 
-TABLE_REPLICATES = 2000
+TABLE_REPLICATES = 1000
 CURVE_REPLICATES = 200
 MOST_DRAWS = 200_000
 JEFFREYS_CASES = 2.0  # half a case in each cell of a two-by-two table

@@ -22,7 +22,9 @@ def redrawn(table: Mass, replicates: int, prior_cases: float = 0.0) -> Floats:
     size = np.maximum(classes.effective - 2, classes.effective / 2)
     scale = ratio(classes.weight, size, empty=float(table.squares.sum() / table.weight.sum()))
     shape = table.weight / scale + prior_cases / table.cases.size
-    return generator().standard_gamma(shape, (replicates, *shape.shape)) * scale
+    # With replicates innermost in memory, a sum over a few cells is a few long additions.
+    drawn = generator().standard_gamma(shape[..., None], (*shape.shape, replicates)) * scale[..., None]
+    return np.moveaxis(drawn, -1, 0)
 
 
 def if_calibrated(bins: Bins, replicates: int) -> Floats:

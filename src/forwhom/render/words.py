@@ -44,10 +44,10 @@ class Words:
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        config, terms = index.config, index.config["terms"]
+        config, terms, name = index.config, index.config["terms"], index.model["model"]
         self.rows: str = terms["rows"]
         self.who: str = terms["who"]
-        self.title: str = config["title"] or f"Audit of {index.model['model']}"
+        self.title: str = config["title"] or ("Model audit" if name == "model" else f"Audit of {name}")
         self.level = f"{exact(round(config['confidence'] * 100, 6))}%"
         positive, negative = DECISIONS[config["positive_is"]]
         if config["label"] is None and config["positive_is"] is None:
@@ -173,6 +173,8 @@ class Words:
     def interval(self, figure: Figures) -> str:
         if figure["low"] is None and figure["high"] is None:
             return ""
+        if figure["low"] == figure["high"] == 1 and figure.get("metric", "").endswith("impact_ratio"):
+            return "the highest"
         low, high = (self.format(figure.get("metric", ""), figure[end], figure) for end in ("low", "high"))
         return _span(low.removesuffix("%"), high)
 

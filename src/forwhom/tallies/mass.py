@@ -16,9 +16,10 @@ BLOCK = 2**16
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = np.nan) -> Floats:
     """The quotient, and `empty` wherever the denominator is zero."""
-    result = np.full(np.broadcast(numerator, denominator).shape, empty, dtype=np.float64)
-    np.divide(numerator, denominator, out=result, where=np.not_equal(denominator, 0))
-    return result
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quotient = np.asarray(np.divide(numerator, denominator), dtype=np.float64)
+    is_zero = np.equal(denominator, 0)
+    return np.where(is_zero, empty, quotient) if is_zero.any() else quotient
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def gain(layout: Layout, block: Block | None) -> Drawing:
 def lift(layout: Layout, block: Block | None) -> Drawing:
     times = axis("y", "Lift (times the base rate)")
     return _traced(
-        layout, block, "selection_rate", "lift", "Top share acted on", times, _floor(1, "guessing")
+        layout, block, "selection_rate", "lift", "Top share acted on", times, [guide([(0, 1), (1, 1)])]
     )
 
 
@@ -116,8 +116,11 @@ def threshold_axis(layout: Layout) -> dict[str, Any]:
     first, last = layout.thresholds[0], layout.thresholds[-1]
     median = min(row["threshold"] for row in layout.index.of("sweeps") if row["selection_rate"] <= 0.5)
     is_crowded = first >= 0 and median - first < (last - first) / 20
-    scale = {"type": "sqrt"} if is_crowded else {}
-    return axis("x", "Threshold", PLAIN, domain=[first, last], nice=False, zero=False, **scale)
+    drawn = axis("x", "Threshold", PLAIN, domain=[first, last], nice=False, zero=False)
+    if is_crowded:
+        drawn["scale"]["type"] = "sqrt"
+        drawn["axis"]["values"] = [float(f"{last * share:.1g}") for share in (0.01, 0.1, 0.25, 0.5, 0.9)]
+    return drawn
 
 
 def _along(

@@ -66,7 +66,10 @@ def confusion(layout: Layout, block: Block | None) -> Drawing:
                 {"x": decisions[across], "y": outcomes[down], "shade": rate["value"] or 0}
                 | {"text": words.value(count), "detail": words.term(key) + share}
             )
-    across_axis = {"title": f"Decision (positive: {words.flagged})", "names": decisions}
+    across_axis = {
+        "title": "Decision" + ("" if "positive" in words.flagged else f" (positive: {words.flagged})"),
+        "names": decisions,
+    }
     return heat_map(rows, across_axis, {"title": "Outcome", "names": outcomes}, 110, 1)
 
 
