@@ -12,6 +12,7 @@ from markupsafe import Markup
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.render.card_metadata import split_metadata, with_results
 from forwhom.render.card_parts import Body
+from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
 from forwhom.render.digest import digest, main_metrics
 from forwhom.render.drawing import draw, tidy
@@ -107,8 +108,6 @@ def _page(job: Job) -> str:
 
 
 def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
-    from forwhom.render.charts.catalogue import chart_spec  # Altair is slow to import
-
     drawings: dict[Path, Future[str]] = {}
 
     def chart(name: str, columns: list[str]) -> str | None:
