@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audited, calibrated
+from helpers import audited, calibrated, kinds
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, log_loss
@@ -131,3 +131,34 @@ def test_scores_alone_give_the_scoring_rate_and_its_impact_ratio():
     data = {"s": [10, 50, 90] * 2, "g": list("aaabbb"), "k": [10, 10, 20, 20, 10, 10]}
     index = audited(data, score="s", count="k", groups=["g"])
     assert [index.metric(key, {"g": "b"})["value"] for key in ("scoring_rate", "impact_ratio")] == [0.25, 0.5]
+
+
+def test_a_point_also_holds_its_thresholds_own_figures():
+    frame = calibrated(500)
+    point = points(audited(frame, label="y", score="p"))["max_f1"]
+    assert point["in_sample"]["f1"] == pytest.approx(f1_score(frame.y, frame.p >= point["threshold"]))
+
+
+@pytest.mark.parametrize("shift", [0, 1.5])
+def test_a_gap_is_said_to_remain_only_beyond_chance(shift):
+    frame = calibrated(2000).assign(g=list("abcde") * 400)
+    frame["p"] = expit(logit(frame.p) + shift * (frame.g == "b"))
+    assert points(audited(frame, label="y", score="p", groups=["g"]))["min_fpr_gap"]["gap_remains"] == bool(
+        shift
+    )
+
+
+def test_platt_repairs_scores_that_are_all_tiny():
+    frame = calibrated(3000).assign(s=lambda rows: expit(logit(rows.p) - 20))
+    platt, _ = audited(frame, label="y", score="s").of("recalibration")
+    assert platt["recommended"] and platt["map"]["slope"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_reversed_score_is_not_called_overconfident_or_quietly_flipped():
+    index = audited(calibrated(3000).assign(p=lambda rows: 1 - rows.p), label="y", score="p")
+    assert not index.of("recalibration") and "miscalibrated" not in kinds(index)
+
+
+def test_a_decision_column_gets_no_threshold_that_nobody_chose():
+    index = audited(calibrated(100).assign(d=lambda rows: rows.p > 0.8), label="y", score="p", prediction="d")
+    assert index.model["threshold"] is None

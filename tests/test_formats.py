@@ -34,5 +34,9 @@ def test_digits_follow_the_interval():
     assert [formats.supported_decimals(*ends) for ends in [(0.69, 0.714), (0.7011, 0.7032), (120, 480)]] == [
         2,
         3,
-        0,
+        -2,
     ]
+
+
+def test_a_large_figure_loses_the_digits_that_its_interval_does_not_support():
+    assert [formats.number(3034.2, -2), formats.number(314_535_858_794, -10)] == ["3,000", "3.1e11"]

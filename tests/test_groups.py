@@ -10,6 +10,7 @@ from scipy.linalg import null_space
 
 from forwhom import AuditError
 from forwhom.analyses.withholding import cells_to_withhold
+from forwhom.render.terminal import warnings
 
 
 def sizes(values, min_group_size=1, **settings):
@@ -132,3 +133,11 @@ def test_rows_left_out_are_counted_by_reason_and_group():
         (2, {"missing_label": 1}),
         (3, {"missing_score": 1}),
     ]
+
+
+@pytest.mark.parametrize(
+    ("small", "is_warned"), [({"c": (1, 0, 0, 0)}, True), ({"c": (2,) * 4, "d": (2,) * 4}, False)]
+)
+def test_the_author_is_warned_when_the_total_gives_a_few_withheld_cases_away(small, is_warned):
+    index = audited(counted(a=(20,) * 4, **small), label="y", prediction="d", count="k", groups=["g"])
+    assert any("subtracting" in line for line in warnings(index.results, None, False)) == is_warned

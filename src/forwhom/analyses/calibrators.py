@@ -1,5 +1,6 @@
 """Platt scaling and isotonic regression, fitted on binned scores with scikit-learn."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,11 +9,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from forwhom.analyses.thresholds import shortened
-from forwhom.tallies.mass import Floats
+from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.scores import Bins
 
 Method = Literal["platt", "isotonic"]
-LOGIT_CLIP = 1e-6
+FEWEST_PER_KNOT = 10
 WEAK_PENALTY = 100  # keeps the slope finite when the score separates the outcomes
 
 
@@ -33,8 +34,12 @@ def _samples(bins: Bins) -> tuple[Floats, Floats, Floats]:
 def fit_platt(bins: Bins, is_probability: bool) -> Calibrator:
     from sklearn.linear_model import LogisticRegression  # slow to import
 
+    # Only a probability of 0 or 1 needs the clip, so it sits just beyond the most extreme other one.
+    nearest = np.minimum(bins.score, 1 - bins.score)
+    clip = 10.0 ** math.floor(math.log10(max(nearest[nearest > 0].min(initial=0.5) / 2, 1e-15)))
+
     def feature(scores: Floats) -> Floats:
-        return logit(scores.clip(LOGIT_CLIP, 1 - LOGIT_CLIP)) if is_probability else scores
+        return logit(scores.clip(clip, 1 - clip)) if is_probability else scores
 
     scores, outcomes, weight = _samples(bins)
     values = feature(scores)
@@ -43,17 +48,27 @@ def fit_platt(bins: Bins, is_probability: bool) -> Calibrator:
     fit.fit((values[:, None] - centre) / spread, outcomes, sample_weight=weight)
     slope = float(fit.coef_[0, 0]) / spread
     intercept = float(fit.intercept_[0]) - slope * centre
-    description = {"input": "logit", "clip": LOGIT_CLIP} if is_probability else {"input": "score"}
+    description = {"input": "logit", "clip": clip} if is_probability else {"input": "score"}
     return Calibrator(
         lambda new: expit(slope * feature(new) + intercept),
         description | {"slope": slope, "intercept": intercept},
     )
 
 
+def _pooled(bins: Bins) -> Bins:
+    """Neighbours merged, so that a knot of the map is a mean of several scores and not one person's."""
+    cases = bins.mass.cases.sum(0)
+    below = np.minimum(np.cumsum(cases) - cases, cases.sum() - FEWEST_PER_KNOT).clip(min=0)
+    starts = np.unique(below // FEWEST_PER_KNOT, return_index=True)[1]
+    mass = bins.mass.map(lambda layer: np.add.reduceat(layer, starts, axis=1))
+    sums = np.add.reduceat(bins.mass.weight.sum(0) * bins.score, starts)
+    return Bins(mass, ratio(sums, mass.weight.sum(0), empty=0))
+
+
 def fit_isotonic(bins: Bins, is_probability: bool) -> Calibrator:
     from sklearn.isotonic import IsotonicRegression  # slow to import
 
-    scores, outcomes, weight = _samples(bins)
+    scores, outcomes, weight = _samples(_pooled(bins))
     # A step that saw only one outcome would otherwise promise certainty.
     floor = 1 / (weight.sum() + 2)
     fit = IsotonicRegression(y_min=floor, y_max=1 - floor).fit(scores, outcomes, sample_weight=weight)

@@ -1,5 +1,6 @@
 """The thresholds that serve other goals, with figures from cases that played no part in choosing them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,9 @@ from forwhom.analyses.figures import number
 from forwhom.analyses.study import FEW_CASES, Group, Grouping, Study
 from forwhom.analyses.sweeps import swept
 from forwhom.analyses.thresholds import break_even, sweep_thresholds
+from forwhom.inference.estimates import estimate_share
 from forwhom.inference.resampling import generator, in_folds
+from forwhom.inference.significance import p_of_difference
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import ACCURACY, BALANCED_ACCURACY, F1, FNR, FPR
 from forwhom.results.records import OperatingPointRecord, Tables, TradeoffRecord
@@ -57,6 +60,7 @@ def operating_points(study: Study) -> Tables:
             threshold, held_out = _cross_fitted(study, groups, thresholds, _evenness)
             point = _point(study, "min_fpr_gap", threshold, held_out, groups)
             point["column"], point["fpr_gap"] = grouping.columns[0], number(_fpr_gap(held_out[:, None])[0])
+            point["gap_remains"] = _gap_remains(study, groups, threshold)
             if study.model["decided_by"]:
                 point["current_fpr_gap"] = float(np.ptp([group.estimates["fpr"].value for group in groups]))
             points.append(point)
@@ -79,6 +83,18 @@ def _fpr_gap(tables: Floats) -> Floats:
     rates = FPR.formula(tables[..., 1:, :, :, :])
     gap: Floats = np.fmax.reduce(rates, -2) - np.fmin.reduce(rates, -2)
     return gap
+
+
+def _gap_remains(study: Study, groups: list[Group], threshold: float) -> bool:
+    """Whether the highest and lowest rates there differ past the tolerance, and beyond chance among all pairs."""
+    tables = (confusions(group.tally.scores.histogram(np.array([threshold])))[0] for group in groups)
+    rates = sorted(
+        (estimate_share(FPR, table, study.config.confidence) for table in tables), key=lambda rate: rate.value
+    )
+    is_real = (
+        p_of_difference(FPR, rates[0], rates[-1]) * math.comb(len(rates), 2) <= 1 - study.config.confidence
+    )
+    return is_real and rates[-1].value - rates[0].value > study.config.tolerance.difference
 
 
 def _keeps_value(tables: Floats) -> Flags:
@@ -125,6 +141,8 @@ def _point(
     metrics: list[Any] = [*REPORTED, *filter(None, [study.scorecard.cost])]
     point: Any = {"model": study.model["model"], "goal": goal, "column": None, "threshold": threshold}
     point |= {"cross_fitted": True, **{metric.key: number(metric.formula(tables[0])) for metric in metrics}}
+    own = swept(study.overall, np.array([threshold]))[0]
+    point["in_sample"] = {metric.key: number(metric.formula(own)) for metric in metrics}
     point["pays"] = _who_pays(groups, threshold) if study.model["decided_by"] else None
     return point  # type: ignore[no-any-return]
 

@@ -75,9 +75,9 @@ def recalibration(study: Study) -> Tables:
 def _is_wanted(study: Study) -> bool:
     if study.config.recalibrate is not None:
         return study.config.recalibrate.wanted and study.model["score_is"] is not None
-    return study.model["score_is"] == "probability" and is_miscalibrated(
-        reliability_bins(study.overall.tally.scores), study.config.confidence
-    )
+    if study.model["score_is"] != "probability" or study.overall.estimates["auc"].high < 0.5:
+        return False  # a reversed score needs its wiring checked, not a map
+    return is_miscalibrated(reliability_bins(study.overall.tally.scores), study.config.confidence)
 
 
 def _held_out(

@@ -18,6 +18,8 @@ TESTED_TABLES = ("gaps", "same_score", "compounding")
 def verdict_if_significant(
     scale: Scale, difference: Interval, ratio: Interval, tolerance: Tolerance, typical_error: float = 0.0
 ) -> Verdict:
+    if difference.low == difference.high == 0:
+        return "similar"
     limits = []
     if scale == "signed":
         # A shift in the outcome's own units matters as a share of the typical error.

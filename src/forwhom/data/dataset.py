@@ -107,6 +107,8 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         rows_used=len(models[0]),
         left_out={reason: count for reason, count in counts.items() if count},
     )
+    if config.weight and models[0].mass:
+        record["effective_size"] = float(models[0].mass.sum().effective)
     return Dataset(models, groups, record, left_out, training, folds, searched)
 
 

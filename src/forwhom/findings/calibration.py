@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from forwhom.findings.groups import story_of
+from forwhom.findings.overall import reversed_score
 from forwhom.findings.record import finding
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
@@ -13,7 +14,7 @@ ONE_WAY = 0.8
 
 def miscalibrated(index: Index) -> Iterator[Finding]:
     for summary in index.of("calibration"):
-        if summary["is_off"]:
+        if summary["is_off"] and not any(reversed_score(index)):
             bins = index.of("reliability")
             distance = sum(abs(_overshoot(one)) for one in bins)
             yield finding(

@@ -84,6 +84,10 @@ def _unequal(index: Index) -> Iterator[Finding]:
                     else "impact_ratio"
                 )
                 facts["impact_ratio"] = index.defined(key, facts["worse"]["group"])
+                ratios = (one for one in index.within("metrics", columns) if one["metric"] == key)
+                facts["most_favoured"] = next(
+                    (one["group"] for one in ratios if one["value"] == one["high"] == 1), None
+                )
             severity = _severity(index, metric, columns)
             story = None if severity == "low" else story_of(columns)
             yield finding(

@@ -38,6 +38,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
     found.filters |= {
         "percent": formats.percent,
         "number": formats.number,
+        "rough": formats.rough,
         "exact": formats.exact,
         "swept": formats.sweep_text,
         "p_value": formats.p_value,

@@ -23,10 +23,18 @@ def number(value: float | None, decimals: int | None = None, signed: bool = Fals
         return NOT_AVAILABLE
     if decimals is None:
         decimals = 0 if value == round(value) else max(2 - math.floor(math.log10(abs(value))), 0)
-    is_extreme = decimals > 8 or abs(value) >= 1e15
-    text = f"{abs(value):.2e}" if is_extreme and value else f"{abs(value):,.{min(decimals, 8)}f}"
+    if value and (decimals > 8 or abs(value) >= 1e10):
+        digits = min(max(decimals + math.floor(math.log10(abs(value))), 1), 8)
+        text = f"{abs(value):.{digits if decimals else 2}e}".replace("e+", "e").replace("e-0", "e-")
+    else:
+        text = f"{round(abs(value), decimals):,.{min(max(decimals, 0), 8)}f}"
     is_zero = not text.strip("0.")
     return ("" if is_zero else MINUS if value < 0 else "+" if signed else "") + text
+
+
+def rough(value: float | None) -> str:
+    """To two significant digits."""
+    return number(value, 1 - math.floor(math.log10(abs(value))) if value else 0)
 
 
 def exact(value: float | None) -> str:
@@ -50,6 +58,7 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 def index_value(value: float | None, decimals: int, metric: str) -> str:
     """With more digits where fewer would round up to a perfect 1, or to the four-fifths line."""
+    decimals = 2 if value == 1 else decimals
     limits = (1.0, 0.8) if metric.endswith("impact_ratio") else (1.0,)
     while (
         value
@@ -67,7 +76,9 @@ def sweep_text(row: Mapping[str, Any], field: str) -> str:
         return number(value and float(f"{value * 1000:.3g}"))
     if field in ("tp", "fp", "fn", "tn"):
         return number(value, 0 if value is None or value >= 100 else None)
-    if field in ("impact_ratio", "lift", "net_benefit"):
+    if field == "net_benefit":
+        return rough(value)
+    if field in ("impact_ratio", "lift"):
         return index_value(value, 2, field)
     return percent(value)
 
@@ -76,7 +87,7 @@ def supported_decimals(low: float | None, high: float | None) -> int | None:
     """The last decimal that an interval supports: the first one finer than its width."""
     if low is None or high is None or high - low < 1e-300:
         return None
-    return max(math.ceil(-math.log10(high - low)), 0)
+    return math.ceil(-math.log10(high - low))
 
 
 def two_digits_at_least(value: float, decimals: int | None) -> int | None:

@@ -117,24 +117,27 @@ class Layout:
         last = min(row["threshold"] for row in sweep if row["selection_rate"] == 0)
         return [row["threshold"] for row in sweep if first <= row["threshold"] <= last]
 
+    def threshold_selecting(self, share: float) -> float:
+        """The lowest that selects at most that share of the cases."""
+        return float(
+            min(row["threshold"] for row in self.index.of("sweeps") if row["selection_rate"] <= share)
+        )
+
     @cached_property
     def table_thresholds(self) -> list[float]:
         """A few, evenly spread, and the configured one."""
         picked = self.thresholds[:-1] or self.thresholds
         if len(picked) > TABLE_THRESHOLDS + 1:
-            for step in (10, 20, 50):
-                rounds = [one for one in picked if round(one * step, 9).is_integer()]
-                if (
-                    self.index.model["score_is"] == "probability"
-                    and TABLE_THRESHOLDS - 3 <= len(rounds) <= 10
-                ):
-                    picked = rounds
-                    break
-            else:
-                picked = [
-                    picked[len(picked) * (part + 1) // (TABLE_THRESHOLDS + 1)]
-                    for part in range(TABLE_THRESHOLDS)
-                ]
+            grids = ([one for one in picked if round(one * step, 9).is_integer()] for step in (10, 20, 50))
+            spanning = (
+                grid
+                for grid in grids
+                if self.index.model["score_is"] == "probability"
+                and TABLE_THRESHOLDS - 3 <= len(grid) <= TABLE_THRESHOLDS + 1
+                and grid[0] <= self.threshold_selecting(0.01)
+                and grid[-1] >= self.threshold_selecting(0.9)
+            )
+            picked = next(spanning, [self.threshold_selecting(tenths / 10) for tenths in range(1, 10)])
         configured = self.index.model["threshold"]
         return sorted({*picked, *([] if configured is None else [configured])})
 

@@ -195,7 +195,9 @@ class Words:
         if value is None:
             return NOT_AVAILABLE
         if self._differs_in_points(metric):
-            decimals = max((decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01 and decimals != 1))
+            decimals = max(
+                (decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01 and (decimals or 2) > 1)
+            )
             return number(value * 100, decimals, signed)
         if self.scale(metric) == "index":
             return number(value, max(decimals or 0, 2), signed)

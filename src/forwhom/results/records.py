@@ -23,6 +23,7 @@ class DataRecord(TypedDict):
     sha256: str
     rows_read: int
     rows_used: int
+    effective_size: NotRequired[float]
     left_out: dict[str, int]
 
 
@@ -212,6 +213,9 @@ class OperatingPointRecord(TypedDict):
     fpr_gap: NotRequired[float | None]
     """Between the groups of `column`."""
     current_fpr_gap: NotRequired[float | None]
+    gap_remains: NotRequired[bool]
+    in_sample: dict[str, float | None]
+    """The same metrics at this very threshold, on the audited cases."""
     pays: dict[str, Any] | None
     """The group whose error rate rises most: its `group`, `metric`, `before` and `after`."""
 

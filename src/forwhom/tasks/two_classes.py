@@ -33,7 +33,8 @@ def read(table: Table, config: Config) -> list[Rows]:
         if model.score:
             score = table[model.score].numbers()
             score_is = _kind_of_score(table[model.score], score, model)
-            threshold = DEFAULT_THRESHOLD if threshold is None and score_is == "probability" else threshold
+            if threshold is None and decision is None and score_is == "probability":
+                threshold = DEFAULT_THRESHOLD
             if decision is None and threshold is not None:
                 decision = (score >= threshold).view(np.int8)
         record = ModelRecord(

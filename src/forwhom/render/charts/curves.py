@@ -1,5 +1,6 @@
 """Charts that follow a threshold along its sweep."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -112,14 +113,22 @@ def lift(layout: Layout, block: Block | None) -> Drawing:
 
 
 def threshold_axis(layout: Layout) -> dict[str, Any]:
-    """Stretched at the low end where most scores crowd there."""
+    """Stretched where most scores crowd at one end, so that the median is near the middle."""
     first, last = layout.thresholds[0], layout.thresholds[-1]
-    median = min(row["threshold"] for row in layout.index.of("sweeps") if row["selection_rate"] <= 0.5)
-    is_crowded = first >= 0 and median - first < (last - first) / 20
+    median = layout.threshold_selecting(0.5)
     drawn = axis("x", "Threshold", PLAIN, domain=[first, last], nice=False, zero=False)
-    if is_crowded:
-        drawn["scale"]["type"] = "sqrt"
-        drawn["axis"]["values"] = [float(f"{last * share:.1g}") for share in (0.01, 0.1, 0.25, 0.5, 0.9)]
+    if (
+        layout.index.model["score_is"] == "probability"
+        and first < median < last
+        and min(median - first, last - median) < (last - first) / 20
+    ):
+        exponent = math.log(0.5) / math.log(median / last)
+        is_low = median - first < last - median
+        drawn["scale"] |= {"type": "pow", "exponent": max(exponent, 0.3) if is_low else exponent}
+        places = (last * place ** (1 / drawn["scale"]["exponent"]) for place in (0.1, 0.3, 0.5, 0.7, 0.95))
+        drawn["axis"]["values"] = [
+            float(f"{at:.1g}") if is_low else last - float(f"{last - at:.1g}") for at in places
+        ]
     return drawn
 
 
@@ -181,10 +190,9 @@ def net_benefit(layout: Layout, block: Block | None) -> Drawing:
 def impact_ratio(layout: Layout, block: Block | None) -> Drawing:
     series, rows = _by_group(layout, block, "threshold", "impact_ratio")
     line = layer({"type": "rule", "color": INK, "strokeWidth": 0.8}, data=[{}], y={"datum": FOUR_FIFTHS})
-    guides = [line, note("four-fifths", {"value": "width"}, {"datum": FOUR_FIFTHS}, align="right", dy=9)]
     top = min(max([1.0, *(row["y"] for row in rows)]), 1.5) + 0.04
     inside = [row for row in rows if row["y"] <= top]
-    return _along(layout, series, inside, axis("y", "Impact ratio", domain=[0, top], nice=False), guides)
+    return _along(layout, series, inside, axis("y", "Impact ratio", domain=[0, top], nice=False), [line])
 
 
 def tradeoff(layout: Layout, block: Block | None) -> Drawing:

@@ -63,7 +63,7 @@ class Series:
     def channel(self, values: Sequence[Any], symbol: str | None = None) -> dict[str, Any]:
         longest = max(map(len, self.names), default=0)
         legend: dict[str, Any] = {
-            "columns": 4 if longest <= 6 else 3 if longest <= 12 else 2 if longest <= 24 else 1
+            "columns": 4 if longest <= 6 else 3 if longest <= 12 else 2 if longest <= 20 else 1
         }
         legend |= {"labelLimit": WIDTH // legend["columns"] - 55, "symbolOpacity": 1}
         if symbol:
