@@ -20,6 +20,7 @@ from forwhom.tallies.moments import Moments
 
 MOST_THREADS = 4
 NEGLIGIBLE = 0.01
+NOTABLE = 0.1
 
 
 def choose(problem: Problem, trains: Flags, fit: Fit) -> tuple[Floats, Tables]:
@@ -56,7 +57,7 @@ def choose(problem: Problem, trains: Flags, fit: Fit) -> tuple[Floats, Tables]:
         converged=not any(issubclass(warning.category, ConvergenceWarning) for warning in caught),
         baseline_error=training.baseline_error(),
         half_error=float(halved.mean()),
-        more_cases_help=_is_worse(halved, errors.validation[chosen], 2),
+        more_cases_help=_more_cases_help(halved, errors.validation[chosen]),
         noise_floor=training.noise_floor(),
     )
     features = [
@@ -71,6 +72,12 @@ def _is_worse(errors: Floats, others: Floats, standard_errors: float) -> bool:
     """Fold by fold, since a hard fold is hard for both. Folds overlap, so this is no exact test."""
     excess = Moments.of(errors - others, None)
     return bool(excess.mean > max(standard_errors * standard_error(excess), NEGLIGIBLE * others.mean()))
+
+
+def _more_cases_help(halved: Floats, whole: Floats) -> Literal["likely", "unclear", "unlikely"]:
+    if _is_worse(halved, whole, 2):
+        return "likely"
+    return "unclear" if halved.mean() > whole.mean() * (1 + NOTABLE) else "unlikely"
 
 
 def _candidate(settings: Candidate, errors: Errors, position: int, chosen: int) -> CandidateRecord:

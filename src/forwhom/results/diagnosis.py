@@ -20,7 +20,7 @@ class FitRecord(TypedDict):
     """Of always predicting the mean."""
     half_error: float
     """The choice's validation error when it learns from half as many cases."""
-    more_cases_help: bool
+    more_cases_help: Literal["likely", "unclear", "unlikely"]
     noise_floor: float | None
     """The error among cases with identical features, where most cases have such a twin."""
 

@@ -80,7 +80,7 @@ def _settings_axis(name: str, line: list[Record]) -> Record:
 def _error_axis(title: str, line: list[Record]) -> Record:
     errors = [one[key] for one in line for key in ("training_error", "validation_error")]
     if max(errors) > LOG_SCALE_ABOVE * min(one["validation_error"] for one in line) and min(errors) > 0:
-        return axis("y", f"{title}, log scale", "~g", type="log")
+        return axis("y", f"{title}, log scale", ",.4~g", type="log")
     return axis("y", title, zero=False)
 
 
