@@ -98,7 +98,7 @@ def is_hit(scenario: Scenario, seed: int) -> bool:
 
 
 def main(runs: int) -> None:
-    print("| Task | Error rate | Planted | Runs that report a slice |\n|---|---|---|---|")
+    print("| Task | Error rate | Planted | Runs that report it (nothing planted: any) |\n|---|---|---|---|")
     for scenario in SCENARIOS:
         hits = sum(is_hit(scenario, seed) for seed in range(runs))
         task = scenario.task + (", weighted" if scenario.weighted else "")
