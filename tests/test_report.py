@@ -98,7 +98,7 @@ def test_every_shape_of_audit_gets_a_sound_page_and_valid_charts(shape):
     page = assert_sound(html)
     specs = json.loads(re.search(r'id="chart-specs">(.*?)</script>', html)[1])
     assert len(specs) == sum(tag == "svg" for tag, _ in page.tags) > 0
-    for spec in specs[::4]:
+    for spec in specs[::2]:
         alt.LayerChart.validate(spec)
 
 

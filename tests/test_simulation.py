@@ -19,7 +19,7 @@ def test_a_planted_gap_is_found():
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("task", WORLDS)
 def test_intervals_cover_the_truth(task, weighted):
-    covered = simulate.coverage(task, 400, 100, weighted)
+    covered = simulate.coverage(task, 1000, 100, weighted)
     assert all(0.91 <= share <= 0.99 for share in covered.values()), covered
     assert 0.93 <= sum(covered.values()) / len(covered) <= 0.98
 

@@ -74,7 +74,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         raise AuditError(f"No row of {table.name} is left to audit. Check `where` and `train`.")
 
     table, in_training = table.keep(selected | in_training), in_training[selected | in_training]
-    mass, unweighable = _read_mass(table, config)
+    mass, unweighable = read_mass(table, config)
     models = [replace(rows, mass=mass) for rows in read(table, config)]
     reasons, usable = _first_reasons({**table.faults, **_missing(models), **unweighable})
     training = [rows.take(np.flatnonzero(usable & in_training)) for rows in models if config.training_rows]
@@ -112,7 +112,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
     return Dataset(models, groups, record, left_out, training, folds, searched)
 
 
-def _read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:
+def read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:
     """Each row's mass, and the rows that have none, by reason."""
     numbers: dict[str, Floats] = {}
     faults: dict[str, Flags] = {}

@@ -12,7 +12,7 @@ from forwhom.config.fit import Estimator, Fit
 from forwhom.config.schema import Config, Model
 from forwhom.data.classes import MISSING, many_classes, read_classes, two_classes
 from forwhom.data.column import Column
-from forwhom.data.dataset import _read_mass
+from forwhom.data.dataset import read_mass
 from forwhom.data.table import Table
 from forwhom.errors import AuditError, quoted
 from forwhom.fitting.choice import choose
@@ -43,7 +43,7 @@ def fitted(task: str, config: Config, fit: Fit, table: Table) -> tuple[Config, T
     table, learns, audited = table.keep(used), learns[used], audited[used]
 
     truth, classes = _outcomes(task, table[config.label], config.positive)
-    mass, unweighable = _read_mass(table, config)
+    mass, unweighable = read_mass(table, config)
     codes = set(map(folded, fit.categorical))
     problem = Problem(
         _estimator(fit, classes),

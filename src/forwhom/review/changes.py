@@ -47,10 +47,9 @@ def _watched(index: Index) -> Iterator[Record]:
         key, group, of_class = record["metric"], record["group"], record.get("class")
         if record["value"] is None or index.definitions[key]["interval"] in UNTESTED_INTERVALS:
             continue
-        if of_class is not None:
-            is_watched = not group and key in OF_EACH_CLASS
-        else:
-            is_watched = not group or key in of_groups
+        is_watched = (
+            (not group or key in of_groups) if of_class is None else (not group and key in OF_EACH_CLASS)
+        )
         if is_watched and RETOLD_BY.get(key) not in index.definitions:
             yield record
 

@@ -133,13 +133,18 @@ def threshold_axis(layout: Layout) -> dict[str, Any]:
 
 
 def _along(
-    layout: Layout, series: Series, rows: list[Row], y: dict[str, Any], guides: list[Layer]
+    layout: Layout,
+    series: Series,
+    rows: list[Row],
+    y: dict[str, Any],
+    guides: list[Layer],
+    x: dict[str, Any] | None = None,
 ) -> Drawing:
     if not rows:
         return Drawing([], [])
     tooltip = tips(t=THRESHOLD, y=(y["axis"]["title"], ".1%" if y["axis"].get("format") else ".3~f"))
     cut = layer({"type": "rule", "color": MUTED, "strokeWidth": 0.7}, AT_THE_CUT, x=field("x"))
-    drawn = lines(series, threshold_axis(layout), y, tooltip)
+    drawn = lines(series, x or threshold_axis(layout), y, tooltip)
     return _drawing(
         layout, [*guides, cut, drawn, dots(series, tooltip, f"{AT_THE_CUT} && datum.y >= 0", 45)], rows
     )
@@ -179,11 +184,16 @@ def rates(layout: Layout, block: Block | None) -> Drawing:
 def net_benefit(layout: Layout, block: Block | None) -> Drawing:
     names = {"net_benefit": "Follow the model", "net_benefit_of_all": "Act on everyone"}
     series, rows = _overall_fields(layout, names, (INK, "#7b8794"))
-    top = max((row["y"] for row in rows), default=0) * 1.05 or 0.01
+    if not rows:
+        return Drawing([], [])
+    last_gain = max((row["x"] for row in rows if row["y"] > 0), default=0) or 1
+    top = max(row["y"] for row in rows) * 1.05 or 0.01
+    # Here a threshold states a preference, so the axis spans all those at which acting can pay.
+    x = axis("x", "Threshold", PLAIN, domain=[rows[0]["x"], min(2 * last_gain, rows[-1]["x"])], nice=False)
     nobody = layer({"type": "rule", "color": "#9aa5b1"}, data=[{}], y={"datum": 0})
     guides = [nobody, note("act on nobody", {"value": 4}, {"datum": 0}, align="left", dy=9)]
     return _along(
-        layout, series, rows, axis("y", "Net benefit per case", domain=[-top / 8, top], nice=False), guides
+        layout, series, rows, axis("y", "Net benefit per case", domain=[-top / 8, top], nice=False), guides, x
     )
 
 
