@@ -24,7 +24,8 @@ def as_html(markdown: str, charts: Mapping[str, Markup]) -> Markup:
             token.type, token.content = "html_block", _AROUND_TABLE[token.type]
         for child in token.children or []:
             if child.type == "image" and child.attrs["src"] in charts:
-                child.content = _FIGURE.format(_text(child), charts[str(child.attrs["src"])])
+                # As plain text: adding Markup to what the renderer has built would escape all of that.
+                child.content = str(_FIGURE.format(_text(child), charts[str(child.attrs["src"])]))
                 child.type, token.children = "html_inline", [child]  # the figure has its own caption
                 tokens[position - 1].hidden = tokens[position + 1].hidden = True
             elif child.type == "image":

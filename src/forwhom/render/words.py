@@ -94,7 +94,7 @@ class Words:
 
     def column_term(self, column: str) -> str:
         """The column, for the middle of a sentence."""
-        title = self.index.config["groups"][column]["title"]
+        title = self.index.config["groups"].get(column, {}).get("title")
         return str(title.lower() if title and title == title.capitalize() else title or column)
 
     def _condition(self, column: str, name: str) -> str:
@@ -103,6 +103,22 @@ class Words:
             if name == MISSING_GROUP
             else f"{self.column_term(column)} “{name}”"
         )
+
+    def conditions(self, found_slice: Figures) -> str:
+        phrases = []
+        for one in found_slice["conditions"]:
+            column, start, end = self.column_term(one["column"]), exact(one["start"]), exact(one["end"])
+            if one["value"] is not None:
+                phrases.append(self._condition(one["column"], one["value"]))
+            elif one["start"] is None:
+                phrases.append(f"{column} under {end}")
+            else:
+                phrases.append(
+                    f"{column} at least {start}"
+                    if one["end"] is None
+                    else f"{column} from {start} to under {end}"
+                )
+        return " and ".join(phrases)
 
     def fault(self, reason: str) -> str:
         """Why rows were left out: `missing_score` is `no score`."""
