@@ -1,0 +1,113 @@
+"""Figures, intervals and gaps as text, to the digits that their intervals support."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from forwhom.render.formats import (
+    NOT_AVAILABLE,
+    exact,
+    index_value,
+    number,
+    percent,
+    supported_decimals,
+    two_digits_at_least,
+)
+from forwhom.results.index import Index
+
+Figures = Mapping[str, Any]
+
+
+class FigureWords:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.level = f"{exact(round(index.config['confidence'] * 100, 6))}%"
+
+    def scale(self, metric: str) -> str:
+        return self.index.definitions[metric]["scale"] if metric in self.index.definitions else "rate"
+
+    def format(self, metric: str, value: float | None, figure: Figures | None = None) -> str:
+        """A value of the metric, to the digits that the figure's interval supports."""
+        if value is None:
+            return NOT_AVAILABLE
+        scale = self.scale(metric)
+        decimals = supported_decimals(figure["low"], figure["high"]) if figure else None
+        if metric == "mape":
+            return percent(value, min(max((decimals or 0) - 2, 0), 6))
+        if scale == "count":
+            return number(value, 0 if abs(value) >= 100 else None)
+        if scale == "rate":
+            return percent(value, min(max((decimals or 0) - 2, 0), 6))
+        if scale == "points":
+            return number(
+                value * 100,
+                max((decimals or 0) - 2, 1),
+                signed=self.index.definitions[metric]["better"] == "zero",
+            )
+        if scale == "index":
+            return index_value(value, min(max(decimals or 0, 2), 6), metric)
+        return number(value, two_digits_at_least(value, decimals), scale == "signed")
+
+    def value(self, figure: Figures | None) -> str:
+        return self.format(figure.get("metric", ""), figure["value"], figure) if figure else NOT_AVAILABLE
+
+    def interval(self, figure: Figures) -> str:
+        if figure["low"] is None and figure["high"] is None:
+            return ""
+        if figure["low"] == figure["high"] == 1 and figure.get("metric", "").endswith("impact_ratio"):
+            return "the highest"
+        low, high = (self.format(figure.get("metric", ""), figure[end], figure) for end in ("low", "high"))
+        return _span(low.removesuffix("%"), high)
+
+    def counted(self, figure: Figures) -> str:
+        """`45% (805 of 1,795)`. A weighted rate is no plain fraction of its cases."""
+        counts = f"{number(figure['k'])} of" if "k" in figure else "weighted, of"
+        return f"{self.value(figure)} ({counts} {number(figure['n'])})"
+
+    def with_interval(self, figure: Figures) -> str:
+        return f"{self.value(figure)} ({self.level} interval {self.interval(figure)})"
+
+    def _differs_in_points(self, metric: str) -> bool:
+        return self.scale(metric) in ("rate", "points") or metric == "mape"
+
+    def difference(self, metric: str, gap: Figures, field: str = "difference", signed: bool = True) -> str:
+        """One number of a gap. Shares differ in points."""
+        value, decimals = gap[field], supported_decimals(gap["low"], gap["high"])
+        if value is None:
+            return NOT_AVAILABLE
+        if self._differs_in_points(metric):
+            decimals = max(
+                (decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01 and (decimals or 2) > 1)
+            )
+            return number(value * 100, decimals, signed)
+        if self.scale(metric) == "index":
+            return number(value, max(decimals or 0, 2), signed)
+        return number(value, two_digits_at_least(gap["difference"], decimals), signed)
+
+    def difference_interval(self, metric: str, gap: Figures, signed: bool = True) -> str:
+        return _span(*(self.difference(metric, gap, end, signed) for end in ("low", "high")))
+
+    def more(self, metric: str, gap: Figures, up: str = "more", down: str = "fewer") -> str:
+        """`21 points more (95% interval 18 to 25)`."""
+        rises = gap["difference"] >= 0
+        if not rises:
+            low, high = (None if gap[end] is None else -gap[end] for end in ("high", "low"))
+            gap = {"difference": -gap["difference"], "low": low, "high": high}
+        size = self.difference(metric, gap, signed=False)
+        unit = (" point" if size == "1" else " points") if self._differs_in_points(metric) else ""
+        interval = self.difference_interval(metric, gap, signed=False)
+        return f"{size}{unit} {up if rises else down} ({self.level} interval {interval})"
+
+    def times_as_often(self, worse: Figures, better: Figures) -> str:
+        """A multiple only where the smaller rate is known well enough to divide by."""
+        ratio = worse["value"] / better["value"] if better["low"] > better["value"] / 2 > 0 else 0
+        if ratio < 1.25:
+            return "far more often than" if worse["low"] > 2 * better["high"] else "more often than"
+        if 1.85 <= ratio < 2.05:
+            return "nearly twice as often as" if ratio < 1.95 else "twice as often as"
+        return f"{number(ratio, int(ratio < 5))} times as often as"
+
+
+def _span(low: str, high: str) -> str:
+    if NOT_AVAILABLE in (low, high):
+        return "unbounded" if low == high else f"up to {high}" if low == NOT_AVAILABLE else f"from {low}"
+    return f"{low} to {high}"
