@@ -80,6 +80,7 @@ SHAPES = {
         {"label": "y", "score": "p", "prediction": "d", "weight": "w"},
     ),
     "no label": (BASE, {"score": "p", "intersections": [["g", "h"]]}),
+    "no label, unlike models": (BASE, {"models": {"a": {"score": "w"}, "b": {"prediction": "d"}}}),
     "one outcome": (BASE.assign(y=0, p=0.2), {"label": "y", "score": "p"}),
     "all withheld": (BASE[:8], {"label": "y", "score": "p", "intersections": [["g", "h"]]}),
     "two models": (

@@ -26,7 +26,6 @@ OTHER_GRID = (
     "mean_error",
     "r2",
 )
-UNLABELLED_GRID = ("selection_rate", "impact_ratio", "scoring_rate", "scoring_impact_ratio")
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,13 @@ class Layout:
 
     @cached_property
     def grid_metrics(self) -> list[str]:
-        known = self.index.definitions
         if self.index.config["label"] is None:
-            return [key for key in UNLABELLED_GRID if key in known]
+            rates = [key for key in ("selection_rate", "scoring_rate") if self.index.metric(key)]
+            return [
+                key
+                for pair in zip(rates, ("impact_ratio", "scoring_impact_ratio"), strict=False)
+                for key in pair
+            ]
         if not self.index.metric("base_rate"):
             return [key for key in OTHER_GRID if self.index.defined(key)]
         keys = [key for key in GRID_METRICS if self.index.metric(key)]
