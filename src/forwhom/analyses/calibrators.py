@@ -44,7 +44,7 @@ def fit_platt(bins: Bins, is_probability: bool) -> Calibrator:
     scores, outcomes, weight = _samples(bins)
     values = feature(scores)
     centre, spread = float(values.mean()), float(values.std()) or 1.0
-    fit = LogisticRegression(C=WEAK_PENALTY, solver="newton-cholesky")
+    fit = LogisticRegression(C=WEAK_PENALTY, tol=1e-7, max_iter=500)
     fit.fit((values[:, None] - centre) / spread, outcomes, sample_weight=weight)
     slope = float(fit.coef_[0, 0]) / spread
     intercept = float(fit.intercept_[0]) - slope * centre
