@@ -12,7 +12,7 @@ from forwhom.config.schema import Config
 from forwhom.config.source import Source
 from forwhom.data.dataset import prepare
 from forwhom.data.table import Table
-from forwhom.diagnosis.step import RULES as DIAGNOSIS_RULES
+from forwhom.diagnosis.rules import RULES as DIAGNOSIS_RULES
 from forwhom.diagnosis.step import diagnose
 from forwhom.findings.record import ranked
 from forwhom.fitting.step import with_fitted_model
@@ -36,7 +36,7 @@ def analyse(config: Config, table: Table) -> Results:
     del table  # the arrays are all that is needed now
     pa.default_memory_pool().release_unused()
     splits = partitions(dataset, config)
-    tables: Any = {"metrics": [], "gaps": [], "sweeps": [], **fitting, **diagnose(task.name, config, dataset)}
+    tables: Any = {"metrics": [], "gaps": [], "sweeps": [], **fitting, **diagnose(config, dataset, splits)}
     metrics: dict[str, Metric] = {}
     for position in range(len(dataset.models)):
         stage("Measuring")

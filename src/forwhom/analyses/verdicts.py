@@ -11,7 +11,7 @@ from forwhom.metrics.record import Metric, Scale
 from forwhom.results.records import Tables, Verdict
 
 NEGLIGIBLE = 0.001
-ROUNDING = 1e-12  # so that a figure exactly on the tolerance is not past it
+ROUNDING = 1e-12  # so that a figure exactly on a tolerance or limit is not past it
 TESTED_TABLES = ("gaps", "same_score", "compounding")
 
 

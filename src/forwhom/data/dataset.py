@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forwhom.config.schema import Config, GroupColumn
+from forwhom.config.schema import Config
 from forwhom.data.classes import MISSING
 from forwhom.data.column import Column
-from forwhom.data.groups import GroupCodes, read_groups
+from forwhom.data.groups import AS_TYPED, GroupCodes, read_groups
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
 from forwhom.results.records import DataRecord, LeftOutRecord, ModelRecord
@@ -97,9 +97,7 @@ def prepare(table: Table, config: Config, read: Reader) -> Dataset:
         index = np.flatnonzero(usable)
         models = [rows.take(index) for rows in models]
         groups = {name: replace(group, codes=group.codes[index]) for name, group in groups.items()}
-    folds = (
-        read_groups(table.keep(usable)[config.fold], GroupColumn(bins=False), None) if config.fold else None
-    )
+    folds = read_groups(table.keep(usable)[config.fold], AS_TYPED, None) if config.fold else None
     record = DataRecord(
         name=table.name,
         sha256=table.sha256,

@@ -19,6 +19,8 @@ MOST_GROUPS = 2000
 MOST_UNCUT_NUMBERS = 20
 _MOST_SPELLINGS = 10 * MOST_GROUPS
 _ZERO_PADDED = re.compile(r"\s*0\d")
+AS_TYPED = GroupColumn(bins=False)
+"""Has `read_groups` make a category of every value."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ def _too_many(column: Column, count: int) -> AuditError:
     )
 
 
+def is_zero_padded(column: Column) -> bool:
+    return any(map(_ZERO_PADDED.match, column.categories().names))
+
+
 def _continuous(column: Column) -> Floats | None:
     """The column's numbers, unless they are few, or look like codes or identifiers."""
     if column.distinct_count <= MOST_UNCUT_NUMBERS:
@@ -65,7 +71,7 @@ def _continuous(column: Column) -> Floats | None:
         return None
     if len(np.unique(numbers[~np.isnan(numbers)])) <= MOST_UNCUT_NUMBERS:
         return None
-    if column.distinct_count <= _MOST_SPELLINGS and any(map(_ZERO_PADDED.match, column.categories().names)):
+    if column.distinct_count <= _MOST_SPELLINGS and is_zero_padded(column):
         return None
     is_identifier = (
         column.distinct_count == len(numbers) > MOST_GROUPS and (numbers == np.rint(numbers)).all()

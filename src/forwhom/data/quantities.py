@@ -1,20 +1,13 @@
 """Whether a column that the config says nothing about holds a quantity, or words."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 
-from forwhom.config.schema import GroupColumn
 from forwhom.data.column import MISSING_WORDS, Column
-from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS
+from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, is_zero_padded
 from forwhom.errors import AuditError
 from forwhom.tallies.mass import Floats
 from forwhom.text import folded
-
-AS_TYPED = GroupColumn.model_validate({"bins": False})
-"""Has `read_groups` make a category of every value."""
-_ZERO_PADDED = re.compile(r"\s*0\d")
 
 
 def quantity(column: Column) -> Floats | None:
@@ -30,9 +23,7 @@ def quantity(column: Column) -> Floats | None:
         return None
     if pa.types.is_primitive(column.values.type):
         return numbers
-    is_coded = column.distinct_count <= MOST_GROUPS and any(
-        map(_ZERO_PADDED.match, column.categories().names)
-    )
+    is_coded = column.distinct_count <= MOST_GROUPS and is_zero_padded(column)
     return None if is_coded else numbers
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from forwhom.data.column import Column
-from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, GroupCodes, read_groups
-from forwhom.data.quantities import AS_TYPED, quantity
+from forwhom.data.groups import AS_TYPED, MOST_GROUPS, MOST_UNCUT_NUMBERS, GroupCodes, read_groups
+from forwhom.data.quantities import quantity
 from forwhom.errors import AuditError
 from forwhom.results.diagnosis import Condition
 from forwhom.results.records import MISSING_GROUP

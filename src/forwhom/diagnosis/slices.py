@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forwhom.analyses.grouping import partitions
+from forwhom.analyses.grouping import Partition
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset, Rows
 from forwhom.diagnosis.conditions import read_dimension
@@ -43,7 +43,7 @@ class _Turn(NamedTuple):
     strength: float
 
 
-def discover(config: Config, dataset: Dataset) -> Tables:
+def discover(config: Config, dataset: Dataset, partitions: list[Partition]) -> Tables:
     stage("Searching for slices")
     rows = dataset.models[0]
     metric, loss = _losses(rows)
@@ -55,7 +55,7 @@ def discover(config: Config, dataset: Dataset) -> Tables:
     }
     columns = {folded(name): column for name, column in dataset.searched.items()}
     dimensions = [read_dimension(column, groups.get(name), rows.mass) for name, column in columns.items()]
-    in_small, neighbours = _withheld(dataset, config)
+    in_small, neighbours = _withheld(len(rows), partitions)
     everyone = Cases(dimensions, loss, rows.mass, _expected_errors(rows), neighbours)
     halves = _halves(everyone, ~in_small)
     # A slice that noise hides in one half may show in the other. Only one turn is reported: the figures of
@@ -113,10 +113,10 @@ def _expected_errors(rows: Rows) -> Floats | None:
     return wrong
 
 
-def _withheld(dataset: Dataset, config: Config) -> tuple[Flags, list[Integers]]:
+def _withheld(row_count: int, partitions: list[Partition]) -> tuple[Flags, list[Integers]]:
     """The rows of groups too small to show, and for each intersection, the neighbours that hide them."""
-    in_small, neighbours = np.zeros(len(dataset.models[0]), dtype=bool), []
-    for split in partitions(dataset, config):
+    in_small, neighbours = np.zeros(row_count, dtype=bool), []
+    for split in partitions:
         small, hiding = (
             [code for code, group in split.groups.items() if group["withheld"] == why]
             for why in ("small", "neighbour")

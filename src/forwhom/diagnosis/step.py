@@ -1,18 +1,16 @@
 """The pipeline's step: the evidence that needs the rows themselves."""
 
+from forwhom.analyses.grouping import Partition
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset
 from forwhom.diagnosis.imbalance import imbalance
-from forwhom.diagnosis.rules import RULES
 from forwhom.results.records import Tables
 
-__all__ = ["RULES", "diagnose"]
 
-
-def diagnose(task: str, config: Config, dataset: Dataset) -> Tables:
+def diagnose(config: Config, dataset: Dataset, partitions: list[Partition]) -> Tables:
     tables = imbalance(dataset.models[0])
     if config.discover:
         from forwhom.diagnosis.slices import discover  # it loads more of SciPy
 
-        tables |= discover(config, dataset)
+        tables |= discover(config, dataset, partitions)
     return tables

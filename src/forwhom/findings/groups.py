@@ -149,7 +149,6 @@ def criteria_conflict(index: Index) -> Iterator[Finding]:
             0.5,
             higher=higher,
             lower=lower,
-            precision_verdict=(index.gap("precision", gap["group"]) or {}).get("verdict"),
             same_score=same_score[0] if same_score else None,
             fpr_if_same_precision=caught * (1 - precision) / precision / (1 - rate),
             precision_if_same_errors=caught / (caught + flagged_wrongly),

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import PolynomialFeatures
 
 from forwhom.data.column import Column
-from forwhom.data.groups import MOST_GROUPS, read_groups
-from forwhom.data.quantities import AS_TYPED, quantity
+from forwhom.data.groups import AS_TYPED, MOST_GROUPS, read_groups
+from forwhom.data.quantities import quantity
 from forwhom.errors import AuditError
 from forwhom.results.records import MISSING_GROUP
 from forwhom.tallies.mass import Flags, Floats, ratio

@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError, listed
 from forwhom.inference.intervals import Interval, of_difference
 from forwhom.results.index import Index, Record
 from forwhom.results.review import Pairing
-from forwhom.review.figures import ROUNDING, interval_of
+from forwhom.review.figures import interval_of
 from forwhom.text import folded_value
 
 DEFINED_BY = {"cost": "costs", "impact_ratio": "positive_is", "scoring_impact_ratio": "positive_is"}

@@ -6,13 +6,14 @@ from typing import Any
 
 from scipy.special import stdtr
 
+from forwhom.analyses.figures import number
 from forwhom.inference.intervals import z_for
 from forwhom.inference.significance import fisher, holm
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
 from forwhom.results.review import ChangeRecord, GoneFinding, SettingChange, Since
 from forwhom.review.baseline import Baseline, Difference
-from forwhom.review.figures import finite, own_records
+from forwhom.review.figures import own_records
 
 UNTESTED_INTERVALS = ("none", "misfit")
 RETOLD_BY = {"recall": "fnr", "specificity": "fpr", "uncertainty": "base_rate", "mse": "rmse"}
@@ -63,8 +64,8 @@ def _change(record: Record, earlier: Record, difference: Difference, confidence:
         "before": earlier["value"],
         "after": record["value"],
         "difference": difference.interval.value,
-        "low": finite(difference.interval.low),
-        "high": finite(difference.interval.high),
+        "low": number(difference.interval.low),
+        "high": number(difference.interval.high),
         "pairing": difference.pairing,
         "p_value": p_value,
         "p_adjusted": p_value,

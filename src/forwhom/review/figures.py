@@ -5,8 +5,6 @@ import math
 from forwhom.inference.intervals import Interval
 from forwhom.results.index import Index, Record
 
-ROUNDING = 1e-12  # so that a figure exactly on a limit is not past it
-
 
 def interval_of(index: Index, record: Record) -> Interval:
     """A count is exact. Any other figure is unbounded on a side where it has no bound."""
@@ -14,10 +12,6 @@ def interval_of(index: Index, record: Record) -> Interval:
     if index.definitions[record["metric"]]["scale"] == "count":
         return Interval(value, value, value)
     return Interval(value, -math.inf if low is None else low, math.inf if high is None else high)
-
-
-def finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
 
 
 def own_records(index: Index) -> list[Record]:

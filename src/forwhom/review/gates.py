@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, get_args
 
+from forwhom.analyses.figures import number
+from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError
 from forwhom.inference.intervals import Interval, of_difference
 from forwhom.results.index import Index, Record
 from forwhom.results.review import CheckRecord, GateRecord, Limit, Status
 from forwhom.review.baseline import Baseline
-from forwhom.review.figures import ROUNDING, finite, interval_of
+from forwhom.review.figures import interval_of
 from forwhom.review.subjects import subjects
 
 ORDER = (*get_args(Status), "skipped")
@@ -113,7 +115,7 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
     if isinstance(trial.found, str):
         return check
     value, low, high = trial.found
-    check["value"], check["low"], check["high"] = value, finite(low), finite(high)
+    check["value"], check["low"], check["high"] = value, number(low), number(high)
     if check["status"] == "skipped":
         return check
     if gate["decide"] == "estimate":

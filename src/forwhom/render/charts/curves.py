@@ -9,6 +9,7 @@ from forwhom.render.charts.style import (
     INK,
     MUTED,
     PLAIN,
+    SHAPES,
     Drawing,
     Layer,
     Row,
@@ -240,13 +241,12 @@ def tradeoff(layout: Layout, block: Block | None) -> Drawing:
         t=THRESHOLD, x=("Gap, points", ".1f"), y=(y["axis"]["title"], ",.3~r" if key == "cost" else ".1%")
     )
     path = Series(["All"], ["#9aa5b1"])
-    shapes = ("circle", "square", "triangle-up", "diamond", "triangle-down")
     points = layer(
         {"type": "point", "filled": True, "size": 90, "opacity": 1, "color": INK},
         data=marked,
         x=field("x"),
         y=field("y"),
-        shape=goals.channel(shapes) | {"legend": {"columns": 2, "labelLimit": 165}},
+        shape=goals.channel(SHAPES) | {"legend": {"columns": 2, "labelLimit": 165}},
         tooltip=tooltip,
     )
     ring = layer({"type": "point", "size": 260, "color": MUTED}, AT_THE_CUT, x=field("x"), y=field("y"))
