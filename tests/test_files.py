@@ -7,6 +7,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
+from contextlib import ExitStack
 from datetime import date
 from decimal import Decimal
 
@@ -39,7 +40,8 @@ def save(tmp_path):
 
 
 def read(data, **settings):
-    return read_files(load_config(None, {"data": data, **SETTINGS, **settings}))
+    with ExitStack() as resources:
+        return read_files(load_config(None, {"data": data, **SETTINGS, **settings}), resources).tables.chunk
 
 
 def texts(column):
@@ -188,9 +190,11 @@ def test_what_is_no_number_is_never_read_as_one(save, cells):
 )
 def test_compressed_text(save, suffix, compress):
     packed = compress(CLEAN.encode())
-    table = read(save(packed, f"data.CSV.{suffix}"))
-    assert_clean(table)
-    assert table.sha256 == hashlib.sha256(packed).hexdigest()
+    path = save(packed, f"data.CSV.{suffix}")
+    assert_clean(read(path))
+    assert (
+        forwhom.audit(data=path, **SETTINGS).results["data"]["sha256"] == hashlib.sha256(packed).hexdigest()
+    )
     assert_refused(save(packed[:30], f"cut.csv.{suffix}"), f"cut.csv.{suffix}")
 
 

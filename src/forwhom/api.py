@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -118,7 +119,7 @@ def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, *
     >>> audit("audit.yaml", threshold=0.6)
     >>> audit(frame, label="accepted", score="pred_prob", groups=["is_minority"])
 
-    A frame may be pandas, Polars or Arrow, and is never changed. `baseline` is an earlier results.json to
+    A frame may be pandas, Polars, Dask or Arrow, and is never changed. `baseline` is an earlier results.json to
     compare with. Bad input raises `AuditError`.
     """
     from forwhom.config.load import load_config
@@ -136,12 +137,13 @@ def run(config: Config, config_path: Path | None, baseline: StrPath | None, fram
 
     earlier = None if baseline is None else load(baseline)
     stage("Reading the data")
-    if frame is None:
-        results = analyse(config, read_files(config))
-    else:
-        from forwhom.data.frames import read_frame
+    with ExitStack() as resources:
+        if frame is None:
+            results = analyse(config, read_files(config, resources))
+        else:
+            from forwhom.data.frames import read_frame
 
-        results = analyse(config, read_frame(frame, config))
+            results = analyse(config, read_frame(frame, config, resources))
     inputs = [config_path, *input_paths(config), *(earlier.inputs if earlier else ())]
     results = reviewed(results, earlier.results if earlier else None)
     return Audit(results, tuple(path.resolve() for path in inputs if path))

@@ -59,7 +59,9 @@ def options(
 @app.command(epilog=EXAMPLE)
 def report(
     config: Annotated[Path, typer.Argument(help="The audit's YAML config.")],
-    data: Annotated[Path | None, typer.Option(help="Audit this file in place of the config's.")] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Audit this file in place of the config's.")
+    ] = None,
     html: Html = None,
     json: Json = None,
     card: Card = None,
@@ -110,7 +112,7 @@ def render(
 
 @app.command(epilog="Example: forwhom init predictions.csv")
 def init(
-    data: Annotated[Path, typer.Argument(help="The file of predictions.")],
+    data: Annotated[str, typer.Argument(help="The file of predictions.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="Write the config here.")] = Path(
         "audit.yaml"
     ),

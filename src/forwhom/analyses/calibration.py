@@ -16,6 +16,8 @@ MOST_BINS = 10
 FEWEST_IN_BIN = 10
 RARE = 0.1
 TAIL_SHARES = np.array([0.97, 0.99, 0.997])
+CERTAINTIES = np.array([np.nextafter(CLIP, 1), 1 - CLIP])
+"""A probability below the first, or from the second on, claims that the outcome is certain."""
 
 
 def calibration(study: Study) -> Tables:
@@ -69,7 +71,7 @@ def reliability_records(study: Study, group: Group, bins: Bins) -> list[Reliabil
 
 
 def summary(study: Study, group: Group, bins: Bins) -> CalibrationRecord:
-    extremes = group.tally.scores.histogram(np.array([np.nextafter(CLIP, 1), 1 - CLIP])).cases
+    extremes = group.tally.scores.histogram(CERTAINTIES).cases
     return CalibrationRecord(
         model=study.model["model"],
         group=group.key,

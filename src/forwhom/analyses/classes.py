@@ -37,7 +37,11 @@ def _of_class(study: Study, code: int) -> Study:
         groupings.append(replace(grouping, groups=groups, reference=reference))
     assert study.scorecard.per_class
     return replace(
-        study, scorecard=study.scorecard.per_class, overall=view(study.overall), groupings=groupings
+        study,
+        scorecard=study.scorecard.per_class,
+        overall=view(study.overall),
+        groupings=groupings,
+        thresholds=study.thresholds[1 + code :],
     )
 
 

@@ -1,52 +1,81 @@
 """Each other model against the audited one, overall and within each group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from forwhom.analyses.figures import number
-from forwhom.analyses.grouping import Partition
+from forwhom.analyses.grouping import Partition, shown_groups
+from forwhom.analyses.passes import GroupId, Positions, by_group, everyone
+from forwhom.analyses.study import Group, Study
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Dataset, Rows
-from forwhom.inference.paired import Paired
+from forwhom.data.dataset import Dataset
+from forwhom.data.rows import Batch, Rows
+from forwhom.inference.paired import Contrast
 from forwhom.inference.significance import holm
-from forwhom.results.records import ComparisonRecord, GroupKey, Tables
-
-Pairing = Callable[[Rows, Rows, Config], dict[str, Paired | None]]
-"""A task's paired differences, by metric."""
+from forwhom.results.records import ComparisonRecord, Tables
+from forwhom.tallies.mass import Floats
 
 
-def comparisons(pair: Pairing, config: Config, dataset: Dataset, partitions: list[Partition]) -> Tables:
-    first, *others = dataset.models
-    if not others:
+@dataclass(frozen=True)
+class Side:
+    """One model in one group: a chunk of its rows, and what is known of them all."""
+
+    rows: Rows
+    whole: Group
+
+    @cached_property
+    def placements(self) -> list[Floats]:
+        """By outcome: for each row, the share of the other outcome that scores lower."""
+        assert self.rows.score is not None and self.rows.truth is not None
+        rivals = enumerate(self.whole.tally.scores.by_outcome[::-1])
+        return [own.shares_below(self.rows.score[self.rows.truth == outcome]) for outcome, own in rivals]
+
+
+Pairing = Callable[[Side, Side, Config], dict[str, Contrast]]
+"""A task's joint tallies of two models, by metric."""
+
+
+def comparisons(
+    pair: Pairing, dataset: Dataset, partitions: Sequence[Partition], studies: list[Study]
+) -> Tables:
+    if len(studies) == 1:
         return {}
+    config = studies[0].config
+    singles = partitions[: len(config.groups)]
+    keys = shown_groups(singles)
+    wholes = dict(zip(keys, zip(*(study.overall_and_groups for study in studies), strict=True), strict=True))
 
-    def compared(first: Rows, other: Rows, group: GroupKey) -> list[ComparisonRecord]:
-        return [
-            ComparisonRecord(
-                model=other.model["model"],
-                against=first.model["model"],
-                group=group,
-                metric=key,
-                difference=paired.difference.value,
-                low=number(paired.difference.low),
-                high=number(paired.difference.high),
-                p_value=paired.p_value(is_cautious=bool(group)),
-                p_adjusted=1.0,
-                is_real=False,
+    def contrasts(batch: Batch, group: GroupId, positions: Positions) -> list[dict[str, Contrast]]:
+        first, *others = (
+            Side(rows.take(positions), whole) for rows, whole in zip(batch.models, wholes[group], strict=True)
+        )
+        return [pair(first, other, config) for other in others]
+
+    found = by_group(dataset.batches, [everyone, *(one.shown_rows for one in singles)], contrasts)
+    overall: list[ComparisonRecord] = []
+    in_groups: list[ComparisonRecord] = []
+    for group, key in keys.items():
+        for study, by_metric in zip(studies[1:], found[group], strict=True):
+            (in_groups if key else overall).extend(
+                ComparisonRecord(
+                    model=study.model["model"],
+                    against=studies[0].model["model"],
+                    group=key,
+                    metric=metric,
+                    difference=paired.difference.value,
+                    low=number(paired.difference.low),
+                    high=number(paired.difference.high),
+                    p_value=paired.p_value(is_cautious=bool(key)),
+                    p_adjusted=1.0,
+                    is_real=False,
+                )
+                for metric, contrast in by_metric.items()
+                if (paired := contrast.paired(config.confidence))
             )
-            for key, paired in pair(first, other, config).items()
-            if paired
-        ]
-
-    overall = [record for other in others for record in compared(first, other, {})]
-    by_group = []
-    for partition in partitions[: len(config.groups)]:
-        for code, index in partition.shown_rows().items():
-            own = first.take(index)
-            for other in others:
-                by_group += compared(own, other.take(index), partition.groups[code]["group"])
     # The question "which is better" must not get harder to answer as groups are added, so each table has half the risk.
-    for records in (overall, by_group):
+    for records in (overall, in_groups):
         for record, adjusted in zip(records, holm([record["p_value"] for record in records]), strict=True):
-            record["p_adjusted"] = min(adjusted * (2 if by_group else 1), 1.0)
+            record["p_adjusted"] = min(adjusted * (2 if in_groups else 1), 1.0)
             record["is_real"] = record["p_adjusted"] <= 1 - config.confidence
-    return {"comparisons": overall, "group_comparisons": by_group}
+    return {"comparisons": overall, "group_comparisons": in_groups}

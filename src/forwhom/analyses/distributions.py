@@ -7,8 +7,9 @@ import numpy as np
 from forwhom.analyses.figures import numbers
 from forwhom.analyses.study import Study
 from forwhom.analyses.thresholds import score_levels
-from forwhom.results.records import DistributionRecord, Tables
+from forwhom.results.records import DistributionRecord, ModelRecord, Tables
 from forwhom.tallies.mass import Floats, ratio
+from forwhom.tallies.scores import Scores
 
 BINS = 20
 
@@ -16,16 +17,7 @@ BINS = 20
 def distributions(study: Study) -> Tables:
     if not study.model["score_is"]:
         return {}
-    scores = study.overall.tally.scores
-    levels = scores.levels(BINS) if study.model["score_is"] == "rank" else None
-    if levels is None:
-        ends = np.concatenate([side.quantiles(np.array([0.005, 0.995])) for side in scores.by_outcome])
-        edges = round_edges(np.array([ends.min(), ends.max()]), BINS)
-        if study.model["score_is"] == "probability":
-            edges = edges[edges <= 1] if edges[0] < 1 else np.array([0.95, 1])
-        starts, ends = edges[:-1], edges[1:]
-    else:
-        starts = ends = score_levels(levels)
+    starts, ends = histogram_bins(study.overall.tally.scores, study.model)
     records = []
     for group in study.overall_and_groups:
         weight = group.tally.scores.histogram(starts[1:]).weight  # the outer bins take in the tails
@@ -38,6 +30,18 @@ def distributions(study: Study) -> Tables:
             for start, end, share, no, yes in zip(*map(numbers, columns), strict=True)
         ]
     return {"distributions": records}
+
+
+def histogram_bins(scores: Scores, model: ModelRecord) -> tuple[Floats, Floats]:
+    """Where each starts and ends. A score of few levels has a bin for each."""
+    levels = scores.levels(BINS) if model["score_is"] == "rank" else None
+    if levels is not None:
+        return score_levels(levels), score_levels(levels)
+    ends = np.concatenate([side.quantiles(np.array([0.005, 0.995])) for side in scores.by_outcome])
+    edges = round_edges(np.array([ends.min(), ends.max()]), BINS)
+    if model["score_is"] == "probability":
+        edges = edges[edges <= 1] if edges[0] < 1 else np.array([0.95, 1])
+    return edges[:-1], edges[1:]
 
 
 def round_edges(ends: Floats, most_bins: int) -> Floats:

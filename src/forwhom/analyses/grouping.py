@@ -1,18 +1,20 @@
 """Splits the rows into groups, and decides which are withheld and which is the reference."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from forwhom.analyses.passes import EVERYONE, GroupId, Positions, rows_by_code
 from forwhom.analyses.withholding import cells_to_withhold
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset
-from forwhom.data.groups import MOST_GROUPS, GroupCodes
+from forwhom.data.groups import MOST_GROUPS, Groups
+from forwhom.data.rows import Batch
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.results.index import is_named
 from forwhom.results.records import GroupingRecord, GroupKey, GroupRecord
-from forwhom.tallies.mass import Integers, cell_codes, code_counts, cross_tabulate
+from forwhom.tallies.mass import Integers, cell_codes
 from forwhom.text import folded
 
 
@@ -21,18 +23,30 @@ class Partition:
     record: GroupingRecord
     groups: dict[int, GroupRecord]
     """By code. Groups without rows are absent."""
-    codes: Integers
+    shape: tuple[int, ...]
 
-    def shown_rows(self) -> dict[int, NDArray[np.intp]]:
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.record["columns"])
+
+    @property
+    def shown(self) -> dict[GroupId, GroupKey]:
+        return {
+            (self.columns, code): one["group"] for code, one in self.groups.items() if not one["withheld"]
+        }
+
+    def codes(self, batch: Batch) -> Integers:
+        return cell_codes([batch.codes[column] for column in self.columns], self.shape)
+
+    def shown_rows(self, batch: Batch) -> dict[GroupId, Positions]:
         """The row positions of each group that is not withheld. Nothing else ever tallies a group."""
-        by_code = rows_by_code(self.codes)
-        return {code: by_code[code] for code, group in self.groups.items() if not group["withheld"]}
+        by_code = rows_by_code(self.codes(batch))
+        return {group: by_code[group[1]] for group in self.shown if group[1] in by_code}
 
 
-def rows_by_code(codes: Integers) -> list[NDArray[np.intp]]:
-    return np.split(
-        np.argsort(codes, kind="stable"), np.cumsum(code_counts(codes, int(codes.max()) + 1))[:-1]
-    )
+def shown_groups(partitions: Sequence[Partition]) -> dict[GroupId, GroupKey]:
+    """All rows together, and then each group that is not withheld."""
+    return {EVERYONE: {}} | {group: key for one in partitions for group, key in one.shown.items()}
 
 
 def partitions(dataset: Dataset, config: Config) -> list[Partition]:
@@ -45,9 +59,7 @@ def partitions(dataset: Dataset, config: Config) -> list[Partition]:
 
 def _partition(columns: tuple[str, ...], dataset: Dataset, config: Config, references: GroupKey) -> Partition:
     parts = [dataset.groups[column] for column in columns]
-    shape = tuple(len(part.names) for part in parts)
-    codes = cell_codes([part.codes for part in parts], shape)
-    sizes = cross_tabulate([codes], (int(np.prod(shape)),), dataset.models[0].mass).cases.reshape(shape)
+    sizes = dataset.census.sizes[columns]
     if np.count_nonzero(sizes) > MOST_GROUPS:
         raise AuditError(
             f"`intersections`: {listed(columns)} cross into {np.count_nonzero(sizes):,} groups, and the limit is "
@@ -57,7 +69,7 @@ def _partition(columns: tuple[str, ...], dataset: Dataset, config: Config, refer
     withheld = cells_to_withhold(sizes, config.min_group_size) if len(columns) > 1 else small
     groups = {}
     for code in np.flatnonzero(sizes).tolist():
-        cell = np.unravel_index(code, shape)
+        cell = np.unravel_index(code, sizes.shape)
         groups[code] = GroupRecord(
             group={
                 column: part.names[index] for column, part, index in zip(columns, parts, cell, strict=True)
@@ -77,7 +89,7 @@ def _partition(columns: tuple[str, ...], dataset: Dataset, config: Config, refer
         cut_unasked=is_single and parts[0].cut_unasked,
         merged=parts[0].merged if is_single else {},
     )
-    return Partition(record, groups, codes)
+    return Partition(record, groups, sizes.shape)
 
 
 def _reference(groups: list[GroupRecord], preferred: GroupKey) -> GroupKey | None:
@@ -88,14 +100,12 @@ def _reference(groups: list[GroupRecord], preferred: GroupKey) -> GroupKey | Non
     return max(named, key=lambda group: group["n"])["group"] if named else None
 
 
-def _configured_reference(
-    column: str, codes: GroupCodes, groups: list[GroupRecord], config: Config
-) -> GroupKey:
+def _configured_reference(column: str, found: Groups, groups: list[GroupRecord], config: Config) -> GroupKey:
     wanted = config.groups[column].reference
     if wanted is None:
         return {}
     by_name = {group["group"][column]: group for group in groups}
-    group = by_name.get(codes.aliases.get(folded(wanted), ""))
+    group = by_name.get(found.aliases.get(folded(wanted), ""))
     key = f"`groups.{column}.reference` is {quoted(wanted)}"
     if group is None:
         raise AuditError(f"{key}, but no audited row is in such a group. {suggestion(wanted, by_name)}")

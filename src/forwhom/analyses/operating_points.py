@@ -9,7 +9,7 @@ import numpy as np
 from forwhom.analyses.figures import number
 from forwhom.analyses.study import FEW_CASES, Group, Grouping, Study
 from forwhom.analyses.sweeps import swept
-from forwhom.analyses.thresholds import break_even, sweep_thresholds
+from forwhom.analyses.thresholds import break_even
 from forwhom.inference.estimates import estimate_share
 from forwhom.inference.resampling import generator, in_folds
 from forwhom.inference.significance import p_of_difference
@@ -41,7 +41,7 @@ Merit = Callable[[Floats], Floats]
 def operating_points(study: Study) -> Tables:
     if not study.model["score_is"] or study.overall.tally.outcomes.cases.min() == 0:
         return {}
-    thresholds = sweep_thresholds(study)
+    thresholds = study.thresholds[0]
     everyone = [group for grouping in study.single_columns for group in grouping.groups]
     merits: dict[str, Merit] = {"max_accuracy": _overall(ACCURACY.formula), "max_f1": _overall(F1.formula)}
     if cost := study.scorecard.cost:
@@ -50,7 +50,7 @@ def operating_points(study: Study) -> Tables:
         _point(study, goal, *_cross_fitted(study, [], thresholds, merit), everyone)
         for goal, merit in merits.items()
     ]
-    if (cut := break_even(study)) is not None:
+    if (cut := break_even(study.model, study.config)) is not None:
         points.append(_point(study, "break_even", cut, swept(study.overall, np.array([cut])), everyone))
         points[-1]["cross_fitted"] = False
 

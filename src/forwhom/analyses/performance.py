@@ -23,7 +23,7 @@ def performance(study: Study) -> Tables:
 def baseline(study: Study) -> Tables:
     if study.scorecard.baseline is None:
         return {}
-    estimates = measured({}, study.scorecard.baseline, study.scorecard, study.config.confidence).estimates
+    estimates = measured({}, study.scorecard.baseline(), study.scorecard, study.config.confidence).estimates
     return {
         "baseline": [
             BaselineRecord(metric=key, value=number(found.value)) for key, found in estimates.items()

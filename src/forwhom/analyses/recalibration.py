@@ -52,7 +52,7 @@ def recalibration(study: Study) -> Tables:
     training = source.scores.bins(source.scores.spanning_edges(BINS))
     final = {method: fit(training, is_probability) for method, fit in FITS.items()}
 
-    edges = study.overall.tally.scores.spanning_edges(BINS)
+    edges = study.spanning_edges(BINS)
     bins = study.overall.tally.scores.bins(edges)
     figures: list[RecalibratedRecord] = []
     reliability: list[RecalibratedBinRecord] = []

@@ -26,7 +26,7 @@ def same_score(study: Study) -> Tables:
     scores = study.overall.tally.scores
     edges = scores.levels(MOST_LEVELS)
     if edges is None:
-        edges = scores.spanning_edges(int(np.clip(study.overall.tally.size // CASES_PER_STRATUM, 10, 200)))
+        edges = study.spanning_edges(int(np.clip(study.overall.tally.size // CASES_PER_STRATUM, 10, 200)))
     pairs = (pair for grouping in study.single_columns for pair in grouping.pairs)
     return {"same_score": [record for pair in pairs if (record := _compared(study, *pair, edges))]}
 

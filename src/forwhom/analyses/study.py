@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import sub
 
+import numpy as np
+
 from forwhom.config.schema import Config
 from forwhom.inference.estimates import Estimate, estimate_all
 from forwhom.metrics.confusion import Cost
@@ -29,7 +31,8 @@ class Scorecard:
     """The few that are followed into intersections and strata."""
     impact: Mapping[Metric, Share] = field(default_factory=dict)
     """Each impact ratio, with the favourable rate that it compares."""
-    baseline: Tally | None = None
+    baseline: Callable[[], Tally] | None = None
+    """Tallies a trivial model on the same rows."""
     cost: Cost | None = None
     """What errors cost. A score has a cost at every threshold, even when none is configured."""
     per_class: "Scorecard | None" = None
@@ -87,6 +90,10 @@ class Study:
     scorecard: Scorecard
     overall: Group
     groupings: list[Grouping]
+    thresholds: Sequence[Floats]
+    """Those that the sweeps visit: the model's own, then each class's."""
+    shared_edges: Floats | None
+    """Where scores were binned: edges, spread through all of them, that every group's bins have."""
     cross_tables: Mapping[tuple[str, str], CrossTable]
     training: Tally | None
     folds: Mapping[str, Group]
@@ -99,6 +106,15 @@ class Study:
     def overall_and_groups(self) -> list[Group]:
         """All rows, then every single-column group. Intersections get no curves."""
         return [self.overall, *(group for grouping in self.single_columns for group in grouping.groups)]
+
+    def spanning_edges(self, count: int) -> Floats:
+        """About `count` edges through all the scores, at which each group's counts are exact."""
+        edges = self.overall.tally.scores.spanning_edges(count)
+        if self.shared_edges is None:
+            return edges
+        return np.unique(
+            self.shared_edges.take(np.searchsorted(self.shared_edges, edges, "right") - 1, mode="clip")
+        )
 
     def histograms(self, groups: list[Group], edges: Floats) -> Mass:
         """The scores of the cases outside the groups, then of each group: [1 + groups, 2, bins]."""

@@ -7,7 +7,6 @@ import numpy as np
 from forwhom.analyses.figures import numbers
 from forwhom.analyses.impact import sets_the_bar
 from forwhom.analyses.study import Group, Study
-from forwhom.analyses.thresholds import sweep_thresholds
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import ACCURACY, FNR, FPR, PRECISION, RECALL, SELECTION_RATE
 from forwhom.metrics.selection import favourable, impact_ratios
@@ -21,7 +20,7 @@ CELLS = {"tp": confusion.tp, "fp": confusion.fp, "fn": confusion.fn, "tn": confu
 def sweeps(study: Study) -> Tables:
     if not study.model["score_is"]:
         return {}
-    thresholds = sweep_thresholds(study)
+    thresholds = study.thresholds[0]
     overall = swept(study.overall, thresholds)
     records = sweep_records(
         study, study.overall, thresholds, _rates(study, overall) | _yield(study, overall, thresholds)

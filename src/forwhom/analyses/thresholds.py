@@ -5,7 +5,8 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
-from forwhom.analyses.study import Study
+from forwhom.config.schema import Config
+from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.scores import Scores
 
@@ -16,26 +17,27 @@ CASES_PER_QUANTILE = 5
 LEVEL_DIGITS = 4
 
 
-def sweep_thresholds(study: Study) -> Floats:
-    scores, size = study.overall.tally.scores, study.overall.tally.size
+def sweep_thresholds(scores: Scores, size: int, model: ModelRecord, config: Config) -> Floats:
+    if not model["score_is"]:
+        return np.empty(0)
     highest = max(side.levels[-1] for side in scores.by_outcome if len(side.levels))
     quantiles = min(100, size // CASES_PER_QUANTILE + 2)
-    if study.model["score_is"] == "probability":
+    if model["score_is"] == "probability":
         found = [HUNDREDTHS, _where_crowded(scores, quantiles), [1.01] if highest >= 1 else []]
     else:
         levels = scores.levels(MOST_LEVELS)
         edges = shortened(scores.spanning_edges(quantiles)) if levels is None else score_levels(levels)
         found = [edges, [_above(highest, edges)]]
     chosen = [
-        threshold for threshold in (study.model["threshold"], break_even(study)) if threshold is not None
+        threshold for threshold in (model["threshold"], break_even(model, config)) if threshold is not None
     ]
     return np.unique(np.concatenate([*found, chosen]))
 
 
-def break_even(study: Study) -> float | None:
+def break_even(model: ModelRecord, config: Config) -> float | None:
     """The probability at which both decisions are expected to cost the same."""
-    costs = study.config.costs
-    if costs is None or study.model["score_is"] != "probability":
+    costs = config.costs
+    if costs is None or model["score_is"] != "probability":
         return None
     return costs.false_positive / (costs.false_positive + costs.false_negative)
 

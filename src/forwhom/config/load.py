@@ -21,7 +21,6 @@ _EXPECTED = {
     "bool_parsing": "write true or false",
     "bool_type": "write true or false",
     "int_from_float": "write a whole number",
-    "path_type": "write a path",
     "string_type": "write one value",
     "list_type": "write a list, as in [a, b]",
     "dict_type": "write keys and values, as in {key: value}",
@@ -29,7 +28,7 @@ _EXPECTED = {
 }
 
 
-def load_config(path: Path | None, overrides: Mapping[str, Any], data: Path | None = None) -> Config:
+def load_config(path: Path | None, overrides: Mapping[str, Any], data: str | None = None) -> Config:
     """`overrides` are config keys that replace the file's. `data` replaces only the path of its data."""
     document = read_yaml(path) if path else Document("audit()", {})
     if not isinstance(document.content, dict):
@@ -55,7 +54,7 @@ def _anchored(config: Config, folder: Path, overrides: Mapping[str, Any]) -> Con
     moved = {
         key: value.model_copy(update={"path": folder / value.path})
         for key, value in config
-        if isinstance(value, Source) and key not in overrides
+        if isinstance(value, Source) and isinstance(value.path, Path) and key not in overrides
     }
     return config.model_copy(update=moved)
 

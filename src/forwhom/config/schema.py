@@ -191,6 +191,11 @@ class Config(Model):
     terms: Terms = Field(Terms(), description="Your domain's words, for the commentary.")
     notes: dict[Section, Text] = Field({}, description="Your own Markdown, by section of the report.")
     scripts: bool = Field(True, description="`false` leaves all JavaScript out of the report.")
+    scheduler: Text | None = Field(
+        None,
+        exclude=True,
+        description="A Dask scheduler's address, or `local`. Its workers read and tally the data.",
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -209,6 +214,10 @@ class Config(Model):
                 raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
         if not (self.fit or self.audited.score) and self.recalibrate and self.recalibrate.wanted:
             raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
+        if self.scheduler and self.join:
+            raise KeyProblem(
+                "scheduler", "it cannot go with `join`. Join the files first, as a Dask DataFrame can"
+            )
         if len(set(map(folded, self.groups))) < len(self.groups):
             raise KeyProblem("groups", f"a column is named twice among {listed(self.groups)}")
         for pair in self.intersections:

@@ -1,6 +1,7 @@
 """Settings that say where the data is, and how it is written."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,15 +10,30 @@ from pydantic import Field, field_serializer, field_validator, model_validator
 from forwhom.config.fields import Settings, Text, Texts
 
 _SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
+_URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
+_SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?[^/\s=]*=\S*")
+
+Location = Path | str
+"""A path on this machine, or an fsspec URL."""
 
 
-def readable(name: str) -> str:
-    """A file's name as text. A locale that is not UTF-8 leaves the bytes of its accents undecoded."""
-    return name.encode(errors="surrogateescape").decode(errors="replace")
+def readable(name: Location) -> str:
+    """A file's name as text, without a URL's password or query.
+
+    A locale that is not UTF-8 leaves the bytes of a name's accents undecoded.
+    """
+    text = _SECRETS.sub("", str(name)) if "://" in str(name) else str(name)
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def last_part(location: Location) -> str:
+    return readable(location.absolute().name) if isinstance(location, Path) else Path(readable(location)).name
 
 
 class Source(Settings):
-    path: Path = Field(description="A file, a folder or a glob, relative to the config.")
+    path: Location = Field(
+        description="A file, a folder or a glob: relative to the config, or an fsspec URL."
+    )
     sheet: Text | None = Field(
         default=None, description="A workbook's sheet, by name. Unset: the one that holds the named columns."
     )
@@ -38,26 +54,32 @@ class Source(Settings):
     def _from_path(cls, value: Any) -> Any:
         return {"path": value} if isinstance(value, str | os.PathLike) else value
 
-    @field_validator("path")
+    @field_validator("path", mode="plain", json_schema_input_type=str)
     @classmethod
-    def _expanded_and_decoded(cls, path: Path) -> Path:
+    def _url_or_path(cls, path: Any) -> Location:
+        if not isinstance(path, str | os.PathLike):
+            raise ValueError("write a path")
         if "\0" in str(path):
             raise ValueError("remove the NUL character from the path")
+        if _URL.match(str(path)):
+            return str(path)
         expanded = os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises for `~$book.xlsx`)
         return Path(expanded.encode(errors="surrogateescape").decode(errors="surrogateescape"))
 
     @property
-    def location(self) -> Path:
-        """The path to open. Where the locale lacks its letters, the disk holds them as UTF-8."""
+    def location(self) -> Location:
+        """What to open. Where the locale lacks a path's letters, the disk holds them as UTF-8."""
         try:
-            os.fsencode(self.path)
+            if isinstance(self.path, Path):
+                os.fsencode(self.path)
         except UnicodeEncodeError:
             return Path(os.fsdecode(str(self.path).encode(errors="surrogateescape")))
         return self.path
 
     @field_serializer("path", when_used="json")
-    def _path_as_text(self, path: Path) -> str:
-        return readable(str(path))
+    def _only_the_name(self, path: Location) -> str:
+        """Results are shared, and the rest is nobody else's business."""
+        return last_part(path)
 
     @field_validator("encoding")
     @classmethod

@@ -3,7 +3,7 @@
 Arrow's own `to_numpy`, `array` and `scalar` import pandas, which takes longer than a small audit.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,10 +51,13 @@ def taken(values: pa.ChunkedArray, index: Integers) -> pa.ChunkedArray:
 
 
 def text_array(texts: Iterable[str]) -> pa.ChunkedArray:
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)])
+    texts = list(texts)
+    content = "".join(texts).encode(errors="replace")
+    offsets = np.append(0, np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))))
+    if len(content) > offsets[-1]:  # from characters to bytes: UTF-8 marks those that continue a character
+        offsets = np.append(np.flatnonzero(np.frombuffer(content, np.uint8) >> 6 != 2), len(content))[offsets]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(content)]
+    return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(texts), buffers)])
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -63,3 +66,29 @@ def is_text(kind: pa.DataType) -> bool:
 
 def nulled(text: Values, where: Values) -> Values:
     return pc.if_else(where, pa.nulls(1, text.type)[0], text)
+
+
+def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As one of the types that a Column holds. Dates, decimals and the like become their text."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        if is_text(kind.value_type) and not any(chunk.dictionary.null_count for chunk in values.chunks):
+            return values.cast(pa.dictionary(pa.int32(), kind.value_type))
+        parts = [
+            plain_values(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in values.chunks
+        ]
+        return pa.chunked_array([whole(part) for part in parts]) if parts else text_array([])
+    if pa.types.is_float16(kind):
+        levels, codes = np.unique(filled(values, np.nan), return_inverse=True)
+        return taken(text_array(map(str, levels)).cast(pa.float64()), codes)
+    if pa.types.is_timestamp(kind):  # as people write it: no midnight, and no empty fraction of a second
+        return pc.replace_substring_regex(values.cast(pa.large_string()), r"( 00:00:00)?(\.0+)?$", "")
+    is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    return values if is_plain or is_text(kind) else values.cast(pa.large_string())
+
+
+def end_to_end(pieces: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """Pieces of different types all become text."""
+    if len({piece.type for piece in pieces}) > 1:
+        pieces = [piece.cast(pa.large_string()) for piece in pieces]
+    return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)

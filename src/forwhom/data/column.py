@@ -40,6 +40,8 @@ class Column:
     positions: Integers | None = None
     """Where each value stood in the source, once rows have been filtered or joined."""
     notation: Notation = "likely ."
+    start: int = 0
+    """How many of the source's rows come before this chunk."""
 
     def keep(self, index: Integers) -> "Column":
         """The rows at these positions. A negative position gives a missing value."""
@@ -56,17 +58,21 @@ class Column:
             self.refuse_row(int(faulty.argmax()), problem)
 
     def refuse_row(self, index: int, problem: str) -> NoReturn:
-        row = 1 + (index if self.positions is None else self.positions[index])
+        row = 1 + self.start + (index if self.positions is None else int(self.positions[index]))
         raise AuditError(
             f"{self.place}, data row {row:,}: {quoted(self.values[index].as_py())} {problem}"
         ) from None
 
     def numbers(self) -> Floats:
         """The values as finite numbers, with NaN where one is missing."""
+        return self._numbers
+
+    @cached_property
+    def _numbers(self) -> Floats:
         kind = self.values.type
         if pa.types.is_float32(kind):
             numbers = _as_written(filled(self.values, np.nan))
-        elif is_text(kind) or pa.types.is_dictionary(kind):
+        elif self.is_text:
             try:
                 numbers = filled(parse_numbers(self.text(), self.notation), np.nan)
             except Unreadable as fault:
@@ -78,6 +84,10 @@ class Column:
                 np.abs(numbers) > LARGEST_MAGNITUDE, "is infinite or too large. Correct it or leave it blank."
             )
         return numbers
+
+    @property
+    def is_text(self) -> bool:
+        return is_text(self.values.type) or pa.types.is_dictionary(self.values.type)
 
     def text(self) -> pa.ChunkedArray:
         return self.values if is_text(self.values.type) else self.values.cast(pa.large_string())

@@ -1,43 +1,62 @@
 """Parquet and Feather, whose columns have types and are stored apart."""
 
-from collections.abc import Collection
-from pathlib import Path
+from functools import partial
 
 import pyarrow as pa
 
-from forwhom.config.source import Source, readable
-from forwhom.data.sheet import Sheet
-from forwhom.data.streams import open_seekable
+from forwhom.config.source import Source
+from forwhom.data.sheet import Batches, Sheet, Stretch, Wanted, in_runs
+from forwhom.data.streams import BYTES_PER_ROW, File, open_seekable
+
+BATCH_ROWS = 2**20
+BATCH_CELLS = 2**23
+READ_BYTES = 2**22
+"""So that a huge row group is never read whole."""
 
 
-def open_parquet(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
+def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
     from pyarrow import parquet
 
-    with open_seekable(path) as file:
-        schema = parquet.read_schema(file)
+    with open_seekable(file) as stream:
+        opened = parquet.ParquetFile(stream)
+        schema, metadata = opened.schema_arrow, opened.metadata
 
-    def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        names = list(dict.fromkeys(schema.names[position] for position in positions))
-        flat = [
-            schema[position].name for position in positions if not pa.types.is_nested(schema[position].type)
-        ]
-        with open_seekable(path) as file:
-            table = parquet.ParquetFile(file, read_dictionary=flat).read(names)
-        copies = {name: iter(table.schema.get_all_field_indices(name)) for name in names}
-        return [table.column(next(copies[schema.names[position]])) for position in positions]
+    def load(row_groups: list[int], positions: list[int]) -> Batches:
+        fields = [schema[position] for position in positions]
+        names = list(dict.fromkeys(field.name for field in fields))
+        flat = [field.name for field in fields if not pa.types.is_nested(field.type)]
+        rows = min(BATCH_ROWS, BATCH_CELLS // len(positions))
+        with open_seekable(file) as stream:
+            reader = parquet.ParquetFile(
+                stream, read_dictionary=flat, buffer_size=READ_BYTES, pre_buffer=False
+            )
+            for batch in reader.iter_batches(rows, row_groups, names) if row_groups else [reader.read(names)]:
+                table = batch if isinstance(batch, pa.Table) else pa.Table.from_batches([batch])
+                copies = {name: iter(table.schema.get_all_field_indices(name)) for name in names}
+                yield [table.column(next(copies[field.name])) for field in fields]
 
-    return Sheet(readable(str(path)), schema.names, load)
+    sizes = [metadata.row_group(position).num_rows for position in range(metadata.num_row_groups)]
+    runs = in_runs(sizes, sum(sizes) if file.packing else BATCH_ROWS)
+    stretches = [
+        Stretch(partial(load, [at for at in run if sizes[at]]), sum(sizes[at] for at in run)) for run in runs
+    ]
+    return Sheet(
+        file.shown, schema.names, [one for one in stretches if one.rows] or [Stretch(partial(load, []), 0)]
+    )
 
 
-def open_feather(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
+def open_feather(file: File, source: Source, wanted: Wanted) -> Sheet:
     from pyarrow import ipc
 
-    with open_seekable(path) as file:
-        headers = ipc.open_file(file).schema.names
+    with open_seekable(file) as stream:
+        headers = ipc.open_file(stream).schema.names
 
-    def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        with open_seekable(path) as file:
-            options = ipc.IpcReadOptions(included_fields=positions)
-            return list(ipc.open_file(file, options=options).read_all().columns)
+    def load(positions: list[int]) -> Batches:
+        with open_seekable(file) as stream:
+            reader = ipc.open_file(stream, options=ipc.IpcReadOptions(included_fields=positions))
+            for batch in map(reader.get_batch, range(reader.num_record_batches)):
+                yield [pa.chunked_array([column]) for column in batch.columns]
+            if not reader.num_record_batches:
+                yield reader.read_all().columns
 
-    return Sheet(readable(str(path)), headers, load)
+    return Sheet(file.shown, headers, [Stretch(load, file.size // BYTES_PER_ROW)])

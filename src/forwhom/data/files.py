@@ -1,28 +1,27 @@
 """Reads the columns that a config names from its files, in whichever format each has."""
 
 import hashlib
-import lzma
-import zipfile
-import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
-import pyarrow as pa
-
 from forwhom.config.schema import Config
-from forwhom.config.source import Source, readable
+from forwhom.config.source import Source, last_part, readable
+from forwhom.data.chunks import Whole
 from forwhom.data.join import joined
-from forwhom.data.parts import Part, find_parts, stacked, with_partitions
-from forwhom.data.sheet import Sheet
-from forwhom.data.streams import COMPRESSED
+from forwhom.data.listing import Part, find_parts
+from forwhom.data.loading import Data, held_or_streamed, pieces_of, split
+from forwhom.data.parts import one_below_another, with_partitions
+from forwhom.data.sheet import Batches, Load, Sheet, Stretch, Wanted
+from forwhom.data.streams import File, reading
 from forwhom.data.table import Table
-from forwhom.errors import AuditError, listed
+from forwhom.errors import AuditError
 
-Opener = Callable[[Path, Source, Collection[str]], Sheet]
+Opener = Callable[[File, Source, Wanted], Sheet]
 
 # By name, so that a run imports only the reader that it uses. A file of any other suffix is delimited text.
 _DELIMITED = "forwhom.data.delimited:open_delimited"
@@ -33,97 +32,86 @@ OPENERS = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "forwhom.data.json_lines:open_json_lines"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "forwhom.data.workbook:open_workbook"),
 }
-_DAMAGE = (OSError, pa.ArrowException, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError)
+HASHED_BYTES = 2**22
 
 
-def read_files(config: Config) -> Table:
+def read_files(config: Config, resources: ExitStack) -> Data:
+    """A cluster stays connected until `resources` is closed."""
     if config.data is None:
         raise AuditError("The config names no data. Add `data: predictions.csv`, or pass --data.")
-    with ThreadPoolExecutor(1) as pool:
-        digest = pool.submit(files_digest, input_paths(config))
-        table = read_table(open_source(config.data, named_columns(config)), config)
-    return replace(table, name=readable(config.data.path.absolute().name), sha256=digest.result())
+    name, files = last_part(config.data.path), _files(config)
+    sheet = open_source(config.data, _named_columns(config))
+    if config.scheduler:
+        from forwhom.data.cluster import connected
+
+        sheet.candidates(config.columns())  # a misspelt name need not wait for the cluster
+        cluster = resources.enter_context(connected(config.scheduler))
+        digest = _joint_digest(cluster.results(_digest, files))
+        reader = cluster.reader(pieces_of(sheet, config))
+        return Data(name, lambda: digest, split(reader, reader.rows, config))
+    hashing = ThreadPoolExecutor(1)
+    resources.callback(hashing.shutdown, wait=False, cancel_futures=True)
+    digests = hashing.map(_digest, files)
+    tables = Whole(whole_table(sheet, config)) if config.join else held_or_streamed(sheet, config)
+    return Data(name, lambda: _joint_digest(digests), tables)
 
 
-def read_table(sheet: Sheet, config: Config) -> Table:
-    """The config's columns, from the sheet and any joined file. The caller gives the table its digest."""
+def whole_table(sheet: Sheet, config: Config) -> Table:
+    """The config's columns, from the sheet and any joined file."""
     if config.join is None:
-        return Table(sheet.name, "", sheet.columns(config.columns()))
-    return joined(sheet, open_source(config.join, named_columns(config)), config)
-
-
-def named_columns(config: Config) -> list[str]:
-    return [*config.columns(), *(config.join.key if config.join else ())]
+        return Table(sheet.columns(config.columns()))
+    return joined(sheet, open_source(config.join, _named_columns(config)), config)
 
 
 def input_paths(config: Config) -> list[Path]:
-    """Every file that `read_files` reads."""
-    return [part.path for source in (config.data, config.join) if source for part in _parts(source.location)]
-
-
-def files_digest(paths: Sequence[Path]) -> str:
-    """One file's SHA-256; of several, the SHA-256 of their digests, one a line."""
-    digests = []
-    for path in paths:
-        with _reading(path), path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
-
-
-def open_source(source: Source, wanted: Collection[str]) -> Sheet:
-    """`wanted` tells the header from the rows above it. With none, the table's shape does."""
-    sheets = [
-        with_partitions(_open(part.path, source, wanted), part.partitions) for part in _parts(source.location)
+    """Every file on this machine that `read_files` reads."""
+    return [
+        Path(file.path) for file in _files(config) if getattr(file.system, "local_file", file.system is None)
     ]
-    sheet = sheets[0] if len(sheets) == 1 else stacked(sheets, readable(str(source.path)))
+
+
+def _joint_digest(digests: Iterable[str]) -> str:
+    """One file's SHA-256; of several, the SHA-256 of their digests, one a line."""
+    first, *others = digests
+    return hashlib.sha256("\n".join([first, *others]).encode()).hexdigest() if others else first
+
+
+def open_source(source: Source, wanted: Wanted) -> Sheet:
+    """`wanted` tells the header from the rows above it. With none, the table's shape does."""
+    sheets = [with_partitions(_open(part.file, source, wanted), part.partitions) for part in _parts(source)]
+    sheet = sheets[0] if len(sheets) == 1 else one_below_another(sheets, readable(source.path))
     return replace(sheet, notation=source.decimal or sheet.notation)
 
 
-def _parts(path: Path) -> list[Part]:
-    name = readable(str(path))
-    with _reading(path):
-        try:
-            parts = find_parts(path)
-        except ValueError as error:
-            raise AuditError(
-                f"{name} is not a valid glob ({error}). Write one such as parts/*.csv."
-            ) from None
-        if not parts and not path.exists():
-            raise AuditError(
-                f"Cannot read {name}: no such file. Check the path under `data` or `join`, or --data."
-            )
-    if path.is_dir():
-        parts = [part for part in parts if _suffix(part.path) in OPENERS]
-        suffixes = sorted({_suffix(part.path) for part in parts})
-        if len(suffixes) > 1:
-            raise AuditError(
-                f"{name} holds files of the kinds {listed(suffixes)}. Choose one with a glob: *{suffixes[0]}."
-            )
-    if not parts:
-        raise AuditError(
-            f"{name} is neither a data file nor a folder of them. Name a file such as predictions.csv."
-        )
-    return parts
+def _named_columns(config: Config) -> Wanted:
+    return config.columns() | dict.fromkeys(config.join.key if config.join else (), "join.key")
 
 
-def _suffix(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+def _parts(source: Source) -> list[Part]:
+    return find_parts(source.location, OPENERS)
 
 
-def _open(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
-    opener: Opener = resolve_name(OPENERS.get(_suffix(path), _DELIMITED))
-    with _reading(path):
-        sheet = opener(path, source, wanted)
-    return replace(sheet, load=_reading(path)(sheet.load))
+def _files(config: Config) -> list[File]:
+    return [part.file for source in (config.data, config.join) if source for part in _parts(source)]
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".") or "it is cut short"
-        raise AuditError(
-            f"Cannot read {readable(str(path))}: {reason}. "
-            "Check that the file is whole and readable, and that its suffix names its format."
-        ) from None
+def _digest(file: File) -> str:
+    digest = hashlib.sha256()
+    with reading(file.shown, bool(file.system)), file.open() as stream:
+        while block := stream.read(HASHED_BYTES):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def _open(file: File, source: Source, wanted: Wanted) -> Sheet:
+    opener: Opener = resolve_name(OPENERS.get(file.suffix, _DELIMITED))
+    with reading(file.shown, bool(file.system)):
+        sheet = opener(file, source, wanted)
+    return replace(
+        sheet, stretches=[Stretch(partial(_load, file, one.load), one.rows) for one in sheet.stretches]
+    )
+
+
+def _load(file: File, load: Load, positions: list[int]) -> Batches:
+    with reading(file.shown, bool(file.system)):
+        yield from load(positions)

@@ -1,9 +1,11 @@
-"""Reads the wanted columns of a pandas or Polars frame or an Arrow table, and leaves it as it was."""
+"""Reads the wanted columns of a pandas, Polars or Dask frame or an Arrow table, and leaves it as it was."""
 
 import hashlib
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,65 @@ import pyarrow as pa
 
 from forwhom.config.schema import Config
 from forwhom.data.arrays import filled
+from forwhom.data.chunks import Job, Reader, ThisMachine, Whole
 from forwhom.data.column import Column
-from forwhom.data.files import read_table
-from forwhom.data.sheet import Sheet
+from forwhom.data.files import whole_table
+from forwhom.data.loading import Data, chunk_rows, chunks_of, split
+from forwhom.data.sheet import Sheet, Stretch, Wanted
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
 
 NAME = "the data frame"
 
 
-def read_frame(frame: Any, config: Config) -> Table:
+def read_frame(frame: Any, config: Config, resources: ExitStack) -> Data:
     if config.data is not None:
         raise AuditError("Both a frame and `data` were given. Keep one of them.")
-    table = read_table(_sheet(frame), config)
-    return replace(table, sha256=_digest(table.columns.values()))
+    if _is_from(frame, "dask.dataframe", "DataFrame"):
+        return _read_partitions(frame, config, resources)
+    if config.scheduler:
+        raise AuditError(
+            "`scheduler` cannot audit a frame that is in this process's memory. "
+            "Pass a Dask DataFrame or `data`, or remove `scheduler`."
+        )
+    table = whole_table(_sheet(frame), config)
+    digest = _digest(table.columns.values())
+    return Data(NAME, lambda: digest, Whole(table))
+
+
+def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
+    """On `scheduler`, or else on the caller's cluster, or else on this machine."""
+    if config.join:
+        raise AuditError("`join` cannot go with a Dask DataFrame. Use the frame's `merge`.")
+    wanted = config.columns()
+    needed = {place for places in _pandas_sheet(frame._meta).candidates(wanted).values() for place in places}
+    partitions = frame[[name for place, name in enumerate(frame.columns) if place in needed]].to_delayed()
+    chunks = partial(_chunks_of_partition, wanted, chunk_rows(config))
+    reader: Reader
+    if config.scheduler or _has_client():
+        from forwhom.data.cluster import connected
+
+        reader = resources.enter_context(connected(config.scheduler)).reader(partitions, chunks)
+    else:
+        reader = ThisMachine([lambda one=one: chunks(one.compute()) for one in partitions])
+    found = list(reader.sums(Job((lambda table: _digest(table.columns.values()),))))
+    digest = hashlib.sha256("".join(digests for _, digests in found).encode()).hexdigest()
+    return Data(NAME, lambda: digest, split(reader, sum(rows for rows, _ in found), config))
+
+
+def _has_client() -> bool:
+    try:
+        return "distributed" in sys.modules and bool(sys.modules["distributed"].get_client())
+    except ValueError:
+        return False
+
+
+def _chunks_of_partition(wanted: Wanted, rows: int, partition: Any) -> Iterator[Table]:
+    return chunks_of(_pandas_sheet(partition), wanted, rows)
+
+
+def _in_one_batch(headers: Sequence[str], load: Callable[[list[int]], Sequence[pa.ChunkedArray]]) -> Sheet:
+    return Sheet(NAME, headers, [Stretch(lambda positions: [load(positions)], 0)])
 
 
 def _sheet(frame: Any) -> Sheet:
@@ -40,10 +87,10 @@ def _sheet(frame: Any) -> Sheet:
                 f"Cannot read the {type(frame).__name__} as a table: {error}. "
                 "Give named columns of one length, each of one type."
             ) from None
-        return Sheet(NAME, table.column_names, lambda positions: table.select(positions).columns)
+        return _in_one_batch(table.column_names, lambda positions: table.select(positions).columns)
     raise AuditError(
         f"Cannot audit a {type(frame).__name__}. "
-        "Pass a config's path, a pandas or Polars frame, or an Arrow table."
+        "Pass a config's path, a pandas, Polars or Dask frame, or an Arrow table."
     )
 
 
@@ -62,7 +109,7 @@ def _polars_sheet(frame: Any) -> Sheet:
         except pa.ArrowInvalid:
             raise AuditError(f"Arrow lacks one of the types in {chosen.schema}. Cast it to String.") from None
 
-    return Sheet(NAME, frame.collect_schema().names(), load)
+    return _in_one_batch(frame.collect_schema().names(), load)
 
 
 def _pandas_sheet(frame: Any) -> Sheet:
@@ -82,7 +129,9 @@ def _pandas_sheet(frame: Any) -> Sheet:
             for place in positions
         ]
 
-    return Sheet(NAME, [*map(str, frame.columns), *(str(frame.index.names[level]) for level in levels)], load)
+    return _in_one_batch(
+        [*map(str, frame.columns), *(str(frame.index.names[level]) for level in levels)], load
+    )
 
 
 def _to_arrow(series: Any) -> pa.ChunkedArray:

@@ -2,31 +2,36 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from forwhom.config.schema import GroupColumn
+from forwhom.data.arrays import text_array
 from forwhom.data.column import Categories, Column
+from forwhom.data.vocabulary import Vocabulary
 from forwhom.errors import AuditError
 from forwhom.results.records import MISSING_GROUP
-from forwhom.tallies.mass import Floats, Integers, Mass
+from forwhom.tallies.mass import Integers
 from forwhom.tallies.scores import Distribution
 from forwhom.text import folded, folded_value, natural_order
 
 MOST_GROUPS = 2000
 MOST_UNCUT_NUMBERS = 20
-_MOST_SPELLINGS = 10 * MOST_GROUPS
+_MARK = re.compile(r"\d[.,]\d")
 _ZERO_PADDED = re.compile(r"\s*0\d")
-AS_TYPED = GroupColumn(bins=False)
-"""Has `read_groups` make a category of every value."""
 
 
 @dataclass(frozen=True)
-class GroupCodes:
+class Groups:
+    """The groups of one column, and how any chunk of it becomes their codes."""
+
     names: list[str]
-    codes: Integers
+    code_of: Mapping[str, int] | list[int]
+    """By value as typed, or else by bin, the missing last."""
+    edges: list[float] | None = None
     is_ordered: bool = False
     cut_unasked: bool = False
     merged: dict[str, list[str]] = field(default_factory=dict)
@@ -34,97 +39,106 @@ class GroupCodes:
     aliases: dict[str, str] = field(default_factory=dict)
     """The group that each folded value or name stands for."""
 
+    def codes(self, column: Column) -> Integers:
+        if isinstance(self.code_of, Mapping):
+            categories = column.categories()
+            return categories.recoded([self.code_of.get(name, 0) for name in categories.names])
+        numbers, edges = column.numbers(), self.edges or []
+        bins = np.where(np.isnan(numbers), len(edges) + 1, np.digitize(numbers, edges))
+        return Categories([], bins).recoded(self.code_of)
 
-def read_groups(column: Column, settings: GroupColumn, rows: Mass | None) -> GroupCodes:
-    if settings.bins not in (None, False):
-        return _binned(column.numbers(), settings, rows)
+
+def read_groups(
+    values: Vocabulary | None, settings: GroupColumn, spread: Callable[[], Distribution]
+) -> Groups:
+    """A column with `bins` needs no `values`. `spread` reads it as numbers, which takes a pass over the data."""
+    if isinstance(settings.bins, list):
+        return _binned(settings.bins, settings)
+    if settings.bins:
+        return _binned(_quantile_edges(spread(), settings.bins), settings)
+    assert values is not None
     if settings == GroupColumn(title=settings.title, phrase=settings.phrase):
-        numbers = _continuous(column)
+        numbers = _continuous(values, spread)
         if numbers is not None:
-            return _binned(numbers, settings, rows)
-    if column.distinct_count > _MOST_SPELLINGS:
-        raise _too_many(column, column.distinct_count)
-    groups = _named(column.categories(), settings.names)
-    if len(groups.names) > MOST_GROUPS:
-        raise _too_many(column, len(groups.names))
-    return groups
+            return _binned(_quantile_edges(numbers, 4), settings)
+    return named_groups(values, settings.names)
 
 
-def _too_many(column: Column, count: int) -> AuditError:
+def as_typed(column: Column) -> tuple[Groups, Integers]:
+    """A category of every value, for a column that is all in memory."""
+    groups = named_groups(Vocabulary.of(column), {})
+    return groups, groups.codes(column)
+
+
+def _too_many(values: Vocabulary, count: str) -> AuditError:
     return AuditError(
-        f"{column.place} has {count:,} different values, and `groups` allows {MOST_GROUPS:,}. "
+        f"{values.place} has {count} different values, and `groups` allows {MOST_GROUPS:,}. "
         "If it is an identifier, remove it from `groups`; if it is a quantity, give it `bins`."
     )
 
 
-def is_zero_padded(column: Column) -> bool:
-    return any(map(_ZERO_PADDED.match, column.categories().names))
+def is_zero_padded(names: Iterable[str]) -> bool:
+    return any(map(_ZERO_PADDED.match, names))
 
 
-def _continuous(column: Column) -> Floats | None:
-    """The column's numbers, unless they are few, or look like codes or identifiers."""
-    if column.distinct_count <= MOST_UNCUT_NUMBERS:
+def _continuous(values: Vocabulary, spread: Callable[[], Distribution]) -> Distribution | None:
+    """The column's numbers, unless they are few, or look like codes or identifiers, or have words among them."""
+    if values.size <= MOST_UNCUT_NUMBERS or is_zero_padded(values.counts):
         return None
     try:
-        numbers = column.numbers()
+        # Words show among the few different values, before a pass is spent on them.
+        Column(
+            values.name, text_array(name for name in values.counts if not _MARK.search(name)), ""
+        ).numbers()
+        numbers = spread()
     except AuditError:
         return None
-    if len(np.unique(numbers[~np.isnan(numbers)])) <= MOST_UNCUT_NUMBERS:
+    if not numbers.is_outline and len(numbers.tie_cuts()) - 1 <= MOST_UNCUT_NUMBERS:
         return None
-    if column.distinct_count <= _MOST_SPELLINGS and is_zero_padded(column):
-        return None
-    is_identifier = (
-        column.distinct_count == len(numbers) > MOST_GROUPS and (numbers == np.rint(numbers)).all()
-    )
-    return None if is_identifier else numbers
+    never_repeats = values.size == values.rows > MOST_GROUPS
+    return None if never_repeats and (numbers.levels == np.rint(numbers.levels)).all() else numbers
 
 
-def _named(categories: Categories, renames: dict[str, str]) -> GroupCodes:
+def named_groups(values: Vocabulary, renames: dict[str, str]) -> Groups:
+    if not values.is_complete:
+        raise _too_many(values, values.how_many)
     exactly = {folded(value): name for value, name in renames.items()}
     loosely = {folded_value(value): name for value, name in renames.items()}
-    sizes = categories.sizes()
-    typed = [name.strip() for name in categories.names]
-    shown = [
-        exactly.get(folded(name)) or loosely.get(folded_value(name)) or name or MISSING_GROUP
-        for name in typed
-    ]
-
+    shown = {
+        name: exactly.get(folded(name)) or loosely.get(folded_value(name)) or name.strip() or MISSING_GROUP
+        for name in [*values.counts, ""]
+    }
     spellings: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for name, size in zip(shown, sizes.tolist(), strict=True):
-        if size:
-            spellings[folded(name)][name] += size
+    for name, size in values.counts.items():
+        spellings[folded(shown[name])][shown[name]] += size
+    if len(spellings) > MOST_GROUPS:
+        raise _too_many(values, f"{len(spellings):,}")
     commonest = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
     stated = {folded(name): position for position, name in enumerate(renames.values())}
     keys = sorted(
         commonest, key=lambda key: (key == MISSING_GROUP, stated.get(key, len(renames)), natural_order(key))
     )
     code_of = {key: code for code, key in enumerate(keys)}
-    by_value = {folded(value): commonest.get(folded(name)) for value, name in zip(typed, shown, strict=True)}
-    return GroupCodes(
+    by_value = {folded(value): commonest.get(folded(name)) for value, name in shown.items()}
+    return Groups(
         names=[commonest[key] for key in keys],
-        codes=categories.recoded([code_of.get(folded(name), 0) for name in shown]),
+        code_of={name: code_of[folded(shown[name])] for name in values.counts},
         is_ordered=bool(renames),
         merged={commonest[key]: sorted(seen) for key, seen in sorted(spellings.items()) if len(seen) > 1},
         aliases={value: name for value, name in by_value.items() if name} | commonest,
     )
 
 
-def _binned(numbers: Floats, settings: GroupColumn, rows: Mass | None) -> GroupCodes:
-    missing = np.isnan(numbers)
-    edges = settings.bins
-    if not isinstance(edges, list):
-        edges = _quantile_edges(Distribution.of(numbers[~missing], rows and rows[~missing]), edges or 4)
+def _binned(edges: list[float], settings: GroupColumn) -> Groups:
     shown = [np.format_float_positional(edge, trim="-") for edge in edges]
     names = [f"{low} to under {high}" for low, high in pairwise(shown)]
     names = [f"under {shown[0]}", *names, f"{shown[-1]} and over"] if shown else ["any number"]
-    names = [settings.names.get(name, name) for name in names]
-    categories = Categories(
-        [*names, MISSING_GROUP], np.where(missing, len(names), np.digitize(numbers, edges))
-    )
-    distinct = list(dict.fromkeys(categories.names))
-    return GroupCodes(
+    names = [*(settings.names.get(name, name) for name in names), MISSING_GROUP]
+    distinct = list(dict.fromkeys(names))
+    return Groups(
         names=distinct,
-        codes=categories.recoded([distinct.index(name) for name in categories.names]),
+        code_of=[distinct.index(name) for name in names],
+        edges=edges,
         is_ordered=True,
         cut_unasked=settings.bins is None,
         aliases={folded(name): name for name in distinct},

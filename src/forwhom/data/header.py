@@ -46,8 +46,9 @@ def header_position(rows: Sequence[Row], wanted: Collection[str]) -> int:
 def refuse_totals(first_column: pa.ChunkedArray, source: str) -> None:
     """A row of totals would be audited as one enormous case."""
     if len(first_column) > 1 and folded(first_column[-1].as_py()).rstrip(":") in _TOTALS:
-        last = first_column[-1]
-        if not pc.any(pc.equal(first_column[:-1], last)).as_py():
+        cells = first_column.cast(pa.large_string())
+        last = cells[-1]
+        if not pc.any(pc.equal(cells[:-1], last)).as_py():
             raise AuditError(
                 f"The last row of {source} starts with {quoted(last.as_py())}, "
                 "so it is not a case. Delete that row."

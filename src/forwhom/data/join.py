@@ -38,9 +38,7 @@ def joined(data: Sheet, second: Sheet, config: Config) -> Table:
             "Check `join.key`, and spell the keys alike in both."
         )
     columns = {name: other[name].keep(matches) if name in brought else own[name] for name in wanted}
-    return Table(
-        data.name, "", columns, {"unmatched_in_join": len(other_codes) - matched}, {"unmatched": matches < 0}
-    )
+    return Table(columns, {"unmatched_in_join": len(other_codes) - matched}, {"unmatched": matches < 0})
 
 
 def _brought(data: Sheet, second: Sheet, config: Config) -> dict[str, str]:

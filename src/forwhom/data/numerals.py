@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Literal, NoReturn
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,8 +12,11 @@ from forwhom.data.arrays import Values, flags, nulled, text_array, whole
 from forwhom.errors import quoted
 from forwhom.tallies.mass import Flags
 
-Notation = Literal[".", ",", "likely .", "likely ,"]
-"""The decimal mark that the config states, or else the one that the kind of file suggests."""
+Notation = Literal[".", ",", "likely .", "likely ,", "only .", "no mark"]
+"""The decimal mark that is known, or else the one that the kind of file suggests.
+
+The last two are for a chunk of a column whose mark is not known: other chunks may prove another.
+"""
 
 NO_NUMBER = ("", "na", "nan", "null", "n/a", "#n/a", "<na>", "none", "\\n")
 _PROBED_ROWS = 1000
@@ -35,18 +39,10 @@ class Unreadable(Exception):
 
 def parse_numbers(text: pa.ChunkedArray, notation: Notation) -> Values:
     """The text as 64-bit floats, null where there is no number. Raises `Unreadable` for a faulty row."""
-    if notation in (".", "likely .") and (numbers := _plain(text)) is not None:
+    if notation in (".", "likely .", "only .") and (numbers := _plain(text)) is not None:
         return numbers
-    tidy = pc.utf8_trim_whitespace(whole(text))
-    tidy = nulled(
-        tidy, pc.is_in(pc.ascii_lower(tidy), value_set=whole(text_array(NO_NUMBER)).cast(tidy.type))
-    )
-    # One search of the bytes tells which of the slower steps the column needs.
-    content = tidy.buffers()[2].to_pybytes()
-    for characters, pattern, replacement in _RESPELLINGS:
-        if _among(characters, content):
-            tidy = pc.utf8_trim_whitespace(pc.replace_substring_regex(tidy, pattern, replacement))
-    mark = notation if notation in _OTHER_MARK else _evident_mark(tidy, _among(".,", content), notation[-1])
+    tidy, content = _tidied(text)
+    mark = notation if notation in _OTHER_MARK else _evident_mark(tidy, _among(".,", content), notation)
     if separators := _among(_OTHER_MARK[mark] + _SPACERS, content):
         tidy = _ungrouped(tidy, separators, mark)
     if mark == ",":
@@ -57,6 +53,30 @@ def parse_numbers(text: pa.ChunkedArray, notation: Notation) -> Values:
             "is not a number. Correct it or leave it blank.",
         )
     return numbers
+
+
+def notation_for_all(first_chunk: pa.ChunkedArray, notation: Notation) -> Notation:
+    """How to read every chunk of a column alike."""
+    if notation in _OTHER_MARK:
+        return notation
+    tidy, content = _tidied(first_chunk)
+    present = _among(".,", content)
+    if present == "." and notation == "likely .":
+        return "." if _proves(tidy[:_PROBED_ROWS], ".").any() else "only ."
+    return (_proven_mark(tidy) if present else None) or ("only ." if notation == "likely ." else "no mark")
+
+
+def _tidied(text: pa.ChunkedArray) -> tuple[pa.Array, bytes]:
+    """Without spaces, currencies and words for missing. One search of its bytes tells which steps it needs."""
+    tidy = pc.utf8_trim_whitespace(whole(text))
+    tidy = nulled(
+        tidy, pc.is_in(pc.ascii_lower(tidy), value_set=whole(text_array(NO_NUMBER)).cast(tidy.type))
+    )
+    content = tidy.buffers()[2].to_pybytes()
+    for characters, pattern, replacement in _RESPELLINGS:
+        if _among(characters, content):
+            tidy = pc.utf8_trim_whitespace(pc.replace_substring_regex(tidy, pattern, replacement))
+    return tidy, content
 
 
 def _plain(text: Values) -> Values | None:
@@ -74,23 +94,31 @@ def _refuse(faulty: pa.Array, problem: str) -> NoReturn:
     raise Unreadable(int(flags(faulty).argmax()), problem)
 
 
-def _evident_mark(text: pa.Array, present: str, likely: str) -> str:
-    """The decimal mark that some value proves. `0,9` proves the comma, and `1,234` proves nothing."""
-    if not present or present == likely == ".":
+def _evident_mark(text: pa.Array, present: str, notation: Notation) -> str:
+    if not present or present == notation[-1] == ".":
         return "."
-    for part in (text[:_PROBED_ROWS], text):
-        proofs = {mark: _proves(part, mark) for mark in _OTHER_MARK}
-        first_proofs = {mark: int(proof.argmax()) for mark, proof in proofs.items() if proof.any()}
-        if first_proofs:
-            return min(first_proofs, key=first_proofs.__getitem__)
-    doubtful = pc.match_substring_regex(text, r"^[+-]?\d+[.,]\d{3}(e-2)?$")
-    if flags(doubtful).any():
+    is_whole_column = notation.startswith("likely")
+    if is_whole_column and (mark := _proven_mark(text)):
+        return mark
+    marked = (
+        r"^[+-]?\d+[.,]\d{3}(e-2)?$" if is_whole_column else r"\d," if notation == "only ." else r"[.,]\d"
+    )
+    if flags(doubtful := pc.match_substring_regex(text, marked)).any():
         _refuse(
             doubtful,
             "has a mark that could be decimal or separate thousands. "
             "Add `decimal: ','` or `decimal: '.'` beside the file's `path`.",
         )
     return "."
+
+
+def _proven_mark(text: pa.Array) -> Literal[".", ","] | None:
+    """The decimal mark that the first telling value proves. `0,9` proves the comma, and `1,234` nothing."""
+    for part in (text[:_PROBED_ROWS], text):
+        point, comma = (np.append(_proves(part, mark), True).argmax() for mark in ".,")
+        if min(point, comma) < len(part):
+            return "." if point <= comma else ","
+    return None
 
 
 def _proves(text: pa.Array, mark: str) -> Flags:

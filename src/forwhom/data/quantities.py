@@ -23,7 +23,7 @@ def quantity(column: Column) -> Floats | None:
         return None
     if pa.types.is_primitive(column.values.type):
         return numbers
-    is_coded = column.distinct_count <= MOST_GROUPS and is_zero_padded(column)
+    is_coded = column.distinct_count <= MOST_GROUPS and is_zero_padded(column.categories().names)
     return None if is_coded else numbers
 
 

@@ -1,18 +1,32 @@
-"""What every format is opened as: headers, and a way to load some of the columns."""
+"""What every format is opened as: headers, and a way to load some of the columns, batch by batch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from forwhom.data.arrays import filled, is_text, taken, text_array, whole
+from forwhom.data.arrays import plain_values
 from forwhom.data.column import Column
 from forwhom.data.numerals import Notation
+from forwhom.data.table import Table, stacked
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.text import folded
+
+Wanted = Mapping[str, str]
+"""Columns, each with the config key that names it."""
+Batches = Iterable[Sequence[pa.ChunkedArray]]
+Load = Callable[[list[int]], Batches]
+"""Gives the columns at these positions, which rise, in at least one batch."""
+
+
+class Stretch(NamedTuple):
+    """Rows that can be read without those before them."""
+
+    load: Load
+    rows: int
+    """Roughly."""
 
 
 class UnusableColumn(AuditError):
@@ -23,8 +37,7 @@ class UnusableColumn(AuditError):
 class Sheet:
     name: str
     headers: Sequence[str]
-    load: Callable[[list[int]], Sequence[pa.ChunkedArray]]
-    """The columns at these positions, which rise."""
+    stretches: Sequence[Stretch]
     notation: Notation = "likely ."
     tab: str | None = None
     """Its name in a workbook that has several."""
@@ -40,33 +53,44 @@ class Sheet:
         exact = [position for position, header in enumerate(self.headers) if header == name]
         return exact or [position for position, header in enumerate(self._folded_headers) if header == loose]
 
-    def columns(self, wanted: Mapping[str, str]) -> dict[str, Column]:
-        """Loads the wanted columns, each given with the config key that names it.
+    def columns(self, wanted: Wanted) -> Mapping[str, Column]:
+        return stacked(list(self.tables(wanted))).columns
 
-        A repeated header is accepted where the copies agree, as they do in ProPublica's COMPAS file.
-        """
-        candidates = {name: self.positions(name) for name in wanted}
-        for name, positions in candidates.items():
-            if not positions:
-                hint = suggestion(name, self.headers) if self.headers else "It has no columns at all."
-                raise AuditError(
-                    f"{self.name} has no column {quoted(name)}, which `{wanted[name]}` names. {hint}"
-                )
+    def tables(self, wanted: Wanted) -> Iterator[Table]:
+        candidates = self.candidates(wanted)
         needed = sorted({position for positions in candidates.values() for position in positions})
-        loaded = {
-            position: self._plain(values, self.headers[position])
-            for position, values in zip(needed, self.load(needed), strict=True)
-        }
-        for name, (first, *others) in candidates.items():
-            if not all(loaded[first].equals(loaded[other]) for other in others):
-                raise UnusableColumn(
-                    f"{self.name} has {len(others) + 1} different columns that `{wanted[name]}` could mean: "
-                    f"{listed(self.headers[position] for position in candidates[name])}. Rename all but one."
+        for stretch in self.stretches:
+            for batch in stretch.load(needed):
+                loaded = {
+                    position: self._plain(values, self.headers[position])
+                    for position, values in zip(needed, batch, strict=True)
+                }
+                yield Table(
+                    {
+                        name: self._column(name, wanted[name], places, loaded)
+                        for name, places in candidates.items()
+                    }
                 )
-        return {
-            name: Column(name, loaded[positions[0]], self.name, notation=self.notation)
-            for name, positions in candidates.items()
-        }
+
+    def candidates(self, wanted: Wanted) -> dict[str, list[int]]:
+        """The positions that each name could mean: at least one."""
+        for name, key in wanted.items():
+            if not self.positions(name):
+                hint = suggestion(name, self.headers) if self.headers else "It has no columns at all."
+                raise AuditError(f"{self.name} has no column {quoted(name)}, which `{key}` names. {hint}")
+        return {name: self.positions(name) for name in wanted}
+
+    def _column(
+        self, name: str, key: str, positions: list[int], loaded: Mapping[int, pa.ChunkedArray]
+    ) -> Column:
+        """A repeated header is accepted where the copies agree, as they do in ProPublica's COMPAS file."""
+        first, *others = (loaded[position] for position in positions)
+        if not all(map(first.equals, others)):
+            raise UnusableColumn(
+                f"{self.name} has {len(positions)} different columns that `{key}` could mean: "
+                f"{listed(self.headers[position] for position in positions)}. Rename all but one."
+            )
+        return Column(name, first, self.name, notation=self.notation)
 
     def _plain(self, values: pa.ChunkedArray, header: str) -> pa.ChunkedArray:
         try:
@@ -77,20 +101,14 @@ class Sheet:
             ) from None
 
 
-def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """As one of the types that a Column holds. Dates, decimals and the like become their text."""
-    kind = values.type
-    if pa.types.is_dictionary(kind):
-        if is_text(kind.value_type) and not any(chunk.dictionary.null_count for chunk in values.chunks):
-            return values.cast(pa.dictionary(pa.int32(), kind.value_type))
-        parts = [
-            plain_values(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in values.chunks
-        ]
-        return pa.chunked_array([whole(part) for part in parts]) if parts else text_array([])
-    if pa.types.is_float16(kind):
-        levels, codes = np.unique(filled(values, np.nan), return_inverse=True)
-        return taken(text_array(map(str, levels)).cast(pa.float64()), codes)
-    if pa.types.is_timestamp(kind):  # as people write it: no midnight, and no empty fraction of a second
-        return pc.replace_substring_regex(values.cast(pa.large_string()), r"( 00:00:00)?(\.0+)?$", "")
-    is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
-    return values if is_plain or is_text(kind) else values.cast(pa.large_string())
+def in_runs(sizes: Sequence[int], enough: int) -> list[list[int]]:
+    """The positions of the sizes, in runs that end as soon as they add up to enough."""
+    runs: list[list[int]] = []
+    filled = enough
+    for position, size in enumerate(sizes):
+        if filled >= enough:
+            runs.append([])
+            filled = 0
+        runs[-1].append(position)
+        filled += size
+    return runs

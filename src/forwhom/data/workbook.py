@@ -2,17 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from forwhom.config.source import Source, readable
+from forwhom.config.source import Source
 from forwhom.data.arrays import text_array
 from forwhom.data.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
-from forwhom.data.sheet import Sheet
-from forwhom.data.streams import open_seekable
+from forwhom.data.sheet import Batches, Sheet, Stretch, Wanted
+from forwhom.data.streams import File, open_seekable
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.text import folded
 
@@ -24,12 +22,12 @@ class _Tab:
     headers: Row
 
 
-def open_workbook(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
-    book_name = readable(str(path))
-    knows_merges = ".ods" not in path.name.lower()
+def open_workbook(file: File, source: Source, wanted: Wanted) -> Sheet:
+    book_name = file.shown
+    knows_merges = ".ods" not in file.name.lower()
     try:
-        with open_seekable(path) as file:
-            book = CalamineWorkbook.from_filelike(file)
+        with open_seekable(file) as stream:
+            book = CalamineWorkbook.from_filelike(stream)
         names = _offered(book, source.sheet, book_name)
         sheets = [book.get_sheet_by_name(name, load_merged_cells=knows_merges) for name in names]
     except CalamineError as error:
@@ -39,18 +37,20 @@ def open_workbook(path: Path, source: Source, wanted: Collection[str]) -> Sheet:
         ) from None
     tab = _chosen([_tab(cells, wanted) for cells in sheets if cells.height], wanted, book_name)
     name = f"{book_name}, sheet {quoted(tab.cells.name)}"
+    grid: list[list[Any]] = tab.cells.to_python(skip_empty_area=False)
+    if knows_merges:
+        _unmerge(grid, tab)
+    rows = [row for row in grid[tab.header_row + 1 :] if any(_text(cell).strip() for cell in row)]
+    first = next((place for place, header in enumerate(tab.headers) if header.strip()), 0)
 
-    def load(positions: list[int]) -> list[pa.ChunkedArray]:
-        grid: list[list[Any]] = tab.cells.to_python(skip_empty_area=False)
-        if knows_merges:
-            _unmerge(grid, tab)
-        rows = [row for row in grid[tab.header_row + 1 :] if any(_text(cell).strip() for cell in row)]
-        first = next((place for place, header in enumerate(tab.headers) if header.strip()), 0)
+    def load(positions: list[int]) -> Batches:
         for place in {0, first}:
             refuse_totals(text_array(_text(row[place]) for row in rows), name)
-        return [text_array(_text(row[position]) for row in rows) for position in positions]
+        yield [text_array(_text(row[position]) for row in rows) for position in positions]
 
-    return Sheet(name, tab.headers, load, tab=tab.cells.name if len(sheets) > 1 else None)
+    return Sheet(
+        name, tab.headers, [Stretch(load, len(rows))], tab=tab.cells.name if len(sheets) > 1 else None
+    )
 
 
 def _offered(book: CalamineWorkbook, asked: str | None, book_name: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forwhom.data.column import Column
-from forwhom.data.groups import AS_TYPED, MOST_GROUPS, MOST_UNCUT_NUMBERS, GroupCodes, read_groups
+from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, Groups, as_typed
 from forwhom.data.quantities import quantity
 from forwhom.errors import AuditError
 from forwhom.results.diagnosis import Condition
@@ -30,10 +30,10 @@ class Dimension:
     """[conditions, levels]"""
 
 
-def read_dimension(column: Column, as_group: GroupCodes | None, mass: Mass | None) -> Dimension:
+def read_dimension(column: Column, as_group: tuple[Groups, Integers] | None, mass: Mass | None) -> Dimension:
     """A column that is also under `groups`, and not cut into bins there, keeps its names."""
     if as_group is not None:
-        return _of_names(column.name, as_group, mass)
+        return _of_names(column.name, *as_group, mass)
     numbers = quantity(column)
     if numbers is not None:
         return _of_numbers(column.name, numbers, mass)
@@ -42,19 +42,17 @@ def read_dimension(column: Column, as_group: GroupCodes | None, mass: Mass | Non
             f"{column.place} has {column.distinct_count:,} different values, and `discover` allows "
             f"{MOST_GROUPS:,}. If it is an identifier, remove it from `discover`."
         )
-    return _of_names(column.name, read_groups(column, AS_TYPED, None), mass)
+    return _of_names(column.name, *as_typed(column), mass)
 
 
-def _of_names(column: str, found: GroupCodes, mass: Mass | None) -> Dimension:
+def _of_names(column: str, found: Groups, codes: Integers, mass: Mass | None) -> Dimension:
     """The rarer values share one last level, on which there is no condition."""
-    sizes = cross_tabulate([found.codes], (len(found.names),), mass).cases
+    sizes = cross_tabulate([codes], (len(found.names),), mass).cases
     commonest = np.argsort(-sizes, kind="stable")[:MOST_VALUES]
     level_of = np.full(len(sizes), len(commonest), np.uint8)
     level_of[commonest] = np.arange(len(commonest))
     conditions = [_condition(column, found.names[code]) for code in commonest]
-    return Dimension(
-        level_of[found.codes], conditions, np.eye(len(commonest), len(commonest) + 1, dtype=bool)
-    )
+    return Dimension(level_of[codes], conditions, np.eye(len(commonest), len(commonest) + 1, dtype=bool))
 
 
 def _of_numbers(column: str, numbers: Floats, mass: Mass | None) -> Dimension:

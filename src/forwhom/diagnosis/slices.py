@@ -1,5 +1,6 @@
 """`discover`: one half of the cases proposes slices, and only the other may confirm or describe them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
@@ -8,7 +9,8 @@ import numpy as np
 
 from forwhom.analyses.grouping import Partition
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Dataset, Rows
+from forwhom.data.dataset import Dataset
+from forwhom.data.rows import Batch, Rows
 from forwhom.diagnosis.conditions import read_dimension
 from forwhom.diagnosis.confirmation import Judge
 from forwhom.diagnosis.search import Cases, propose
@@ -43,19 +45,21 @@ class _Turn(NamedTuple):
     strength: float
 
 
-def discover(config: Config, dataset: Dataset, partitions: list[Partition]) -> Tables:
+def discover(config: Config, dataset: Dataset, partitions: Sequence[Partition]) -> Tables:
     stage("Searching for slices")
-    rows = dataset.models[0]
+    assert dataset.searched
+    batch = dataset.searched.batch
+    rows = batch.models[0]
     metric, loss = _losses(rows)
     _check_columns(config)
     groups = {
-        folded(name): codes
-        for name, codes in dataset.groups.items()
-        if not (codes.cut_unasked or config.groups[name].bins)
+        folded(name): (found, batch.codes[name])
+        for name, found in dataset.groups.items()
+        if found.edges is None
     }
-    columns = {folded(name): column for name, column in dataset.searched.items()}
+    columns = {folded(name): column for name, column in dataset.searched.columns.items()}
     dimensions = [read_dimension(column, groups.get(name), rows.mass) for name, column in columns.items()]
-    in_small, neighbours = _withheld(len(rows), partitions)
+    in_small, neighbours = _withheld(batch, partitions)
     everyone = Cases(dimensions, loss, rows.mass, _expected_errors(rows), neighbours)
     halves = _halves(everyone, ~in_small)
     # A slice that noise hides in one half may show in the other. Only one turn is reported: the figures of
@@ -69,6 +73,8 @@ def discover(config: Config, dataset: Dataset, partitions: list[Partition]) -> T
         withheld_cases=everyone.size - sum(half.size for half in halves),
         proposed=best.proposed,
     )
+    if len(rows) < dataset.census.rows:
+        search["sampled_from"] = round(float(dataset.census.mass.cases))
     return Tables(slice_search=[search], slices=best.slices)
 
 
@@ -113,18 +119,19 @@ def _expected_errors(rows: Rows) -> Floats | None:
     return wrong
 
 
-def _withheld(row_count: int, partitions: list[Partition]) -> tuple[Flags, list[Integers]]:
+def _withheld(batch: Batch, partitions: Sequence[Partition]) -> tuple[Flags, list[Integers]]:
     """The rows of groups too small to show, and for each intersection, the neighbours that hide them."""
-    in_small, neighbours = np.zeros(row_count, dtype=bool), []
+    in_small, neighbours = np.zeros(len(batch.models[0]), dtype=bool), []
     for split in partitions:
         small, hiding = (
             [code for code, group in split.groups.items() if group["withheld"] == why]
             for why in ("small", "neighbour")
         )
+        codes = split.codes(batch)
         if small:
-            in_small |= np.isin(split.codes, small)
+            in_small |= np.isin(codes, small)
         if hiding:
-            neighbours.append(np.where(np.isin(split.codes, hiding), split.codes.astype(np.intp) + 1, 0))
+            neighbours.append(np.where(np.isin(codes, hiding), codes.astype(np.intp) + 1, 0))
     return in_small, neighbours
 
 

@@ -11,7 +11,7 @@ from forwhom.results.records import Finding, Severity
 
 MOST_NAMED = 3
 MANY_LEFT_OUT = 0.05
-CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join")
+CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join", "not_sampled")
 
 
 def too_few(index: Index) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import PolynomialFeatures
 
 from forwhom.data.column import Column
-from forwhom.data.groups import AS_TYPED, MOST_GROUPS, read_groups
+from forwhom.data.groups import MOST_GROUPS, as_typed
 from forwhom.data.quantities import quantity
 from forwhom.errors import AuditError
 from forwhom.results.records import MISSING_GROUP
@@ -39,9 +39,9 @@ def read_feature(column: Column, is_categorical: bool) -> Feature:
             f"{column.place} has {column.distinct_count:,} different values, and `fit` allows "
             f"{MOST_GROUPS:,} categories. If it is an identifier, remove it from `fit.features`."
         )
-    found = read_groups(column, AS_TYPED, None)
+    found, codes = as_typed(column)
     is_missing = np.array([name == MISSING_GROUP for name in found.names])
-    return Feature(column.name, found.codes, is_missing[found.codes], int((~is_missing).sum()))
+    return Feature(column.name, codes, is_missing[codes], int((~is_missing).sum()))
 
 
 def widest_encoding(features: list[Feature], degree: int) -> int:

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 
 from forwhom.config.fit import Estimator, Fit
 from forwhom.config.schema import Config, Model
-from forwhom.data.classes import MISSING, many_classes, read_classes, two_classes
+from forwhom.data.chunks import Chunks, Whole
+from forwhom.data.classes import MISSING, class_codes, many_classes, read_classes, two_classes
 from forwhom.data.column import Column
-from forwhom.data.dataset import read_mass
+from forwhom.data.rows import read_mass
+from forwhom.data.selection import in_training, sampled
 from forwhom.data.table import Table
+from forwhom.data.vocabulary import Vocabulary
 from forwhom.errors import AuditError, quoted
 from forwhom.fitting.choice import choose
 from forwhom.fitting.features import read_feature, widest_encoding
@@ -27,7 +30,9 @@ MOST_COLUMNS = 2000
 MOST_CELLS = 10**8
 
 
-def fitted(task: str, config: Config, fit: Fit, table: Table) -> tuple[Config, Table, Tables]:
+def fitted(
+    task: str, config: Config, fit: Fit, chunks: Chunks[Table], source: str
+) -> tuple[Config, Chunks[Table], Tables]:
     stage("Fitting the model")
     assert config.label is not None
     if folded(config.label) in map(folded, fit.features):
@@ -35,7 +40,9 @@ def fitted(task: str, config: Config, fit: Fit, table: Table) -> tuple[Config, T
     for key in ("threshold", "score_is") if task != "binary" else ():
         if getattr(config, key) is not None:
             raise AuditError(f"`{key}` applies to a binary model, and this one is {task}. Remove it.")
+    table = sampled(chunks, config, lambda table: list(_roles(config, fit, table)[: 2 if fit.train else 1]))
     learns, audited = _roles(config, fit, table)
+    _check_roles(config, fit, table, learns, source)
     used = learns | audited
     left_out = Counter(table.left_out) + Counter(
         where=int((~used).sum()), training=int((~audited & used).sum())
@@ -62,42 +69,41 @@ def fitted(task: str, config: Config, fit: Fit, table: Table) -> tuple[Config, T
     table = replace(table.keep(audited), left_out=left_out)
     keys, columns = _output(task, config, problem.estimator, classes, predicted[audited], table)
     config = config.model_copy(update={"models": {problem.estimator: Model(**keys)}, "where": {}})
-    return config, replace(table, columns={**table.columns, **columns}), tables
+    return config, Whole(replace(table, columns={**table.columns, **columns})), tables
 
 
 def _roles(config: Config, fit: Fit, table: Table) -> tuple[Flags, Flags]:
     """The rows to learn from, and those that need a prediction."""
-    audited = table.matches(config.where, "where")
-    calibrates = table.matches(config.training_rows, "train") & bool(config.training_rows)
+    predicted = table.matches(config.where) | in_training(table, config)
     if not fit.train:
-        return audited | calibrates, audited | calibrates
+        return predicted.copy(), predicted
     # `where: {split: test}` picks the audited rows alone, but `where: {city: Leeds}` narrows both sets.
     own = set(map(folded, fit.train))
     shared = {name: values for name, values in config.where.items() if folded(name) not in own}
-    learns = table.matches(fit.train, "fit.train") & table.matches(shared, "where")
-    if not (audited & ~learns).any():
+    learns = table.matches(fit.train) & table.matches(shared)
+    return learns, predicted & ~learns
+
+
+def _check_roles(config: Config, fit: Fit, table: Table, learns: Flags, source: str) -> None:
+    if fit.train and not (table.matches(config.where) & ~learns).any():
         raise AuditError(
-            f"`fit.train` leaves no row of {table.name} to audit. Narrow it, or remove it to audit every row "
+            f"`fit.train` leaves no row of {source} to audit. Narrow it, or remove it to audit every row "
             "by nested cross-validation."
         )
-    if (calibrates & learns).any():
+    if fit.train and (in_training(table, config) & learns).any():
         raise AuditError(
             "`recalibrate.train` and `fit.train` share rows, and a model is too sure of the rows that it "
             "learnt from. Give `recalibrate` other rows, or write `recalibrate: true`."
         )
-    return learns, (audited | calibrates) & ~learns
 
 
 def _outcomes(task: str, label: Column, positive: str | None) -> tuple[NDArray[Any], list[str]]:
     """Numbers and no classes, or else codes and the classes that they stand for."""
     if task == "regression":
         return label.numbers(), []
-    found = read_classes(label)
-    if task == "binary":
-        (codes,), pair = two_classes([found], positive)
-        return codes, list(pair)
-    (codes,), names = many_classes([found], None)
-    return codes, names
+    found = [read_classes(Vocabulary.of(label))]
+    code_of, names = two_classes(found, positive) if task == "binary" else many_classes(found, None)
+    return class_codes(label, code_of), list(names)
 
 
 def _estimator(fit: Fit, classes: list[str]) -> Estimator:

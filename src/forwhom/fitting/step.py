@@ -1,14 +1,17 @@
 """The pipeline's step: without `fit` it costs nothing, and scikit-learn is never imported."""
 
 from forwhom.config.schema import Config
+from forwhom.data.chunks import Chunks
 from forwhom.data.table import Table
 from forwhom.results.records import Tables
 
 
-def with_fitted_model(task: str, config: Config, table: Table) -> tuple[Config, Table, Tables]:
+def with_fitted_model(
+    task: str, config: Config, tables: Chunks[Table], source: str
+) -> tuple[Config, Chunks[Table], Tables]:
     """The rows to audit with the fitted model's predictions, and a config that points at them."""
     if config.fit is None:
-        return config, table, {}
+        return config, tables, {}
     from forwhom.fitting.rows import fitted
 
-    return fitted(task, config, config.fit, table)
+    return fitted(task, config, config.fit, tables, source)

@@ -9,6 +9,8 @@ from forwhom.inference.intervals import Interval
 from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.scores import Scores
 
+_MIDDLES = (np.arange(200) + 0.5) / 200
+
 
 def of_weighted_mean(parts: Sequence[Interval], shares: Floats, covariation: Floats) -> Interval:
     """Combines the parts' own intervals (MOVER). They share their rows, so their errors are correlated."""
@@ -25,16 +27,14 @@ def of_weighted_mean(parts: Sequence[Interval], shares: Floats, covariation: Flo
 
 
 def ranking_covariation(classes: Sequence[Scores], truth: Floats, scores: Floats) -> Floats:
-    """Sums of products of each row's pull on each class's AUC, from a sample of rows."""
+    """Sums of products of each row's pull on each class's AUC. `classes` are of all rows, the others of a sample."""
     pulls = np.zeros(scores.shape)
     for code, own in enumerate(classes):
-        for outcome, rivals in enumerate(own.by_outcome[::-1]):
+        for outcome, (peers, rivals) in enumerate([own.by_outcome, own.by_outcome[::-1]]):
             rows = (truth == code) == outcome
             if rows.any() and len(rivals.levels):
-                values = scores[rows, code]
-                beaten = np.searchsorted(rivals.levels, values) + np.searchsorted(
-                    rivals.levels, values, "right"
-                )
-                share = beaten / (2 * len(rivals.levels)) * (1 if outcome else -1)
-                pulls[rows, code] = (share - share.mean()) / rows.sum()
+                # Placed together, the peers' quantiles give the mean placement at next to no cost.
+                shares = rivals.shares_below(np.concatenate([peers.quantiles(_MIDDLES), scores[rows, code]]))
+                deviations = shares[len(_MIDDLES) :] - shares[: len(_MIDDLES)].mean()
+                pulls[rows, code] = deviations * (1 if outcome else -1) / peers.total.cases
     return pulls.T @ pulls

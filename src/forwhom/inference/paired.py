@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from forwhom.inference import intervals
 from forwhom.inference.estimates import JEFFREYS_CASES, TABLE_REPLICATES
 from forwhom.inference.intervals import Interval
 from forwhom.inference.resampling import redrawn
-from forwhom.tallies.mass import Floats, Integers, Mass, select
+from forwhom.tallies.mass import Floats, Mass
 from forwhom.tallies.moments import Moments
 
 
@@ -24,69 +25,87 @@ class Paired:
     se: float
     freedom: float
     """The degrees of freedom that a small group's test should use."""
+    slack: float = 0.0
+    """How much of the difference binning the scores could have made."""
 
     def p_value(self, is_cautious: bool) -> float:
-        if math.isnan(self.se) or abs(self.difference.value) < 1e-15:
+        size = abs(self.difference.value) - self.slack
+        if math.isnan(self.se) or size < 1e-15:
             return 1.0
         if not self.se:
             return min(0.5**self.freedom, 1.0)  # every row leans the same way: the sign test
-        return float(
-            2 * stdtr(self.freedom if is_cautious else math.inf, -abs(self.difference.value) / self.se)
-        )
+        return float(2 * stdtr(self.freedom if is_cautious else math.inf, -size / self.se))
 
 
-def of_means(
-    first: ArrayLike, second: ArrayLike, rows: Mass | None, confidence: float, reach: float | None = None
-) -> Paired:
-    """`reach` is the largest difference that a row could show, where there is one."""
-    moments = Moments.of(np.subtract(second, first, dtype=np.float64), rows)
-    difference = intervals.of_mean(moments, (-reach, reach) if reach else None, confidence)
-    se = intervals.standard_error(moments)
-    # The interval allows for skew and for rows not seen; the test must not be surer than it is.
-    towards_zero = (
-        difference.value - difference.low if difference.value > 0 else difference.high - difference.value
-    )
-    cautious_se = (
-        max(se, towards_zero / intervals.z_for(confidence)) if math.isfinite(towards_zero) else math.nan
-    )
-    return Paired(difference, cautious_se, float(moments.mass.effective) - 1)
+class Contrast(Protocol):
+    """A joint tally of two models, which adds over chunks."""
+
+    def __add__(self, other: Self) -> Self: ...
+
+    def paired(self, confidence: float) -> Paired | None: ...
 
 
-def of_tables(formula: Callable[[Floats], Floats], joint: Mass, confidence: float) -> Paired | None:
-    """`joint` is [true class, first's decision, second's decision]."""
+@dataclass(frozen=True)
+class OfMeans:
+    differences: Moments
+    reach: float | None
+    """The largest difference that a row could show, where there is one."""
 
-    def difference(table: Floats) -> Floats:
-        return formula(table.sum(-2)) - formula(table.sum(-1))
+    @staticmethod
+    def of(first: ArrayLike, second: ArrayLike, rows: Mass | None, reach: float | None = None) -> "OfMeans":
+        return OfMeans(Moments.of(np.subtract(second, first, dtype=np.float64), rows), reach)
 
-    value = float(difference(joint.weight))
-    if math.isnan(value):
-        return None
-    se = float(difference(redrawn(joint, TABLE_REPLICATES, 2 * JEFFREYS_CASES)).std())
-    return _normal(value, se, max(float(joint.sum().effective) - 1, 1), confidence)
+    def __add__(self, other: Self) -> Self:
+        return replace(self, differences=self.differences + other.differences)
 
-
-def of_aucs(
-    truth: Integers, first: Floats, second: Floats, rows: Mass | None, confidence: float
-) -> Paired | None:
-    """DeLong, DeLong and Clarke-Pearson's test."""
-    sides = [np.flatnonzero(truth == outcome) for outcome in (0, 1)]
-    if not all(map(len, sides)):
-        return None
-    shifts = _placements(truth, second, rows) - _placements(truth, first, rows)
-    negative, positive = (Moments.of(shifts[side], select(rows, side)) for side in sides)
-    se = math.hypot(intervals.standard_error(negative), intervals.standard_error(positive))
-    freedom = float(min(negative.mass.effective, positive.mass.effective)) - 1
-    return _normal(positive.mean, se, freedom, confidence)
+    def paired(self, confidence: float) -> Paired:
+        moments, extremes = self.differences, (-self.reach, self.reach) if self.reach else None
+        value, low, high = difference = intervals.of_mean(moments, extremes, confidence)
+        # The interval allows for skew and for rows not seen; the test must not be surer than it is.
+        as_cautious = (value - low if value > 0 else high - value) / intervals.z_for(confidence)
+        se = max(intervals.standard_error(moments), as_cautious) if math.isfinite(as_cautious) else math.nan
+        return Paired(difference, se, float(moments.mass.effective) - 1)
 
 
-def _placements(truth: Integers, scores: Floats, rows: Mass | None) -> Floats:
-    """For each row, the share of the other outcome's weight that scores lower. Ties count half."""
-    levels, level = np.unique(scores, return_inverse=True)
-    weight = np.bincount(level * 2 + truth, rows.weight if rows else None, 2 * len(levels)).reshape(-1, 2)
-    below: Floats = (np.cumsum(weight, 0) - weight / 2) / weight.sum(0)
-    return below.ravel().take(level * 2 + 1 - truth)
+@dataclass(frozen=True)
+class OfTables:
+    formula: Callable[[Floats], Floats]
+    joint: Mass
+    """[true class, first's decision, second's decision]"""
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, joint=self.joint + other.joint)
+
+    def paired(self, confidence: float) -> Paired | None:
+        value = float(self._difference(self.joint.weight))
+        if math.isnan(value):
+            return None
+        se = float(self._difference(redrawn(self.joint, TABLE_REPLICATES, 2 * JEFFREYS_CASES)).std())
+        return _normal(value, se, max(float(self.joint.sum().effective) - 1, 1), confidence)
+
+    def _difference(self, table: Floats) -> Floats:
+        return self.formula(table.sum(-2)) - self.formula(table.sum(-1))
 
 
-def _normal(value: float, se: float, freedom: float, confidence: float) -> Paired:
-    reach = intervals.z_for(confidence) * se
-    return Paired(Interval(value, value - reach, value + reach), se, freedom)
+@dataclass(frozen=True)
+class OfAucs:
+    """DeLong, DeLong and Clarke-Pearson's test, from how each row's placement shifts between the models."""
+
+    difference: float
+    slack: float
+    negative: Moments
+    positive: Moments
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, negative=self.negative + other.negative, positive=self.positive + other.positive)
+
+    def paired(self, confidence: float) -> Paired:
+        sides = self.negative, self.positive
+        se = math.hypot(*map(intervals.standard_error, sides))
+        freedom = min(float(side.mass.effective) for side in sides) - 1
+        return _normal(self.difference, se, freedom, confidence, self.slack)
+
+
+def _normal(value: float, se: float, freedom: float, confidence: float, slack: float = 0.0) -> Paired:
+    reach = intervals.z_for(confidence) * se + slack
+    return Paired(Interval(value, value - reach, value + reach), se, freedom, slack)

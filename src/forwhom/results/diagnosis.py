@@ -79,6 +79,8 @@ class SliceSearchRecord(TypedDict):
     withheld_cases: int
     """In groups too small to show, and so in neither half."""
     proposed: int
+    sampled_from: NotRequired[int]
+    """The cases that the searched ones were drawn from, if they are a sample."""
 
 
 class ImbalanceRecord(TypedDict):

@@ -24,6 +24,8 @@ class DataRecord(TypedDict):
     rows_read: int
     rows_used: int
     effective_size: NotRequired[float]
+    binning_error: NotRequired[float]
+    """Only for data that was streamed: how far a figure that depends on the order of scores may be off."""
     left_out: dict[str, int]
 
 

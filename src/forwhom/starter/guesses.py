@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from forwhom.data.classes import class_codes
 from forwhom.errors import listed
 from forwhom.starter.profile import Profile
 from forwhom.text import folded_value
@@ -129,7 +130,7 @@ def _are_alike(label: Profile, prediction: Profile) -> bool:
 
 def _squared_error(answers: Profile, probability: Profile) -> float:
     assert answers.classes and probability.numbers is not None
-    outcomes = answers.classes.codes({"1": 1, "true": 1, "yes": 1}) == 1
+    outcomes = class_codes(answers.column, {"1": 1, "true": 1, "yes": 1}) == 1
     return float(np.nanmean((outcomes - probability.numbers) ** 2))
 
 

@@ -1,6 +1,7 @@
 """What each column of an unknown file looks like."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,12 +9,16 @@ import numpy as np
 
 from forwhom.data.classes import Classes, read_classes
 from forwhom.data.column import Column
-from forwhom.data.sheet import Sheet, UnusableColumn
+from forwhom.data.sheet import Sheet, UnusableColumn, Wanted
+from forwhom.data.table import stacked
+from forwhom.data.vocabulary import Vocabulary
 from forwhom.errors import AuditError
 from forwhom.tallies.mass import Floats
 from forwhom.text import folded
 
 MOST_LEVELS = 50
+MOST_CELLS = 20_000_000
+"""Of a larger file, only the first rows are looked at."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
 
@@ -40,7 +45,7 @@ class Profile:
 
     @cached_property
     def classes(self) -> Classes | None:
-        return read_classes(self.column) if self.column.distinct_count <= MOST_LEVELS else None
+        return read_classes(Vocabulary.of(self.column)) if self.column.distinct_count <= MOST_LEVELS else None
 
     @property
     def levels(self) -> dict[str, str]:
@@ -70,15 +75,25 @@ class Profile:
 def profiles(sheet: Sheet) -> list[Profile]:
     """Of every column that a config could name."""
     names = {header: "data" for header in sheet.headers if folded(header)}
+    rows = MOST_CELLS // max(len(names), 1)
     try:
-        columns = list(sheet.columns(names).values())
+        columns = list(_first_rows(sheet, names, rows).values())
     except UnusableColumn:
-        columns = [column for name in names for column in _if_usable(sheet, name)]
+        columns = [column for name in names for column in _if_usable(sheet, name, rows)]
     return [Profile(column) for column in columns]
 
 
-def _if_usable(sheet: Sheet, name: str) -> list[Column]:
+def _first_rows(sheet: Sheet, wanted: Wanted, enough: int) -> Mapping[str, Column]:
+    tables = []
+    for table in sheet.tables(wanted) if wanted else ():
+        tables.append(table)
+        if sum(map(len, tables)) >= enough:
+            break
+    return stacked(tables).columns if tables else {}
+
+
+def _if_usable(sheet: Sheet, name: str, enough: int) -> list[Column]:
     try:
-        return [sheet.columns({name: "data"})[name]]
+        return [_first_rows(sheet, {name: "data"}, enough)[name]]
     except UnusableColumn:
         return []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from forwhom.config.source import Source, readable
+from forwhom.config.source import Location, Source, readable
 from forwhom.data.files import open_source
 from forwhom.errors import AuditError, listed
 from forwhom.safe_write import write_all
@@ -17,12 +17,12 @@ from forwhom.starter.profile import profiles
 _NOTES_AT = 30
 
 
-def write_starter(data: Path, output: Path) -> list[str]:
+def write_starter(data: str, output: Path) -> list[str]:
     """Never overwrites. Returns the lines for the terminal."""
     if os.path.lexists(output):
         raise AuditError(f"{output} exists already. Remove it, or choose another name with -o.")
     source = Source(path=data)
-    sheet = open_source(source, ())
+    sheet = open_source(source, {})
     columns = profiles(sheet)
     if not (columns and len(columns[0].column.values)):
         raise AuditError(
@@ -39,7 +39,9 @@ def write_starter(data: Path, output: Path) -> list[str]:
     return _account([entry for entry in entries if not entry.is_optional], readable(str(output)))
 
 
-def _seen_from(config: Path, data: Path) -> str:
+def _seen_from(config: Path, data: Location) -> str:
+    if isinstance(data, str):
+        return data
     path = data.parent.resolve() / data.name
     with suppress(ValueError):  # on another Windows drive
         path = Path(os.path.relpath(path, config.resolve().parent))

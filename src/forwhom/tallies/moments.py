@@ -37,6 +37,10 @@ class Moments:
         scale = self.variance**1.5
         return self.cubed_deviations / float(self.mass.weight) / scale if scale else 0.0
 
+    def part(self, share: float) -> "Moments":
+        mass = self.mass.map(lambda layer: layer * share)
+        return Moments(mass, self.mean, self.squared_deviations * share, self.cubed_deviations * share)
+
     def __add__(self, other: "Moments") -> "Moments":
         """Pébay's pairwise update, which stays accurate when the mean dwarfs the spread."""
         mine, theirs = float(self.mass.weight), float(other.mass.weight)

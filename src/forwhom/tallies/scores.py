@@ -21,6 +21,8 @@ class Distribution:
 
     levels: Floats
     mass: Mass | None = None
+    is_outline: bool = False
+    """Whether a few of the scores stand for their neighbours too."""
 
     @staticmethod
     def of(scores: Floats, rows: Mass | None) -> "Distribution":
@@ -32,6 +34,26 @@ class Distribution:
     @property
     def level_mass(self) -> Mass:
         return Mass.of(np.ones(len(self.levels))) if self.mass is None else self.mass
+
+    @property
+    def total(self) -> Mass:
+        return Mass.of(len(self.levels)) if self.mass is None else self.mass.sum()
+
+    def collapsed(self) -> "Distribution":
+        """With each distinct score once."""
+        cuts = self.tie_cuts()
+        return Distribution(self.levels[cuts[:-1]], self.between(cuts), self.is_outline)
+
+    def shares_below(self, values: Floats) -> Floats:
+        """For each value, the share of the weight that scores lower. Ties count half."""
+        order = np.argsort(values)  # a search for rising values stays in the processor's cache
+        rising, shares = values[order], np.empty(len(values))
+        first, last = np.searchsorted(self.levels, rising), np.searchsorted(self.levels, rising, "right")
+        if self.mass is not None:
+            running = np.append(0, np.cumsum(self.mass.weight))
+            first, last = running[first], running[last]
+        shares[order] = (first + last) / (2 * self.total.weight)
+        return shares
 
     def cuts(self, edges: Floats) -> Integers:
         """Where each bin starts and ends. A score on an edge belongs to the bin above it."""
@@ -64,11 +86,15 @@ class Distribution:
         return self.levels.take(index, mode="clip")
 
     def __add__(self, other: "Distribution") -> "Distribution":
+        if not (len(self.levels) and len(other.levels)):
+            return self if len(self.levels) else other
+        # A stable sort finds the two runs, and merges them.
         levels = np.concatenate([self.levels, other.levels])
         if self.mass is None and other.mass is None:
-            return Distribution.of(levels, None)
-        joined = Mass.combine(lambda *layers: np.concatenate(layers), self.level_mass, other.level_mass)
-        return Distribution.of(levels, joined)
+            return Distribution(np.sort(levels, kind="stable"))
+        order = np.argsort(levels, kind="stable")
+        mass = Mass.combine(lambda *layers: np.concatenate(layers)[order], self.level_mass, other.level_mass)
+        return Distribution(levels[order], mass, self.is_outline or other.is_outline)
 
 
 @dataclass(frozen=True)
@@ -97,8 +123,9 @@ class Scores:
         return stacked([side.between(side.cuts(edges)) for side in self.by_outcome])
 
     def bins(self, edges: Floats) -> Bins:
-        mass = self.histogram(edges)
-        sums = sum(side.score_sums(side.cuts(edges)) for side in self.by_outcome)
+        sides = [(side, side.cuts(edges)) for side in self.by_outcome]
+        mass = stacked([side.between(cuts) for side, cuts in sides])
+        sums = sum(side.score_sums(cuts) for side, cuts in sides)
         return Bins(mass, ratio(sums, mass.weight.sum(0), empty=0))
 
     def steps(self) -> Floats:

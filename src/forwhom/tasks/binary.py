@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from forwhom.analyses.calibration import calibration
+from forwhom.analyses.comparison import Side
 from forwhom.analyses.confounding import compounding, stratified
 from forwhom.analyses.distributions import distributions
 from forwhom.analyses.folds import folds
@@ -17,10 +18,11 @@ from forwhom.analyses.same_score import same_score
 from forwhom.analyses.study import Scorecard
 from forwhom.analyses.sweeps import sweeps
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Rows
+from forwhom.data.chunks import Chunks
+from forwhom.data.rows import Rows
 from forwhom.findings import calibration as calibration_rules
 from forwhom.findings import comparison, evidence, groups, overall
-from forwhom.inference import paired
+from forwhom.inference.paired import Contrast, OfAucs, OfMeans, OfTables
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import BASE_RATE, DECISION_METRICS, FNR, FPR, SELECTION_RATE, N
 from forwhom.metrics.probability import PROBABILITY_METRICS, log_losses, squared_errors
@@ -28,7 +30,8 @@ from forwhom.metrics.ranking import RANKING_METRICS
 from forwhom.metrics.record import Metric
 from forwhom.metrics.selection import IMPACT_RATIO, favourable
 from forwhom.results.records import ModelRecord
-from forwhom.tallies.mass import Integers, cross_tabulate
+from forwhom.tallies.mass import cross_tabulate
+from forwhom.tallies.moments import Moments
 from forwhom.tallies.tally import Tally
 from forwhom.tasks import two_classes
 from forwhom.tasks.record import Task
@@ -43,8 +46,7 @@ def _cost(config: Config) -> confusion.Cost | None:
     return confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
 
 
-def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
-    model = rows.model
+def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[Rows]) -> Scorecard:
     cost = _cost(config)
     decides = model["decided_by"] is not None
     metrics: tuple[Metric, ...] = (
@@ -59,7 +61,7 @@ def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
         compared=tuple(metric for metric in metrics if metric.key in COMPARED),
         watched=(FPR, FNR) if decides else (),
         impact={IMPACT_RATIO: favourable(SELECTION_RATE, config.positive_is == "harm")} if decides else {},
-        baseline=_always_the_commoner_class(model, overall),
+        baseline=lambda: _always_the_commoner_class(model, overall),
         cost=cost,
     )
 
@@ -72,24 +74,29 @@ def _always_the_commoner_class(model: ModelRecord, overall: Tally) -> Tally:
     )
 
 
-def _watched_cells(rows: Rows, overall: Tally) -> list[Integers] | None:
-    return None if rows.prediction is None else [two_classes.outcomes_of(rows), rows.prediction]
-
-
-def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
-    truth, mass, confidence = two_classes.outcomes_of(first), first.mass, config.confidence
-    found: dict[str, paired.Paired | None] = {}
+def _pair(first_side: Side, other_side: Side, config: Config) -> dict[str, Contrast]:
+    first, other = first_side.rows, other_side.rows
+    truth, mass = two_classes.outcomes_of(first), first.mass
+    found: dict[str, Contrast] = {}
     if first.score is not None and other.score is not None:
-        found["auc"] = paired.of_aucs(truth, first.score, other.score, mass, confidence)
+        before, after = (side.whole.estimates["auc"] for side in (first_side, other_side))
+        if not before.undefined:
+            placements = enumerate(zip(first_side.placements, other_side.placements, strict=True))
+            shifts = (
+                Moments.of(new - old, mass and mass[truth == outcome]) for outcome, (old, new) in placements
+            )
+            slack = first_side.whole.tally.binning_error + other_side.whole.tally.binning_error
+            found["auc"] = OfAucs(after.value - before.value, slack, *shifts)
         if first.model["score_is"] == other.model["score_is"] == "probability":
             given = [np.where(truth, score, 1 - score) for score in (first.score, other.score)]
             for key, loss in {"log_loss": log_losses, "brier": squared_errors}.items():
-                found[key] = paired.of_means(loss(1, given[0]), loss(1, given[1]), mass, confidence)
+                found[key] = OfMeans.of(loss(1, given[0]), loss(1, given[1]), mass)
     if first.prediction is not None and other.prediction is not None:
         joint = cross_tabulate([truth, first.prediction, other.prediction], (2, 2, 2), mass)
         metrics: list[Any] = [confusion.ACCURACY, confusion.PRECISION, confusion.RECALL, FPR, confusion.F1]
-        for metric in filter(None, [*metrics, _cost(config)]):
-            found[metric.key] = paired.of_tables(metric.formula, joint, confidence)
+        found |= {
+            metric.key: OfTables(metric.formula, joint) for metric in filter(None, [*metrics, _cost(config)])
+        }
     return found
 
 
@@ -103,5 +110,5 @@ BINARY = Task(
     rules=(*overall.RULES, *groups.RULES, *calibration_rules.RULES, *comparison.RULES, *evidence.RULES),
     pair=_pair,
     foreign_keys=("probabilities",),
-    watched_cells=_watched_cells,
+    watched_cells=lambda model, overall: two_classes.decided_cells if model["decided_by"] else None,
 )

@@ -1,8 +1,10 @@
 """Which task a config means."""
 
 from forwhom.config.schema import Config
+from forwhom.data.chunks import Chunks
 from forwhom.data.classes import read_classes
 from forwhom.data.table import Table
+from forwhom.data.vocabulary import Vocabulary
 from forwhom.errors import AuditError, listed
 from forwhom.tasks.binary import BINARY
 from forwhom.tasks.multiclass import MULTICLASS
@@ -14,13 +16,13 @@ TASKS = {task.name: task for task in (BINARY, MULTICLASS, REGRESSION)}
 MOST_SPELLINGS_OF_TWO_CLASSES = 100
 
 
-def task_for(config: Config, table: Table) -> Task:
+def task_for(config: Config, tables: Chunks[Table]) -> Task:
     if config.label is None and config.task not in (None, "binary"):
         raise AuditError(f"`task: {config.task}` needs true outcomes. Name their column under `label`.")
     task = (
         SELECTION
         if config.label is None
-        else TASKS[config.task or _evident_task(config, config.label, table)]
+        else TASKS[config.task or _evident_task(config, config.label, tables)]
     )
     for key in task.foreign_keys:
         if any(getattr(settings, key, None) for settings in (config, *config.models.values())):
@@ -28,14 +30,14 @@ def task_for(config: Config, table: Table) -> Task:
     return task
 
 
-def _evident_task(config: Config, label: str, table: Table) -> str:
+def _evident_task(config: Config, label: str, tables: Chunks[Table]) -> str:
     if config.audited.probabilities:
         return "multiclass"
     if config.audited.score:
         return "binary"
-    column = table.keep(table.matches(config.where, "where"))[label]
+    column = tables.total(lambda table: Vocabulary.of(table.keep(table.matches(config.where))[label]))
     values = "many values"
-    if column.distinct_count <= MOST_SPELLINGS_OF_TWO_CLASSES:
+    if column.size <= MOST_SPELLINGS_OF_TWO_CLASSES:
         classes = read_classes(column)
         if len(classes.spellings) <= 2 or classes.are_plain_answers:
             return "binary"

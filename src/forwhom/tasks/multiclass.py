@@ -6,6 +6,7 @@ import numpy as np
 
 from forwhom.analyses.calibration import calibration
 from forwhom.analyses.classes import by_class, confusion_cells
+from forwhom.analyses.comparison import Side
 from forwhom.analyses.confounding import compounding
 from forwhom.analyses.folds import folds
 from forwhom.analyses.gaps import gaps
@@ -13,20 +14,22 @@ from forwhom.analyses.performance import baseline, performance
 from forwhom.analyses.same_score import same_score
 from forwhom.analyses.study import Scorecard
 from forwhom.config.schema import Config
-from forwhom.data.classes import many_classes, read_classes
-from forwhom.data.dataset import Rows
+from forwhom.data.chunks import Chunks
+from forwhom.data.classes import class_codes, many_classes, read_classes
+from forwhom.data.rows import Rows
+from forwhom.data.survey import Survey, is_outside_probabilities
 from forwhom.data.table import Table
 from forwhom.errors import AuditError, listed
 from forwhom.findings import calibration as calibration_rules
 from forwhom.findings import classes, comparison, evidence, groups, overall
-from forwhom.inference import paired
 from forwhom.inference.averages import ranking_covariation
+from forwhom.inference.paired import Contrast, OfMeans
 from forwhom.metrics import confusion, probability
 from forwhom.metrics.confusion import ACCURACY, FNR, FPR, PRECISION, RECALL, N
 from forwhom.metrics.multiclass import DECISION_AVERAGES, PROBABILITY_METRICS, one_against_rest
 from forwhom.metrics.ranking import RANKING_METRICS
 from forwhom.results.records import ModelRecord
-from forwhom.tallies.mass import Floats, cross_tabulate
+from forwhom.tallies.mass import Floats, Integers, cross_tabulate
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.tally import Tally
 from forwhom.tasks.record import Task
@@ -37,12 +40,12 @@ ROUNDING_PER_CLASS = 0.005
 CORRELATION_SAMPLE = 2000
 
 
-def _read(table: Table, config: Config) -> list[Rows]:
+def _read(table: Table, survey: Survey, config: Config) -> list[Rows]:
     models = config.audited_models
-    named = [name for name in (config.label, *(model.prediction for model in models.values())) if name]
     stated = next((list(model.probabilities) for model in models.values() if model.probabilities), None)
-    found, names = many_classes([read_classes(table[name]) for name in named], stated)
-    codes = dict(zip(named, found, strict=True))
+    code_of, names = many_classes(list(map(read_classes, survey.classes.values())), stated)
+    codes: dict[str | None, Integers] = {name: class_codes(table[name], code_of) for name in survey.classes}
+    lots = table.lots() if stated else None
     all_rows = []
     for name, model in models.items():
         score = _probabilities(table, model.probabilities, names) if model.probabilities else None
@@ -55,8 +58,10 @@ def _read(table: Table, config: Config) -> list[Rows]:
             threshold=None,
             classes=names,
         )
-        decision = codes[model.prediction] if model.prediction else np.argmax(score, 1).astype(np.int16)  # type: ignore[arg-type]
-        all_rows.append(Rows(record, found[0], score, decision))
+        decision = (
+            codes[model.prediction] if model.prediction or score is None else score.argmax(1).astype(np.int16)
+        )
+        all_rows.append(Rows(record, codes[config.label], score, decision, lots=lots))
     return all_rows
 
 
@@ -71,7 +76,8 @@ def _probabilities(table: Table, columns: dict[str, str], classes: list[str]) ->
         column = by_class[folded_value(name)]
         matrix[:, code] = values = column.numbers()
         column.refuse(
-            (values < 0) | (values > 1), "is outside 0..1. `probabilities` needs probabilities, not scores."
+            is_outside_probabilities(values),
+            "is outside 0..1. `probabilities` needs probabilities, not scores.",
         )
     totals = matrix.sum(1)
     if (faulty := np.abs(totals - 1) > min(ROUNDING_PER_CLASS * len(classes), 0.1) + 1e-6).any():
@@ -107,19 +113,36 @@ def _tally(rows: Rows) -> Tally:
     confidence = np.take_along_axis(rows.score, likeliest[:, None], 1)[:, 0]
     top_label = scores_by_outcome(likeliest == rows.truth, confidence, rows.mass)
     means = {key: Moments.of(losses, rows.mass) for key, losses in _losses(rows).items()}
-    sample = slice(None, None, len(rows) // CORRELATION_SAMPLE + 1)
     return Tally(
         table.sum(1),
         table,
         top_label,
         means | {"calibration_bias": probability.mean_over(top_label, probability.overshoots)},
         classes=tuple(replace(one, scores=scores) for one, scores in zip(per_class, own_scores, strict=True)),
-        covariation=ranking_covariation(own_scores, rows.truth[sample], rows.score[sample]),
     )
 
 
-def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
-    has_scores = rows.score is not None
+def _covariation(rows: Rows, whole: Tally) -> Tally:
+    if rows.score is None or rows.truth is None or rows.lots is None:
+        return Tally()
+    sample = rows.lots * (1 if rows.mass is None else 1 / rows.mass.cases) < CORRELATION_SAMPLE / whole.size
+    classes = [one.scores for one in whole.classes]
+    return Tally(covariation=ranking_covariation(classes, rows.truth[sample], rows.score[sample]))
+
+
+def _always_the_commonest_class(model: ModelRecord, overall: Tally) -> Tally:
+    """Its probabilities, for every case, are the classes' shares."""
+    shares = overall.outcomes.weight / overall.outcomes.weight.sum()
+    present = np.flatnonzero(shares)
+    trivial = np.tile(shares, (len(present), 1)) if model["score_is"] else None
+    found = _tally(
+        Rows(model, present, trivial, np.full(len(present), shares.argmax()), overall.outcomes[present])
+    )
+    return found.completed(Tally(covariation=np.eye(len(shares))))
+
+
+def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[Rows]) -> Scorecard:
+    has_scores = model["score_is"] is not None
     metrics = (
         N,
         ACCURACY,
@@ -128,24 +151,13 @@ def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
         *DECISION_AVERAGES,
         *PROBABILITY_METRICS * has_scores,
     )
-    shares = overall.outcomes.weight / overall.outcomes.weight.sum()
-    present = np.flatnonzero(shares)
-    trivial = np.tile(shares, (len(present), 1)) if has_scores else None
     return Scorecard(
         metrics,
         compared=tuple(
             metric for metric in metrics if metric.key in ("accuracy", "log_loss", "calibration_bias")
         ),
         watched=(ACCURACY,),
-        baseline=_tally(
-            Rows(
-                rows.model,
-                present,
-                trivial,
-                np.full(len(present), shares.argmax()),
-                overall.outcomes[present],
-            )
-        ),
+        baseline=lambda: _always_the_commonest_class(model, overall),
         per_class=Scorecard(
             (N, confusion.BASE_RATE, *confusion.DECISION_METRICS, *RANKING_METRICS * has_scores),
             compared=(PRECISION, RECALL, FNR, FPR),
@@ -154,20 +166,13 @@ def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
     )
 
 
-def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
-    found: dict[str, paired.Paired | None] = {
-        "accuracy": paired.of_means(
-            first.prediction == first.truth,
-            other.prediction == other.truth,
-            first.mass,
-            config.confidence,
-            reach=1,
-        )
-    }
+def _pair(first_side: Side, other_side: Side, config: Config) -> dict[str, Contrast]:
+    first, other = first_side.rows, other_side.rows
+    hits = (rows.prediction == rows.truth for rows in (first, other))
+    found: dict[str, Contrast] = {"accuracy": OfMeans.of(next(hits), next(hits), first.mass, reach=1)}
     if first.score is not None and other.score is not None:
         theirs = _losses(other)
-        for key, losses in _losses(first).items():
-            found[key] = paired.of_means(losses, theirs[key], first.mass, config.confidence)
+        found |= {key: OfMeans.of(losses, theirs[key], first.mass) for key, losses in _losses(first).items()}
     return found
 
 
@@ -175,6 +180,7 @@ MULTICLASS = Task(
     name="multiclass",
     read=_read,
     tally=_tally,
+    revisit=_covariation,
     scorecard=_scorecard,
     analyses=(performance, gaps, calibration, by_class, folds),
     advice=(baseline, confusion_cells, same_score, compounding),

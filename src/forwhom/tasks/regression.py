@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from forwhom.analyses.comparison import Side
 from forwhom.analyses.confounding import compounding
 from forwhom.analyses.folds import folds
 from forwhom.analyses.gaps import gaps
@@ -11,10 +12,12 @@ from forwhom.analyses.performance import baseline, performance
 from forwhom.analyses.residuals import residuals
 from forwhom.analyses.study import Scorecard
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Rows
+from forwhom.data.chunks import Chunks
+from forwhom.data.rows import Rows
+from forwhom.data.survey import Survey
 from forwhom.data.table import Table
 from forwhom.findings import comparison, evidence, groups, regression
-from forwhom.inference import paired
+from forwhom.inference.paired import Contrast, OfMeans
 from forwhom.metrics.confusion import N
 from forwhom.metrics.regression import MAE, PER_ROW, R2, REGRESSION_METRICS
 from forwhom.results.records import ModelRecord
@@ -24,7 +27,7 @@ from forwhom.tallies.tally import Tally
 from forwhom.tasks.record import Task
 
 
-def _read(table: Table, config: Config) -> list[Rows]:
+def _read(table: Table, survey: Survey, config: Config) -> list[Rows]:
     truth = table[config.label or ""].numbers()
     return [
         Rows(
@@ -53,35 +56,43 @@ def _losses(rows: Rows) -> dict[str, Floats]:
 def _tally(rows: Rows) -> Tally:
     """Its two outcomes are a true value of zero, which MAPE cannot divide by, and any other."""
     assert rows.truth is not None
-    losses = _losses(rows)
-    means = {key: Moments.of(values, rows.mass) for key, values in losses.items()}
-    truth = Moments.of(
-        rows.truth - rows.truth[0], rows.mass
-    )  # shifted, so that equal values have no variance at all
-    # Each row's pull on log(1 − R²).
-    influence = losses["mse"] * ratio(1, means["mse"].mean, 0)
-    influence -= (rows.truth - rows.truth[0] - truth.mean) ** 2 * ratio(1, truth.variance, 0)
-    means |= {
-        "truth": replace(truth, mean=truth.mean + rows.truth[0]),
-        "r2_influence": Moments.of(influence, rows.mass),
-    }
+    means = {key: Moments.of(values, rows.mass) for key, values in _losses(rows).items()}
+    first = rows.truth[:1].sum()
+    truth = Moments.of(rows.truth - first, rows.mass)  # shifted, so that equal values have no variance at all
+    means["truth"] = replace(truth, mean=truth.mean + first)
     return Tally(cross_tabulate([rows.truth != 0], (2,), rows.mass), means=means)
 
 
-def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
+def _pull_on_r2(rows: Rows, whole: Tally) -> Tally:
+    """Each row's pull on log(1 − R²)."""
+    assert rows.truth is not None and rows.prediction is not None
+    truth = whole.means["truth"]
+    influence = (rows.prediction - rows.truth) ** 2 * ratio(1, whole.means["mse"].mean, 0)
+    influence -= (rows.truth - truth.mean) ** 2 * ratio(1, truth.variance, 0)
+    return Tally(means={"r2_influence": Moments.of(influence, rows.mass)})
+
+
+def _always_the_mean(overall: Tally, chunks: Chunks[Rows]) -> Tally:
+    """Its R² is zero on any rows, so none pulls on it."""
+    truth = overall.means["truth"]
+    found = chunks.total(lambda rows: _tally(replace(rows, prediction=np.full(len(rows), truth.mean))))
+    return found.completed(Tally(means={"r2_influence": Moments(truth.mass, 0, 0, 0)}))
+
+
+def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[Rows]) -> Scorecard:
     return Scorecard(
         (N, *REGRESSION_METRICS),
         compared=tuple(metric for metric in REGRESSION_METRICS if metric is not R2),
         watched=(MAE,),
-        baseline=_tally(replace(rows, prediction=np.full(len(rows), overall.means["truth"].mean))),
+        baseline=lambda: _always_the_mean(overall, rows),
         typical_error=overall.means["mae"].mean,
     )
 
 
-def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
-    own, theirs = _losses(first), _losses(other)
-    keys = ["mae", "mse", *(["mape"] if np.all(first.truth) else [])]
-    return {key: paired.of_means(own[key], theirs[key], first.mass, config.confidence) for key in keys}
+def _pair(first: Side, other: Side, config: Config) -> dict[str, Contrast]:
+    own, theirs = _losses(first.rows), _losses(other.rows)
+    keys = [key for key in ("mae", "mse", "mape") if not first.whole.estimates[key].undefined]
+    return {key: OfMeans.of(own[key], theirs[key], first.rows.mass) for key in keys}
 
 
 REGRESSION = Task(
@@ -91,6 +102,8 @@ REGRESSION = Task(
     scorecard=_scorecard,
     analyses=(performance, gaps, folds),
     advice=(baseline, compounding),
+    has_classes=False,
+    revisit=_pull_on_r2,
     row_analyses=(residuals,),
     pair=_pair,
     rules=(*regression.RULES, groups.unequal, groups.worse_together, *comparison.RULES, *evidence.RULES),

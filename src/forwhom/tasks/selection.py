@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from forwhom.analyses.comparison import Side
 from forwhom.analyses.confounding import compounding, stratified
 from forwhom.analyses.distributions import distributions
 from forwhom.analyses.folds import folds
@@ -11,26 +12,45 @@ from forwhom.analyses.performance import performance
 from forwhom.analyses.study import Scorecard
 from forwhom.analyses.sweeps import sweeps
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Rows
+from forwhom.data.chunks import Chunks
+from forwhom.data.rows import Rows
 from forwhom.findings import evidence, groups
-from forwhom.inference import paired
+from forwhom.inference.paired import Contrast, OfMeans
 from forwhom.metrics.confusion import SELECTION_RATE, N
 from forwhom.metrics.selection import IMPACT_RATIO, SCORING_IMPACT_RATIO, favourable, scoring_rate
-from forwhom.tallies.mass import Integers
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.mass import Floats, Integers
+from forwhom.tallies.scores import Distribution
 from forwhom.tallies.tally import Tally
 from forwhom.tasks import two_classes
-from forwhom.tasks.record import Task
+from forwhom.tasks.record import Cells, Task
+
+MIDDLE = np.array([0.495, 0.505])
+"""Shares whose quantiles, even in an outline, lie either side of the median."""
 
 
-def _median(overall: Tally) -> float:
-    return float(overall.scores.negative.quantiles(np.array([0.5]))[0])
+def _median(scores: Distribution) -> float:
+    return float(scores.quantiles(np.array([0.5]))[0])
 
 
-def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
-    model = rows.model
+def _around_the_median(chunks: Chunks[Rows], outline: Tally) -> Floats:
+    """A pass that keeps the middle scores alone finds it exactly."""
+    if not len(outline.scores.negative.levels):
+        return np.empty(0)
+    low, high = np.nextafter(outline.scores.negative.quantiles(MIDDLE), [-np.inf, np.inf])
+
+    def middle(rows: Rows) -> Distribution:
+        assert rows.score is not None
+        return Distribution.of(rows.score.clip(low, high), rows.mass).collapsed()
+
+    median = _median(chunks.total(middle))
+    return np.array([median, np.nextafter(median, np.inf)])
+
+
+def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[Rows]) -> Scorecard:
     rates = [SELECTION_RATE] if model["decided_by"] else []
     if model["score_is"]:
-        rates.append(scoring_rate(_median(overall)))
+        rates.append(scoring_rate(_median(overall.scores.negative)))
     favoured = (favourable(rate, config.positive_is == "harm") for rate in rates)
     return Scorecard(
         metrics=(N, *rates),
@@ -40,18 +60,23 @@ def _scorecard(config: Config, rows: Rows, overall: Tally) -> Scorecard:
     )
 
 
-def _watched_cells(rows: Rows, overall: Tally) -> list[Integers]:
-    favoured = np.greater(rows.score, _median(overall)) if rows.prediction is None else rows.prediction  # type: ignore[arg-type]
-    return [two_classes.outcomes_of(rows), favoured]
+def _watched_cells(model: ModelRecord, overall: Tally | None) -> Cells | None:
+    if model["decided_by"] or overall is None:
+        return two_classes.decided_cells if model["decided_by"] else None
+    median = _median(overall.scores.negative)
+
+    def above_the_median(rows: Rows) -> list[Integers]:
+        assert rows.score is not None
+        return [two_classes.outcomes_of(rows), (rows.score > median).view(np.int8)]
+
+    return above_the_median
 
 
-def _pair(first: Rows, other: Rows, config: Config) -> dict[str, paired.Paired | None]:
-    if first.prediction is None or other.prediction is None:
+def _pair(first: Side, other: Side, config: Config) -> dict[str, Contrast]:
+    if first.rows.prediction is None or other.rows.prediction is None:
         return {}
     return {
-        "selection_rate": paired.of_means(
-            first.prediction, other.prediction, first.mass, config.confidence, 1
-        )
+        "selection_rate": OfMeans.of(first.rows.prediction, other.rows.prediction, first.rows.mass, reach=1)
     }
 
 
@@ -66,4 +91,5 @@ SELECTION = Task(
     pair=_pair,
     foreign_keys=("probabilities",),
     watched_cells=_watched_cells,
+    landmarks=_around_the_median,
 )

@@ -1,91 +1,69 @@
-"""Runs a task's tally and estimates over all rows and over each group."""
+"""One model's estimates, overall and in each group, as the analyses see them."""
 
-import math
-import os
-from concurrent.futures import ThreadPoolExecutor
-from itertools import combinations
+from collections.abc import Sequence
 
 import numpy as np
 
-from forwhom.analyses.grouping import Partition, rows_by_code
+from forwhom.analyses.grouping import Partition, shown_groups
+from forwhom.analyses.passes import EVERYONE, GroupId, thread_pool
 from forwhom.analyses.study import CrossTable, Group, Grouping, Study, measured
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Dataset, Rows
+from forwhom.data.dataset import Dataset
 from forwhom.results.records import GroupKey
-from forwhom.tallies.mass import cross_tabulate
-from forwhom.tallies.tally import Tally
 from forwhom.tasks.record import Task
-
-MOST_THREADS = 4
-ROWS_PER_THREAD = 100_000
-MOST_CROSSED_CELLS = 2500
+from forwhom.tasks.tallying import FOLD, TRAINING, Tallied
 
 
 def study_model(
-    task: Task, config: Config, dataset: Dataset, partitions: list[Partition], position: int
+    task: Task,
+    config: Config,
+    dataset: Dataset,
+    partitions: Sequence[Partition],
+    tallied: Tallied,
+    position: int,
 ) -> Study:
-    rows = dataset.models[position]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS, len(rows) // ROWS_PER_THREAD + 1)) as pool:
-        whole = pool.submit(task.tally, rows)
-        by_partition = list(pool.map(lambda partition: _tallies(task, rows, partition), partitions))
-        scorecard = task.scorecard(config, rows, whole.result())
+    model = dataset.census.models[position]
+    tallies = {group: by_model[position] for group, by_model in tallied.tallies.items()}
+    scorecard = task.scorecard(config, model, tallies[EVERYONE], dataset.rows_of(position))
+    folds = {
+        name: (FOLD, code)
+        for code, name in enumerate(dataset.folds.names if dataset.folds else ())
+        if (FOLD, code) in tallies and tallies[FOLD, code].size >= config.min_group_size
+    }
+    keys: dict[GroupId, GroupKey] = shown_groups(partitions) | {group: {} for group in folds.values()}
 
-        def measure(key: GroupKey, tally: Tally) -> Group:
-            return measured(key, tally, scorecard, config.confidence)
+    def measure(group: GroupId) -> Group:
+        return measured(keys[group], tallies[group], scorecard, config.confidence)
 
-        overall = pool.submit(measure, {}, whole.result())
-        folds = {
-            name: pool.submit(measure, {}, tally)
-            for name, tally in _fold_tallies(task, dataset, rows).items()
-            if tally.size >= config.min_group_size
-        }
-        groupings = []
-        for partition, tallies in zip(partitions, by_partition, strict=True):
-            groups = list(
-                pool.map(measure, (partition.groups[code]["group"] for code in tallies), tallies.values())
-            )
-            groupings.append(
-                Grouping(
-                    columns=tuple(partition.record["columns"]),
-                    groups=groups,
-                    withheld=[group for group in partition.groups.values() if group["withheld"]],
-                    reference=next(
-                        (group for group in groups if group.key == partition.record["reference"]), None
-                    ),
-                )
-            )
+    with thread_pool(dataset.census.rows) as pool:
+        groups = dict(zip(keys, pool.map(measure, keys), strict=True))
     return Study(
         config,
-        rows.model,
+        model,
         scorecard,
-        overall.result(),
-        groupings,
-        cross_tables={} if position else _cross_tables(task, dataset, whole.result()),
-        training=task.tally(dataset.training[position]) if dataset.training else None,
-        folds={name: fold.result() for name, fold in folds.items()},
+        groups[EVERYONE],
+        [_grouping(partition, [groups[group] for group in partition.shown]) for partition in partitions],
+        thresholds=tallied.thresholds[position],
+        shared_edges=tallied.shared_edges[position] if tallied.shared_edges else None,
+        cross_tables={} if position else _cross_tables(dataset, tallied),
+        training=tallies.get(TRAINING),
+        folds={name: groups[group] for name, group in folds.items()},
     )
 
 
-def _tallies(task: Task, rows: Rows, partition: Partition) -> dict[int, Tally]:
-    return {code: task.tally(rows.take(index)) for code, index in partition.shown_rows().items()}
+def _grouping(partition: Partition, groups: list[Group]) -> Grouping:
+    return Grouping(
+        columns=partition.columns,
+        groups=groups,
+        withheld=[group for group in partition.groups.values() if group["withheld"]],
+        reference=next((group for group in groups if group.key == partition.record["reference"]), None),
+    )
 
 
-def _fold_tallies(task: Task, dataset: Dataset, rows: Rows) -> dict[str, Tally]:
-    if dataset.folds is None:
-        return {}
-    named = zip(dataset.folds.names, rows_by_code(dataset.folds.codes), strict=True)
-    return {name: task.tally(rows.take(index)) for name, index in named}
-
-
-def _cross_tables(task: Task, dataset: Dataset, overall: Tally) -> dict[tuple[str, str], CrossTable]:
-    rows, tables = dataset.models[0], {}
-    cells = task.watched_cells(rows, overall)
-    for (first, own), (second, other) in combinations(dataset.groups.items(), 2):
-        shape = len(own.names), len(other.names)
-        if cells and math.prod(shape) <= MOST_CROSSED_CELLS:
-            counts = cross_tabulate([own.codes, other.codes, *cells], (*shape, 2, 2), rows.mass)
-            tables[first, second] = CrossTable(own.names, counts)
-            tables[second, first] = CrossTable(
-                other.names, counts.map(lambda layer: np.swapaxes(layer, 0, 1))
-            )
+def _cross_tables(dataset: Dataset, tallied: Tallied) -> dict[tuple[str, str], CrossTable]:
+    tables = {}
+    for (first, second), counts in tallied.crossed.items():
+        swapped = counts.map(lambda layer: np.swapaxes(layer, 0, 1))
+        tables[first, second] = CrossTable(dataset.groups[first].names, counts)
+        tables[second, first] = CrossTable(dataset.groups[second].names, swapped)
     return tables

@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 
 from forwhom.config.schema import Config, Model
-from forwhom.data.classes import read_classes, two_classes
+from forwhom.data.classes import class_codes, read_classes, two_classes
 from forwhom.data.column import Column
-from forwhom.data.dataset import Rows
+from forwhom.data.rows import Rows
+from forwhom.data.survey import Survey, is_outside_probabilities
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
 from forwhom.metrics.probability import probability_means
@@ -19,20 +20,18 @@ from forwhom.tallies.tally import NO_CONFUSION, Tally
 DEFAULT_THRESHOLD = 0.5
 
 
-def read(table: Table, config: Config) -> list[Rows]:
-    models = config.audited_models
-    named = [name for name in (config.label, *(model.prediction for model in models.values())) if name]
+def read(table: Table, survey: Survey, config: Config) -> list[Rows]:
     codes: dict[str | None, Integers] = {}
     classes = ("0", "1")
-    if named:
-        found, classes = two_classes([read_classes(table[name]) for name in named], config.positive)
-        codes = dict(zip(named, found, strict=True))
+    if survey.classes:
+        code_of, classes = two_classes(list(map(read_classes, survey.classes.values())), config.positive)
+        codes = {name: class_codes(table[name], code_of) for name in survey.classes}
     all_rows = []
-    for name, model in models.items():
+    for name, model in config.audited_models.items():
         score, score_is, threshold, decision = None, None, model.threshold, codes.get(model.prediction)
         if model.score:
             score = table[model.score].numbers()
-            score_is = _kind_of_score(table[model.score], score, model)
+            score_is = _kind_of_score(table[model.score], model, model.score in survey.ranks)
             if threshold is None and decision is None and score_is == "probability":
                 threshold = DEFAULT_THRESHOLD
             if decision is None and threshold is not None:
@@ -50,13 +49,13 @@ def read(table: Table, config: Config) -> list[Rows]:
     return all_rows
 
 
-def _kind_of_score(column: Column, score: Floats, model: Model) -> Literal["probability", "rank"]:
-    outside = (score < 0) | (score > 1)
-    if model.score_is == "probability":
+def _kind_of_score(column: Column, model: Model, goes_outside: bool) -> Literal["probability", "rank"]:
+    if model.score_is == "probability" and goes_outside:
         column.refuse(
-            outside, "is outside 0..1, but `score_is` says probability. Rescale it, or write `rank`."
+            is_outside_probabilities(column.numbers()),
+            "is outside 0..1, but `score_is` says probability. Rescale it, or write `rank`.",
         )
-    if model.score_is == "rank" or outside.any():
+    if model.score_is == "rank" or goes_outside:
         return "rank"
     if model.threshold is not None and not 0 <= model.threshold <= 1:
         raise AuditError(
@@ -87,3 +86,8 @@ def tally(rows: Rows) -> Tally:
         scores = scores_by_outcome(truth.astype(bool), rows.score, rows.mass)
     has_losses = rows.model["score_is"] == "probability" and rows.truth is not None
     return Tally(outcomes, confusion, scores, probability_means(scores) if has_losses else {})
+
+
+def decided_cells(rows: Rows) -> list[Integers]:
+    assert rows.prediction is not None
+    return [outcomes_of(rows), rows.prediction]

@@ -1,0 +1,79 @@
+"""A chunk of the rows under audit, as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forwhom.config.schema import Config
+from forwhom.data.table import Table
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, select
+
+MOST_CASES = 1e12
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One model's output beside the truth. Whatever a task lacks is None."""
+
+    model: ModelRecord
+    truth: NDArray[Any] | None = None
+    score: NDArray[Any] | None = None
+    prediction: NDArray[Any] | None = None
+    mass: Mass | None = None
+    lots: Floats | None = None
+    """For a task that looks at a sample of the rows."""
+
+    def __len__(self) -> int:
+        return next(len(array) for array in (self.score, self.prediction) if array is not None)
+
+    def take(self, index: NDArray[np.intp] | None) -> "Rows":
+        """None takes them all."""
+        if index is None:
+            return self
+        truth, score, prediction, lots = (
+            None if array is None else array.take(index, 0)
+            for array in (self.truth, self.score, self.prediction, self.lots)
+        )
+        return Rows(self.model, truth, score, prediction, select(self.mass, index), lots)
+
+
+@dataclass(frozen=True)
+class Batch:
+    models: list[Rows]
+    codes: Mapping[str, Integers]
+    """By group column, row for row with the models."""
+    folds: Integers | None
+    training: list[Rows]
+    """Each model's rows under `train`, which are not audited."""
+    usable: Flags
+    """Which of the audited rows that were read are in `models`."""
+    lost: Mapping[str, Integers]
+    """The positions of the others, by their first fault."""
+    read_codes: Mapping[str, Integers]
+    read_mass: Mass | None
+    """Like `read_codes`, of the lost rows too."""
+    passed_over: Mapping[str, int]
+    """The rows that were never offered for audit, by reason."""
+
+
+def read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:
+    """Each row's mass, and the rows that have none, by reason."""
+    numbers: dict[str, Floats] = {}
+    faults: dict[str, Flags] = {}
+    for key, name in {"count": config.count, "weight": config.weight}.items():
+        if name is not None:
+            values = table[name].numbers()
+            table[name].refuse(values < 0, f"is negative. A {key} is zero or more.")
+            faults |= {f"missing_{key}": np.isnan(values), f"zero_{key}": values == 0}
+            numbers[key] = np.nan_to_num(values)
+    if config.count is not None:
+        column, count = table[config.count], numbers["count"]
+        column.refuse(count != np.rint(count), "is not a whole number. Sampling weights go under `weight`.")
+        column.refuse(count > MOST_CASES, f"is over the limit of {MOST_CASES:,.0f} cases a row.")
+    if not numbers:
+        return None, faults
+    return Mass.of(numbers.get("count", np.ones(len(table))), numbers.get("weight")), faults

@@ -1,0 +1,53 @@
+"""Scores in bounded room, for data that is too large to hold.
+
+A first pass keeps an outline of each distribution. A second counts the scores, exactly, between edges drawn from it.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from forwhom.tallies.mass import Floats
+from forwhom.tallies.scores import Distribution, Scores
+
+
+@cache
+def _share_edges(steps: int) -> Floats:
+    """From 0 to 1, closer together at the ends, where a few cases decide precision."""
+    edges: Floats = (1 - np.cos(np.linspace(0, np.pi, steps + 1))) / 2
+    return edges
+
+
+def outlined(scores: Distribution, steps: int) -> Distribution:
+    """About `steps` of the scores stand for all, the lowest and highest among them. Few enough stay as they are."""
+    if len(scores.levels) <= 2 * steps:
+        return scores
+    cuts = scores.tie_cuts()
+    if len(cuts) <= steps:
+        return scores.collapsed()
+    edges = _share_edges(steps)
+    levels = scores.quantiles((edges[:-1] + edges[1:]) / 2)
+    levels[[0, -1]] = scores.levels[[0, -1]]
+    mass = scores.total.map(lambda layer: layer * np.diff(edges))
+    return Distribution(levels, mass, is_outline=True).collapsed()
+
+
+def fine_edges(outline: Scores, steps: int, landmarks: Floats) -> Floats | None:
+    """Edges that leave little of either outcome in any bin. None where the outline is exact as it is."""
+    if not any(side.is_outline for side in outline.by_outcome):
+        return None
+    found = [landmarks]
+    for side in outline.by_outcome:
+        levels, repeats = np.unique(side.quantiles(_share_edges(steps)), return_counts=True)
+        found += [levels, np.nextafter(levels[repeats > 1], np.inf)]  # a common score gets a bin to itself
+    return np.unique(np.concatenate(found))
+
+
+def binned(scores: Scores, edges: Floats) -> Scores:
+    """Each score becomes its bin's mean. Binning the parts first, or only their sum, gives the same."""
+    bins = scores.bins(edges)
+    lowest, highest = np.append(-np.inf, edges), np.nextafter(np.append(edges, np.inf), -np.inf)
+    means = bins.score.clip(lowest, highest)  # rounding must not carry one over an edge
+    filled = bins.mass.cases > 0
+    negative, positive = (Distribution(means[filled[side]], bins.mass[side][filled[side]]) for side in (0, 1))
+    return Scores(negative, positive)
