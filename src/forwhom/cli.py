@@ -1,5 +1,6 @@
 """The `forwhom` command: arguments, terminal output and exit codes."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -164,6 +165,7 @@ def _deliver(
 def main() -> None:
     # No array here is large enough for threaded BLAS, whose idle threads would spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # imports and tables make many objects and next to no cycles
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -171,3 +173,5 @@ def main() -> None:
     except AuditError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()  # or the interpreter searches every object for cycles on its way out

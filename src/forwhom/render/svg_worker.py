@@ -4,8 +4,10 @@ vl-convert holds the GIL while it starts and draws, so only a process lets that 
 """
 
 import json
+import os
 import signal
 import sys
+from pathlib import Path
 
 import vl_convert
 
@@ -14,10 +16,23 @@ WARM_UP = {
     "mark": "point",
     "encoding": {"x": {"field": "x", "type": "quantitative"}},
 }
+FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
+
+
+def prefer_built_in_fonts() -> None:
+    """vl-convert opens a system font again for every glyph that it measures, which doubles a chart's time.
+
+    Its own fonts are in memory. On Linux they can be made to come first, with the system's left for other scripts.
+    """
+    if sys.platform == "linux":
+        os.environ["FONTCONFIG_FILE"] = str(Path(__file__).with_name("fonts.conf"))
+        for folder in FONT_FOLDERS:
+            vl_convert.register_font_directory(os.path.expanduser(folder))  # noqa: PTH111
 
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and its exit ends our input
+    prefer_built_in_fonts()
     vl_convert.vegalite_to_svg(WARM_UP, allowed_base_urls=[])
     for line in sys.stdin:
         try:
