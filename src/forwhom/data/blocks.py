@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from forwhom.data.streams import File, decoding, open_bytes
 
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 2**23
 _LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n)")
 
 

@@ -57,6 +57,8 @@ class Job:
         found: Any = table
         for step in self.steps:
             found = step(found)
+        if self.condense:  # here, where there are threads to spare
+            found = {key: self.condense(key, value) for key, value in found.items()}
         return len(table), found
 
     def sum_of(self, summaries: Iterable[tuple[int, Any]]) -> tuple[int, Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from forwhom.data.arrays import filled, flags, is_text, raw, taken, whole
 from forwhom.data.numerals import Notation, Unreadable, parse_numbers
 from forwhom.errors import AuditError, quoted
-from forwhom.tallies.mass import Flags, Floats, Integers, code_counts
+from forwhom.tallies.mass import Flags, Floats, Integers, blocks, code_counts
 
 MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
 LARGEST_MAGNITUDE = 1e30
@@ -28,7 +28,10 @@ class Categories:
     def recoded(self, new_codes: list[int]) -> Integers:
         """Each row's entry of `new_codes`, which has one per name, in the narrowest type."""
         narrowest = np.min_scalar_type(-max([0, *new_codes]) - 1)
-        return np.array(new_codes, dtype=narrowest)[self.codes]
+        table, recoded = np.array(new_codes, dtype=narrowest), np.empty(len(self.codes), narrowest)
+        for block in blocks(len(recoded)):
+            table.take(self.codes[block], out=recoded[block], mode="clip")
+        return recoded
 
 
 @dataclass(frozen=True)

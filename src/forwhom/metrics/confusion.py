@@ -13,17 +13,20 @@ from forwhom.tallies.moments import Moments
 NO_POSITIVES = "no case has a positive outcome"
 NO_NEGATIVES = "no case has a negative outcome"
 ONE_OUTCOME = "all cases have the same outcome"
+_NO, _YES, _ANY = 0, 1, slice(None)
 
 
 def _cells(true: Any, decided: Any) -> Formula:
+    axes = tuple(range(-[true, decided].count(_ANY), 0))
+
     def total(table: Floats) -> Floats:
-        summed: Floats = table[..., true, decided].sum((-2, -1))
+        cells = table[..., true, decided]
+        summed: Floats = cells.sum(axes) if axes else cells
         return summed
 
     return total
 
 
-_NO, _YES, _ANY = slice(0, 1), slice(1, 2), slice(None)
 tn, fp, fn, tp = _cells(_NO, _NO), _cells(_NO, _YES), _cells(_YES, _NO), _cells(_YES, _YES)
 negatives, positives = _cells(_NO, _ANY), _cells(_YES, _ANY)
 passed_over, selected, everyone = _cells(_ANY, _NO), _cells(_ANY, _YES), _cells(_ANY, _ANY)

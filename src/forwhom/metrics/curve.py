@@ -42,7 +42,11 @@ class Curve:
     @cached_property
     def placements(self) -> Floats:
         """For each outcome, its weight below each step, with ties counting half."""
-        return np.cumsum(self.weight, -1) - self.weight / 2
+        below: Floats = np.cumsum(self.weight, -1)
+        below *= 2  # in place, since a curve may be as long as the data
+        below -= self.weight
+        below /= 2
+        return below
 
     @cached_property
     def isotonic_brier(self) -> Floats:
@@ -50,11 +54,12 @@ class Curve:
         from scipy.optimize import isotonic_regression  # slow to import
 
         weight = self.both.reshape(-1, self.both.shape[-1])
-        rates = ratio(self.positive.reshape(weight.shape), weight, empty=0)
+        floored = np.maximum(weight, weight.max() * 1e-30)  # the solver refuses empty steps
+        rates = self.positive.reshape(weight.shape) / floored
         # Lifting each curve above the one before lets a single pass fit them all.
-        lift = 2.0 * np.arange(len(weight))[:, None]
-        rates += lift
-        floor = weight.max() * 1e-30  # the solver refuses empty steps
-        fitted = isotonic_regression(rates.ravel(), weights=np.maximum(weight, floor).ravel()).x
-        fitted = fitted.reshape(weight.shape) - lift
-        return ratio(inner(fitted * weight, 1 - fitted), weight.sum(-1)).reshape(self.both.shape[:-1])
+        rates += 2.0 * np.arange(len(weight))[:, None]
+        fit = isotonic_regression(rates.ravel(), weights=floored.ravel())
+        curve = fit.blocks[:-1] // weight.shape[1]
+        fitted = fit.x[fit.blocks[:-1]] - 2.0 * curve
+        errors = np.bincount(curve, fit.weights * fitted * (1 - fitted), len(weight))
+        return ratio(errors, weight.sum(-1)).reshape(self.both.shape[:-1])

@@ -12,14 +12,17 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 BLOCK = 2**16
+FEW_CELLS = 16
+"""So few are counted quicker one by one than by `bincount`."""
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = np.nan) -> Floats:
     """The quotient, and `empty` wherever the denominator is zero."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        quotient = np.asarray(np.divide(numerator, denominator), dtype=np.float64)
     is_zero = np.equal(denominator, 0)
-    return np.where(is_zero, empty, quotient) if is_zero.any() else quotient
+    if not np.count_nonzero(is_zero):
+        return np.asarray(np.divide(numerator, denominator), dtype=np.float64)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(is_zero, empty, np.divide(numerator, denominator))
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,10 @@ def cross_tabulate(codes: list[Any], shape: tuple[int, ...], rows: Mass | None) 
     def totals(layer: Floats | None) -> Floats:
         table = np.zeros(size)
         for block in blocks(len(cell), size):
-            table += np.bincount(cell[block], None if layer is None else layer[block], size)
+            if layer is None and size <= FEW_CELLS and len(cell) > BLOCK // 8:
+                table += [np.count_nonzero(cell[block] == code) for code in range(size)]
+            else:
+                table += np.bincount(cell[block], None if layer is None else layer[block], size)
         return table.reshape(shape)
 
     return Mass.of(totals(None)) if rows is None else rows.map(totals)

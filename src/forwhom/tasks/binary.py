@@ -104,6 +104,7 @@ BINARY = Task(
     name="binary",
     read=two_classes.read,
     tally=two_classes.tally,
+    all_scores=two_classes.all_scores,
     scorecard=_scorecard,
     analyses=(performance, gaps, impact, sweeps, calibration, folds),
     advice=(baseline, distributions, same_score, compounding, stratified, operating_points, recalibration),

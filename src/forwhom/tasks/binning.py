@@ -13,7 +13,7 @@ from forwhom.metrics.binning import binning_error
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats
 from forwhom.tallies.outlines import binned, fine_edges, outlined
-from forwhom.tallies.scores import Scores
+from forwhom.tallies.scores import NO_SCORES, Scores
 from forwhom.tallies.tally import Tally
 
 CROWDED = 2.5
@@ -48,7 +48,7 @@ class Binning:
     def of(
         outlines: Tallies, steps: int, shared: Sequence[Floats], thresholds: list[list[Floats]]
     ) -> "Binning":
-        """Every threshold is an edge, so that the counts at it stay exact. It uses the outlines up."""
+        """Every threshold is an edge, so that the counts at it stay exact. It takes the scores out of the outlines."""
         landmarks = [
             [
                 np.concatenate([CERTAINTIES, own, of_model]),
@@ -56,32 +56,37 @@ class Binning:
             ]
             for of_model, (own, *of_classes) in zip(shared, thresholds, strict=True)
         ]
-        edges = {
-            group: [
+        edges = {}
+        for group, by_model in outlines.items():
+            edges[group] = [
                 [
                     fine_edges(scores, steps, marks)
                     for scores, marks in zip(tally.all_scores, own, strict=True)
                 ]
-                for tally, own in zip(outlines.pop(group), landmarks, strict=True)
+                for tally, own in zip(by_model, landmarks, strict=True)
             ]
-            for group in list(outlines)
-        }
+            by_model[:] = (tally.with_scores(NO_SCORES for _ in tally.all_scores) for tally in by_model)
         return Binning(steps, edges)
 
-    def condensed(self, group: GroupId, by_model: list[Tally], crowded: float = CROWDED) -> list[Tally]:
+    def condensed(
+        self, group: GroupId, by_model: list[list[Scores]], crowded: float = CROWDED
+    ) -> list[list[Scores]]:
         def shrunk(scores: Scores, edges: Floats | None) -> Scores:
             if edges is None:
                 return _outlined(scores, self.steps)  # as in the first pass, where it lost nothing
             held = sum(len(side.levels) for side in scores.by_outcome)
             return binned(scores, edges) if held > crowded * len(edges) else scores
 
-        pairs = zip(by_model, self.edges[group], strict=True)
-        return [tally.with_scores(map(shrunk, tally.all_scores, edges)) for tally, edges in pairs]
+        return [list(map(shrunk, *pair)) for pair in zip(by_model, self.edges[group], strict=True)]
 
-    def finish(self, tallies: Tallies, models: Sequence[ModelRecord]) -> None:
-        """Bins what is left, and gives each tally its error. In place, so that they are never held twice."""
+    def finish(
+        self, tallies: Tallies, scores: dict[GroupId, list[list[Scores]]], models: Sequence[ModelRecord]
+    ) -> None:
+        """Moves the scores into their tallies, with their error. Group by group, so that none is held twice."""
         for group, by_model in self.edges.items():
-            found = self.condensed(group, tallies[group], crowded=0)
+            found = map(
+                Tally.with_scores, tallies[group], self.condensed(group, scores.pop(group), crowded=0)
+            )
             tallies[group] = list(map(_with_error, found, by_model, models))
 
 

@@ -31,6 +31,7 @@ from forwhom.metrics.ranking import RANKING_METRICS
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats, Integers, cross_tabulate
 from forwhom.tallies.moments import Moments
+from forwhom.tallies.scores import NO_SCORES, Scores
 from forwhom.tallies.tally import Tally
 from forwhom.tasks.record import Task
 from forwhom.tasks.two_classes import scores_by_outcome
@@ -97,6 +98,19 @@ def _losses(rows: Rows) -> dict[str, Floats]:
     return {"log_loss": probability.log_losses(1, own), "brier": others + probability.squared_errors(1, own)}
 
 
+def _all_scores(rows: Rows) -> list[Scores]:
+    """The likeliest class's, by whether it was right, and then each class's against the rest."""
+    count = len(rows.model["classes"])
+    if rows.score is None or rows.truth is None:
+        return [NO_SCORES] * (1 + count)
+    likeliest = rows.score.argmax(1)
+    confidence = np.take_along_axis(rows.score, likeliest[:, None], 1)[:, 0]
+    return [
+        scores_by_outcome(likeliest == rows.truth, confidence, rows.mass),
+        *(scores_by_outcome(rows.truth == code, rows.score[:, code], rows.mass) for code in range(count)),
+    ]
+
+
 def _tally(rows: Rows) -> Tally:
     assert rows.truth is not None
     count = len(rows.model["classes"])
@@ -106,12 +120,7 @@ def _tally(rows: Rows) -> Tally:
     per_class = [Tally(pairs[code].sum(1), pairs[code]) for code in range(count)]
     if rows.score is None:
         return Tally(table.sum(1), table, classes=tuple(per_class))
-    own_scores = [
-        scores_by_outcome(rows.truth == code, rows.score[:, code], rows.mass) for code in range(count)
-    ]
-    likeliest = rows.score.argmax(1)
-    confidence = np.take_along_axis(rows.score, likeliest[:, None], 1)[:, 0]
-    top_label = scores_by_outcome(likeliest == rows.truth, confidence, rows.mass)
+    top_label, *own_scores = _all_scores(rows)
     means = {key: Moments.of(losses, rows.mass) for key, losses in _losses(rows).items()}
     return Tally(
         table.sum(1),
@@ -180,6 +189,7 @@ MULTICLASS = Task(
     name="multiclass",
     read=_read,
     tally=_tally,
+    all_scores=_all_scores,
     revisit=_covariation,
     scorecard=_scorecard,
     analyses=(performance, gaps, calibration, by_class, folds),

@@ -15,6 +15,7 @@ from forwhom.data.rows import Rows
 from forwhom.findings.record import Rule
 from forwhom.results.records import ModelRecord, Tables
 from forwhom.tallies.mass import Floats, Integers
+from forwhom.tallies.scores import NO_SCORES, Scores
 from forwhom.tallies.tally import Tally
 
 Cells = Callable[[Rows], list[Integers]]
@@ -36,6 +37,8 @@ class Task:
     foreign_keys: tuple[str, ...]
     """Config keys that mean nothing for this task, and are refused."""
     has_classes: bool = True
+    all_scores: Callable[[Rows], list[Scores]] = lambda rows: [NO_SCORES]
+    """That part of the tally alone."""
     revisit: Callable[[Rows, Tally], Tally] | None = None
     """The parts of a tally that can only be taken once the rest of it is known for all the rows."""
     row_analyses: tuple[Callable[[Config, Dataset, Sequence[Partition]], Tables], ...] = ()

@@ -84,6 +84,7 @@ SELECTION = Task(
     name="selection",
     read=two_classes.read,
     tally=two_classes.tally,
+    all_scores=two_classes.all_scores,
     scorecard=_scorecard,
     analyses=(performance, gaps, impact, sweeps, folds),
     advice=(distributions, compounding, stratified),

@@ -1,7 +1,7 @@
 """A task's tallies for every model: of all rows, of each group that may be shown, and of each fold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -14,9 +14,10 @@ from forwhom.analyses.passes import EVERYONE, Division, GroupId, Positions, by_g
 from forwhom.analyses.thresholds import sweep_thresholds
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset
-from forwhom.data.rows import Batch
+from forwhom.data.rows import Batch, Rows
 from forwhom.progress import stage
 from forwhom.tallies.mass import Floats, Mass, cross_tabulate
+from forwhom.tallies.scores import Scores
 from forwhom.tallies.tally import Tally
 from forwhom.tasks.binning import Binning, Tallies, in_outline, shared_edges
 from forwhom.tasks.record import Cells, Task
@@ -26,7 +27,7 @@ TRAINING: GroupId = ("training", 0)
 CROSSED: GroupId = ("crossed", 0)
 MOST_CROSSED_CELLS = 2500
 MOST_ERROR = 1e-4
-OUTLINE_STEPS = (5_000, 20_000, 80_000)
+OUTLINE_STEPS = (12_500, 50_000, 200_000)
 """Tried in turn, until the error is small enough."""
 
 Crossed = dict[tuple[str, str], Mass]
@@ -70,15 +71,13 @@ def tally_all(task: Task, config: Config, dataset: Dataset, partitions: Sequence
 
 def _tallied(task: Task, config: Config, dataset: Dataset, divisions: list[Division], steps: int) -> Tallied:
     """One pass, unless the scores proved too many to keep. Then a second counts them in fine bins."""
-    models, tally = dataset.census.models, task.tally
+    models = dataset.census.models
     cells, shapes = task.watched_cells(models[0], None), _shapes(dataset)
 
     def summarise(batch: Batch, group: GroupId, positions: Positions) -> Any:
         if group == CROSSED:
             return _crossed(shapes, cells, batch) if cells else {}
-        return [
-            tally(rows.take(positions)) for rows in (batch.training if group == TRAINING else batch.models)
-        ]
+        return [task.tally(rows) for rows in _models(batch, group, positions)]
 
     def condense(group: GroupId, found: Any) -> Any:
         return found if group == CROSSED else [in_outline(one, steps) for one in found]
@@ -101,9 +100,18 @@ def _tallied(task: Task, config: Config, dataset: Dataset, divisions: list[Divis
         for position, (model, overall) in enumerate(zip(models, tallies[EVERYONE], strict=True))
     ]
     binning = Binning.of(tallies, steps, shared, thresholds)
-    tallies = by_group(dataset.batches, [*divisions, _training], summarise, binning.condensed)
-    binning.finish(tallies, models)
+
+    def scores_of(batch: Batch, group: GroupId, positions: Positions) -> list[list[Scores]]:
+        return [task.all_scores(rows) for rows in _models(batch, group, positions)]
+
+    binning.finish(
+        tallies, by_group(dataset.batches, [*divisions, _training], scores_of, binning.condensed), models
+    )
     return Tallied(tallies, thresholds, crossed, shared)
+
+
+def _models(batch: Batch, group: GroupId, positions: Positions) -> Iterator[Rows]:
+    return (rows.take(positions) for rows in (batch.training if group == TRAINING else batch.models))
 
 
 def _folds(batch: Batch) -> dict[GroupId, Positions]:

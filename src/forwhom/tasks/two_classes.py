@@ -75,15 +75,19 @@ def scores_by_outcome(is_positive: Flags, scores: Floats, mass: Mass | None) -> 
     return Scores(*(Distribution.of(scores[side], select(mass, side)) for side in sides))
 
 
+def all_scores(rows: Rows) -> list[Scores]:
+    if rows.score is None:
+        return [NO_SCORES]
+    return [scores_by_outcome(outcomes_of(rows).astype(bool), rows.score, rows.mass)]
+
+
 def tally(rows: Rows) -> Tally:
-    truth, confusion, scores = outcomes_of(rows), NO_CONFUSION, NO_SCORES
+    truth, confusion, (scores,) = outcomes_of(rows), NO_CONFUSION, all_scores(rows)
     if rows.prediction is None:
         outcomes = cross_tabulate([truth], (2,), rows.mass)
     else:
         confusion = cross_tabulate([truth, rows.prediction], (2, 2), rows.mass)
         outcomes = confusion.sum(1)
-    if rows.score is not None:
-        scores = scores_by_outcome(truth.astype(bool), rows.score, rows.mass)
     has_losses = rows.model["score_is"] == "probability" and rows.truth is not None
     return Tally(outcomes, confusion, scores, probability_means(scores) if has_losses else {})
 
