@@ -11,7 +11,7 @@ from forwhom.config.fields import Settings, Text, Texts
 
 _SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
-_SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?[^/\s=]*=\S*")
+_SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?\S*")
 
 Location = Path | str
 """A path on this machine, or an fsspec URL."""
@@ -27,7 +27,10 @@ def readable(name: Location) -> str:
 
 
 def last_part(location: Location) -> str:
-    return readable(location.absolute().name) if isinstance(location, Path) else Path(readable(location)).name
+    """In a chain of URLs, such as zip://inner.csv::s3://bucket/all.zip, the first names the data."""
+    if isinstance(location, Path):
+        return readable(location.absolute().name)
+    return Path(next(url for url in readable(location).split("::") if "://" in url)).name
 
 
 class Source(Settings):

@@ -84,7 +84,12 @@ def _remote(url: str) -> tuple[list[Part], bool]:
             "Check the part before `://`, and install the package that fsspec needs for it."
         ) from None
     is_glob = "*" in readable(url)
-    matches = system.glob(path, detail=True) if is_glob else {path: system.info(path)}
+    try:
+        matches = system.glob(path, detail=True) if is_glob else {path: system.info(path)}
+    except FileNotFoundError as error:
+        if error.__cause__ and getattr(error.__cause__, "status", None) != 404:
+            raise error.__cause__ from None  # over HTTP, a refused login or connection comes as this too
+        return [], False
     if not is_glob and matches[path]["type"] == "file":
         return [Part(File(readable(url), path, matches[path]["size"] or 0, system))], False
     found: dict[str, Any] = {}

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 MINUS = "−"
@@ -109,3 +110,8 @@ def sentence(text: str) -> str:
 def series(items: Iterable[str], conjunction: str = "and") -> str:
     *most, last = list(items) or [""]
     return f"{', '.join(most)} {conjunction} {last}" if most else last
+
+
+def bound(value: float) -> str:
+    """Rounded up to one digit, so that it still holds."""
+    return f"{Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(value)):f}"

@@ -3,11 +3,7 @@
 import re
 
 from forwhom.render.figure_words import Figures, FigureWords
-from forwhom.render.formats import (
-    exact,
-    number,
-    sentence,
-)
+from forwhom.render.formats import bound, exact, number, sentence, series
 from forwhom.results.index import Index
 from forwhom.results.records import MISSING_GROUP, GroupKey
 
@@ -111,6 +107,28 @@ class Words(FigureWords):
                     else f"{column} from {start} to under {end}"
                 )
         return " and ".join(phrases)
+
+    @property
+    def approximation(self) -> str:
+        """For data that was too large for memory: which figures are not exact, or are of a sample."""
+        data = self.index.results["data"]
+        if "not_sampled" in data["left_out"]:
+            return (
+                "The data is too large for memory, and fitting needs the rows themselves, "
+                "so the model was fitted and audited on a seeded random sample."
+            )
+        if "binning_error" not in data:
+            return ""
+        streamed = "The data is too large for memory, so it was read in chunks."
+        if not data["binning_error"]:
+            return f"{streamed} Every metric is exact."
+        ranked = ("auc", "average_precision", "miscalibration", "discrimination")
+        terms = [self.term(key) for key in ranked if key in self.index.definitions]
+        return (
+            f"{streamed} Counts, figures at a threshold and losses are exact. Scores were put in fine bins, "
+            f"so {series(terms)} are within {bound(data['binning_error'])} of their exact values "
+            "in every group, and a difference between two is within twice that."
+        )
 
     def fault(self, reason: str) -> str:
         """Why rows were left out: `missing_score` is `no score`."""

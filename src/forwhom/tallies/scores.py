@@ -15,6 +15,21 @@ def _sums_between(values: Floats, cuts: Integers) -> Floats:
     return sums
 
 
+def _cuts_around(scores: Floats, levels: Floats) -> tuple[Integers, Integers]:
+    """Cuts of the scores into a step at each level and one for each run between, and which steps are the levels'."""
+    below = np.searchsorted(scores, levels)
+    through = np.append(0, below)
+    if len(scores):
+        tied = np.flatnonzero(scores.take(below, mode="clip") == levels)
+        through[tied + 1] = np.searchsorted(scores, levels[tied], side="right")
+    own_steps = np.cumsum((below > through[:-1]).view(np.int8) + np.int8(1))
+    own_steps -= 1
+    count = (own_steps[-1] + 1 if len(levels) else 0) + (through[-1] < len(scores))
+    cuts = np.full(count + 1, len(scores))
+    cuts[0], cuts[own_steps + 1], cuts[own_steps] = 0, through[1:], below
+    return cuts, own_steps
+
+
 @dataclass(frozen=True)
 class Distribution:
     """Scores in ascending order. Without `mass`, each stands for one case."""
@@ -134,18 +149,10 @@ class Scores:
         Negatives with no positive between them share a step, which changes no ranking figure.
         """
         own_cuts = self.positive.tie_cuts()
-        levels, negatives = self.positive.levels[own_cuts[:-1]], self.negative.levels
-        below = np.searchsorted(negatives, levels)
-        cuts = np.concatenate([[0], np.repeat(below, 2), [len(negatives)]])
-        if len(negatives):
-            tied = np.flatnonzero(negatives.take(below, mode="clip") == levels)
-            cuts[2 * tied + 2] = np.searchsorted(negatives, levels[tied], side="right")
-        filled = cuts[:-1] < cuts[1:]
-        filled[1::2] = True
-        kept = np.flatnonzero(filled)
-        steps = np.zeros((2, len(kept)))
-        steps[0] = self.negative.between(np.append(cuts[kept], len(negatives))).weight
-        steps[1, np.flatnonzero(kept & 1)] = self.positive.between(own_cuts).weight
+        cuts, own_steps = _cuts_around(self.negative.levels, self.positive.levels[own_cuts[:-1]])
+        steps = np.zeros((2, len(cuts) - 1))
+        steps[0] = self.negative.between(cuts).weight
+        steps[1, own_steps] = self.positive.between(own_cuts).weight
         return steps
 
     def spanning_edges(self, count: int) -> Floats:

@@ -35,10 +35,8 @@ def study_model(
     def measure(group: GroupId) -> Group:
         return measured(keys[group], tallies[group], scorecard, config.confidence)
 
-    # All rows take the most memory to measure, so the smallest groups go beside them.
-    order = sorted(keys, key=lambda group: (group != EVERYONE, tallies[group].size))
     with thread_pool(dataset.census.rows) as pool:
-        groups = dict(zip(order, pool.map(measure, order), strict=True))
+        groups = dict(zip(keys, pool.map(measure, keys), strict=True))
     return Study(
         config,
         model,

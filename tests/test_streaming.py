@@ -1,0 +1,330 @@
+"""Data past the limit of memory gives the same audit, chunk by chunk. The limit is lowered to make it quick."""
+
+import gzip
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from chunked import AUDITS, GROUPS, assert_same, drawn
+from helpers import calibrated
+from sklearn import metrics
+from sklearn.isotonic import IsotonicRegression
+
+import forwhom
+from forwhom import AuditError
+from forwhom.data import blocks, loading
+from forwhom.metrics.binning import binning_error
+from forwhom.render.formats import bound
+from forwhom.results.index import Index
+from forwhom.tallies.outlines import binned, fine_edges, outlined
+from forwhom.tallies.scores import Scores
+from forwhom.tasks import tallying
+from forwhom.tasks.two_classes import scores_by_outcome
+
+BINARY = {"label": "y", "score": "p", "groups": ["g"]}
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    def audit(path, values=2000, **settings):
+        with monkeypatch.context() as patch:
+            patch.setattr(loading, "MOST_HELD_VALUES", values)
+            patch.setattr(blocks, "BLOCK_BYTES", max(values // 4, 64))
+            return forwhom.audit(data=path, **settings)
+
+    return audit
+
+
+@pytest.fixture
+def save(tmp_path):
+    def saved(content, name="data.parquet"):
+        path = tmp_path / name
+        if isinstance(content, str):
+            path.write_bytes(content.encode())
+        elif path.suffix == ".parquet":
+            content.to_parquet(path, row_group_size=len(content) // 7 + 1)
+        else:
+            content.to_csv(path, index=False)
+        return path
+
+    return saved
+
+
+def assert_streams_alike(streamed, path, values=2000, **settings):
+    found = streamed(path, values, **settings).results
+    assert found["data"]["binning_error"] == 0
+    assert_same(found, forwhom.audit(data=path, **settings).results, but=["binning_error"])
+    return Index(found)
+
+
+@pytest.mark.parametrize("name", AUDITS)
+def test_chunks_add_up_to_the_whole(streamed, save, name):
+    world, settings = AUDITS[name]
+    assert_streams_alike(
+        streamed,
+        save(drawn(world, 2000)),
+        30_000 if world != "binary" or "models" in settings else 15_000,
+        **settings,
+        **GROUPS,
+    )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "feather"])
+def test_every_format_streams(streamed, tmp_path, suffix):
+    frame, path = calibrated(900).round(6), tmp_path / f"data.{suffix}"
+    if suffix == "feather":
+        frame.to_feather(path, chunksize=100)
+    else:
+        text = frame.to_json(orient="records", lines=True) if suffix == "jsonl" else frame.to_csv(index=False)
+        path.write_bytes(gzip.compress(text.encode()) if suffix.endswith("gz") else text.encode())
+    index = assert_streams_alike(streamed, path, **BINARY)
+    assert index.metric("auc")["value"] == pytest.approx(metrics.roc_auc_score(frame.y, frame.p), abs=1e-12)
+
+
+@pytest.mark.parametrize("order", ["y", "g", "p"])
+def test_a_sorted_file_leaves_chunks_without_a_class_or_group(streamed, save, order):
+    assert_streams_alike(streamed, save(calibrated(900).sort_values(order)), **BINARY)
+
+
+def test_what_only_a_late_chunk_shows_holds_for_all(streamed, save):
+    frame = calibrated(900).assign(split="1.0")
+    frame.loc[880:, "g"] = "A"  # a rarer spelling
+    frame.loc[890:, "g"] = "late"
+    frame.loc[899, "p"] = 7  # so the score is a rank
+    index = assert_streams_alike(streamed, save(frame, "data.csv"), **BINARY)
+    assert index.model["score_is"] == "rank"
+    assert [group["group"]["g"] for group in index.table("groups")] == ["a", "b", "late"]
+
+    frame.loc[850:, "split"] = "1"  # which `where` then means, in place of 1.0
+    assert assert_streams_alike(streamed, save(frame, "data.csv"), where={"split": 1}, **BINARY).size() == 50
+
+
+def test_a_group_is_withheld_by_its_whole_size(streamed, save):
+    frame = calibrated(900)
+    frame.loc[::90, "g"], frame.loc[5::100, "g"] = "ten", "nine"
+    index = assert_streams_alike(streamed, save(frame), **BINARY)
+    assert index.defined("accuracy", {"g": "ten"}) and not index.defined("accuracy", {"g": "nine"})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_blocks_may_end_anywhere_in_a_text_file(monkeypatch, save, seed):
+    random, frame = np.random.default_rng(seed), calibrated(200, seed)
+    notes = ["plain", '"two\nlines"', '"a ""quote"", and a comma"', '5" nail', '"\n\n\n"', "", "Łódź"]
+    rows = [
+        f"{y},{random.choice(notes)},{p!r},{g},{random.choice(notes)}" for y, p, g in frame.itertuples(False)
+    ]
+    for place in random.integers(0, 200, 3):
+        rows.insert(place, random.choice(["", ",,,,"]))
+    ending = ["\n", "\r\n", "\r"][seed % 3]
+    text = ending.join(["\ufeffA title", "", "y,note,p,g,last", *rows])
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", int(random.integers(5, 300)))
+    found = forwhom.audit(data=save(text, "data.csv"), **BINARY).results
+    assert found["metrics"] == forwhom.audit(frame, **BINARY).results["metrics"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ("1,high,a", "data row 801: 'high' is not a number"),
+        ("1,0.5,a,b", "line 802: the header has 3"),
+        ('1,0.5,"a', "line 802: a quote"),
+    ],
+)
+def test_a_late_fault_is_named_by_its_place_in_the_file(streamed, save, cells, message):
+    rows = calibrated(900).to_csv(index=False).splitlines()
+    rows[801] = cells
+    with pytest.raises(AuditError, match=message):
+        streamed(save("\n".join(rows), "data.csv"), **BINARY)
+
+
+def test_one_decimal_mark_holds_for_every_chunk(streamed, save):
+    def table(first, last):
+        return save("y;d\n" + f"1;{first}\n2;{first}\n" * 300 + f"1;{last}\n2;{last}\n" * 300, "data.csv")
+
+    settings = {"task": "regression", "label": "y", "prediction": "d"}
+    index = assert_streams_alike(streamed, table("0,5", "1.234"), **settings)
+    assert index.metric("mean_error")["value"] == pytest.approx((0.5 + 1234) / 2 - 1.5)
+    with pytest.raises(AuditError, match="decimal mark is ','"):
+        streamed(table("0,5", "0.5"), **settings)
+    with pytest.raises(AuditError, match=r"data row 601: .* Add `decimal"):
+        streamed(table("1", "1,234"), **settings)
+
+
+def test_a_file_that_grows_meanwhile_is_refused(streamed, save, monkeypatch):
+    path = save(calibrated(900), "data.csv")
+
+    def append(description):
+        with path.open("a") as file:
+            file.write("1,0.5,a\n")
+
+    monkeypatch.setattr(tallying, "stage", append)
+    with pytest.raises(AuditError, match="changed while it was read"):
+        streamed(path, **BINARY)
+
+
+def exact_figures(frame, weight=None):
+    y, p = frame.y, frame.p
+    fitted = IsotonicRegression().fit_transform(p.rank(), y, sample_weight=weight)
+    return {
+        "auc": metrics.roc_auc_score(y, p, sample_weight=weight),
+        "average_precision": metrics.average_precision_score(y, p, sample_weight=weight),
+        "miscalibration": np.average((p - y) ** 2 - (fitted - y) ** 2, weights=weight),
+    }
+
+
+SHAPES = {
+    "spread out": lambda p: p,
+    "all under 0.001": lambda p: p / 1000,
+    "crowded at 1": lambda p: 1 - (1 - p) * 1e-7,
+    "half of them tied": lambda p: np.where(p < 0.4, 0.25, p),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_binned_figures_are_within_the_stated_bound_and_the_rest_exact(streamed, save, shape):
+    frame = calibrated(200_000, seed=3)
+    frame = frame.assign(p=SHAPES[shape](frame.p), w=np.random.default_rng(0).gamma(2, 1, len(frame)))
+    frame.loc[:49, "g"] = "tiny"
+    weighted = {"weight": "w"} if shape == "spread out" else {}
+    index = Index(streamed(save(frame), 900_000, recalibrate=False, **BINARY, **weighted).results)
+    stated = index.results["data"]["binning_error"]
+    assert 0 < stated <= 1e-4
+    for group, rows in [({}, frame), *(({"g": name}, rows) for name, rows in frame.groupby("g"))]:
+        weight = rows.w if weighted else pd.Series(1.0, rows.index)
+        for key, exact in exact_figures(rows, weight).items():
+            assert index.metric(key, group)["value"] == pytest.approx(exact, abs=stated), key
+        by_tenth = ((rows.p - rows.y) * weight).groupby(np.digitize(rows.p, np.arange(1, 10) / 10)).sum()
+        assert index.metric("ece", group)["value"] == pytest.approx(
+            by_tenth.abs().sum() / weight.sum(), rel=1e-8
+        )
+        exact_loss = metrics.log_loss(rows.y, rows.p, sample_weight=weight)
+        assert index.metric("log_loss", group)["value"] == pytest.approx(exact_loss, rel=1e-9)
+        for row in index.of("sweeps", group)[::3]:
+            chosen = weight * (rows.p >= row["threshold"])
+            assert (row["tp"], row["fp"]) == pytest.approx(
+                (chosen @ rows.y, chosen @ (1 - rows.y)), rel=1e-9, abs=1e-6
+            )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_bound_holds_however_coarse_the_bins(seed):
+    random = np.random.default_rng(seed)
+    p = random.random(400).round(int(random.integers(1, 5)))
+    frame = pd.DataFrame(
+        {"p": p, "y": random.random(400) < [p, 1 - p, p > 0.5, p * 20 % 1][seed % 4]}
+    ).astype(float)
+    scores, edges = scores_by_outcome(frame.y.to_numpy() > 0, p, None), np.unique(random.choice(p, 6))
+    edges = np.union1d(edges, np.nextafter(edges[:2], 1))
+    coarse = frame.assign(p=np.digitize(p, edges))
+    exact, rough = exact_figures(frame), exact_figures(coarse)
+    rough["miscalibration"] += ((p - frame.y) ** 2 - (coarse.p - frame.y) ** 2).mean()
+    error = binning_error(binned(scores, edges), edges, True)
+    assert rough == pytest.approx(exact, abs=error + 1e-12)
+
+
+def test_binning_the_parts_equals_binning_the_whole():
+    frame = calibrated(5000)
+    parts = [
+        scores_by_outcome(part.y.to_numpy() > 0, part.p.to_numpy(), None) for _, part in frame.groupby("g")
+    ]
+    whole = parts[0] + parts[1]
+    edges = fine_edges(Scores(*(outlined(side, 50) for side in whole.by_outcome)), 50, np.empty(0))
+    by_parts, at_once = binned(binned(parts[0], edges) + parts[1], edges), binned(whole, edges)
+    for found, expected in zip(by_parts.by_outcome, at_once.by_outcome, strict=True):
+        assert len(found.levels) <= 102
+        np.testing.assert_allclose(found.levels, expected.levels, rtol=1e-12)
+        np.testing.assert_array_equal(found.mass.cases, expected.mass.cases)
+
+
+def test_bins_that_prove_too_coarse_are_made_finer(streamed, save, monkeypatch):
+    monkeypatch.setattr(tallying, "OUTLINE_STEPS", (100, 12_500))
+    assert streamed(save(calibrated(20_000)), 90_000, **BINARY).results["data"]["binning_error"] <= 1e-4
+
+
+@pytest.fixture
+def coarse(monkeypatch):
+    monkeypatch.setattr(tallying, "OUTLINE_STEPS", (500,))
+
+
+def test_the_share_above_the_median_is_exact(streamed, save, coarse):
+    frame = drawn("binary", 20_001)
+    index = Index(streamed(save(frame), 60_000, score="rank", groups=["g"]).results)
+    for name, rows in frame.groupby("g"):
+        assert index.metric("scoring_rate", {"g": name})["k"] == (rows["rank"] > frame["rank"].median()).sum()
+
+
+def test_binning_invents_no_difference_between_models_that_rank_alike(streamed, save, coarse):
+    models = {"a": {"score": "p"}, "b": {"score": "rank"}}
+    results = streamed(save(drawn("binary", 20_000)), 90_000, label="y", models=models, groups=["h"]).results
+    found = results["comparisons"] + results["group_comparisons"]
+    assert any(one["difference"] for one in found)
+    assert all(one["p_value"] == 1 and one["low"] < 0 < one["high"] for one in found)
+
+
+@pytest.mark.parametrize("name", ["weights and gaps in the data", "multiclass", "regression"])
+def test_every_task_keeps_its_figures_when_binned(streamed, save, coarse, name):
+    world, settings = AUDITS[name]
+    path = save(drawn(world, 20_000))
+    found = streamed(path, 150_000, groups=["g"], **settings).results
+    exact = forwhom.audit(data=path, groups=["g"], **settings).results
+    for own, expected in zip(found["metrics"], exact["metrics"], strict=True):
+        is_ranked = own["metric"].endswith(("auc", "average_precision", "miscalibration", "discrimination"))
+        leeway = found["data"]["binning_error"] * is_ranked + 1e-9
+        assert own["value"] == pytest.approx(expected["value"], abs=leeway, rel=1e-9), own
+
+
+def test_the_rows_are_never_all_in_memory(streamed, save, coarse):
+    streamed(save(calibrated(2000)), **BINARY)  # so that imports are not counted
+    path = save(pd.concat([calibrated(500_000)] * 8))
+    tracemalloc.start()
+    try:
+        rows = streamed(path, 2_000_000, **BINARY).results["data"]["rows_used"]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * rows  # less than one copy of the scores
+
+
+def test_the_outputs_state_the_bound(streamed, save, tmp_path):
+    audit = streamed(save(calibrated(80_000)), 300_000, **BINARY)
+    paths = {
+        kind: tmp_path / f"{kind}.{suffix}"
+        for kind, suffix in {"html": "html", "card": "md", "summary": "md"}.items()
+    }
+    audit.save(json=tmp_path / "results.json", **paths)
+    stated = bound(audit.results["data"]["binning_error"])
+    assert audit.results["data"]["binning_error"] <= float(stated) <= 1e-4
+    for path in paths.values():
+        assert f"discrimination are within {stated} of their exact values" in path.read_text("utf-8")
+    assert forwhom.load(tmp_path / "results.json").results == json.loads(
+        (tmp_path / "results.json").read_text("utf-8")
+    )
+
+
+def test_discover_searches_a_sample_and_says_so(streamed, save, tmp_path):
+    frame = drawn("binary", 40_000)
+    frame.loc[frame.age > 70, "y"] = (frame.p < 0.5).astype(int)
+    audit = streamed(save(frame), 90_000, label="y", score="p", discover=["age", "h"])
+    (search,) = audit.results["slice_search"]
+    assert search["sampled_from"] == audit.results["data"]["rows_used"] == 40_000
+    assert search["searched_cases"] + search["confirming_cases"] == pytest.approx(90_000 // 5 // 2, rel=0.05)
+    assert audit.results["slices"][0]["conditions"][0]["start"] == pytest.approx(71, abs=2)
+    assert "seeded random sample of the 40,000" in audit.save(tmp_path / "out.html")[0].read_text("utf-8")
+
+
+def test_fit_samples_the_audited_rows_and_keeps_rare_training_rows(streamed, save, tmp_path):
+    frame = drawn("binary", 40_000).assign(split=np.where(np.arange(40_000) % 100, "test", "train"))
+    path, fit = (
+        save(frame),
+        {"features": ["rank"], "train": {"split": "train"}, "grid": {"C": 1}, "estimator": "logistic"},
+    )
+    audit = streamed(path, 40_000, label="y", fit=fit)
+    data = audit.results["data"]
+    assert audit.results["fit"][0]["cases"] == data["left_out"]["training"] == 400
+    assert data["rows_used"] == pytest.approx(40_000 // 4 // 2, rel=0.05)
+    assert data["rows_read"] == data["rows_used"] + data["left_out"]["not_sampled"] + 400 == 40_000
+    assert streamed(path, 40_000, label="y", fit=fit).results == audit.results
+    assert "rows_left_out" not in {finding["kind"] for finding in audit.results["findings"]}
+    assert "A random sample of" in audit.save(tmp_path / "out.html")[0].read_text("utf-8")
