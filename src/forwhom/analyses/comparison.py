@@ -1,8 +1,8 @@
 """Each other model against the audited one, overall and within each group."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from forwhom.analyses.figures import number
 from forwhom.analyses.grouping import Partition, shown_groups
@@ -14,7 +14,8 @@ from forwhom.data.rows import Batch, Rows
 from forwhom.inference.paired import Contrast
 from forwhom.inference.significance import holm
 from forwhom.results.records import ComparisonRecord, Tables
-from forwhom.tallies.mass import Floats
+
+Figures = TypeVar("Figures")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Side:
 
     rows: Rows
     whole: Group
+    _found: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
-    @cached_property
-    def placements(self) -> list[Floats]:
-        """By outcome: for each row, the share of the other outcome that scores lower."""
-        assert self.rows.score is not None and self.rows.truth is not None
-        rivals = enumerate(self.whole.tally.scores.by_outcome[::-1])
-        return [own.shares_below(self.rows.score[self.rows.truth == outcome]) for outcome, own in rivals]
+    def once(self, per_row: Callable[["Side"], Figures]) -> Figures:
+        """The audited model meets every other, and need not be gone through again for each."""
+        if per_row not in self._found:
+            self._found[per_row] = per_row(self)
+        found: Figures = self._found[per_row]
+        return found
 
 
 Pairing = Callable[[Side, Side, Config], dict[str, Contrast]]
@@ -47,10 +49,11 @@ def comparisons(
     wholes = dict(zip(keys, zip(*(study.overall_and_groups for study in studies), strict=True), strict=True))
 
     def contrasts(batch: Batch, group: GroupId, positions: Positions) -> list[dict[str, Contrast]]:
-        first, *others = (
+        sides = (
             Side(rows.take(positions), whole) for rows, whole in zip(batch.models, wholes[group], strict=True)
         )
-        return [pair(first, other, config) for other in others]
+        first = next(sides)
+        return [pair(first, other, config) for other in sides]
 
     found = by_group(dataset.batches, [everyone, *(one.shown_rows for one in singles)], contrasts)
     overall: list[ComparisonRecord] = []

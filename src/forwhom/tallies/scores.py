@@ -15,13 +15,20 @@ def _sums_between(values: Floats, cuts: Integers) -> Floats:
     return sums
 
 
+def _runs_of(values: Floats, scores: Floats) -> tuple[Integers, Integers]:
+    """Where each value's equals start and end among the sorted scores. Most have none, which saves a search."""
+    starts = np.searchsorted(scores, values)
+    ends = starts.copy()
+    if len(scores):
+        tied = np.flatnonzero(scores.take(starts, mode="clip") == values)
+        ends[tied] = np.searchsorted(scores, values[tied], side="right")
+    return starts, ends
+
+
 def _cuts_around(scores: Floats, levels: Floats) -> tuple[Integers, Integers]:
     """Cuts of the scores into a step at each level and one for each run between, and which steps are the levels'."""
-    below = np.searchsorted(scores, levels)
-    through = np.append(0, below)
-    if len(scores):
-        tied = np.flatnonzero(scores.take(below, mode="clip") == levels)
-        through[tied + 1] = np.searchsorted(scores, levels[tied], side="right")
+    below, through = _runs_of(levels, scores)
+    through = np.append(0, through)
     own_steps = np.cumsum((below > through[:-1]).view(np.int8) + np.int8(1))
     own_steps -= 1
     count = (own_steps[-1] + 1 if len(levels) else 0) + (through[-1] < len(scores))
@@ -63,7 +70,7 @@ class Distribution:
         """For each value, the share of the weight that scores lower. Ties count half."""
         order = np.argsort(values)  # a search for rising values stays in the processor's cache
         rising, shares = values[order], np.empty(len(values))
-        first, last = np.searchsorted(self.levels, rising), np.searchsorted(self.levels, rising, "right")
+        first, last = _runs_of(rising, self.levels)
         if self.mass is not None:
             running = np.append(0, np.cumsum(self.mass.weight))
             first, last = running[first], running[last]

@@ -30,7 +30,7 @@ from forwhom.metrics.ranking import RANKING_METRICS
 from forwhom.metrics.record import Metric
 from forwhom.metrics.selection import IMPACT_RATIO, favourable
 from forwhom.results.records import ModelRecord
-from forwhom.tallies.mass import cross_tabulate
+from forwhom.tallies.mass import Floats, cross_tabulate
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.tally import Tally
 from forwhom.tasks import two_classes
@@ -74,6 +74,19 @@ def _always_the_commoner_class(model: ModelRecord, overall: Tally) -> Tally:
     )
 
 
+def _placements(side: Side) -> list[Floats]:
+    """By outcome: for each row, the share of the other outcome that scores lower."""
+    assert side.rows.score is not None
+    truth, rivals = two_classes.outcomes_of(side.rows), side.whole.tally.scores.by_outcome[::-1]
+    return [rivals[outcome].shares_below(side.rows.score[truth == outcome]) for outcome in (0, 1)]
+
+
+def _losses(side: Side) -> dict[str, Floats]:
+    assert side.rows.score is not None
+    given = np.abs(1 - two_classes.outcomes_of(side.rows) - side.rows.score)  # to what happened
+    return {"log_loss": log_losses(1, given), "brier": squared_errors(1, given)}
+
+
 def _pair(first_side: Side, other_side: Side, config: Config) -> dict[str, Contrast]:
     first, other = first_side.rows, other_side.rows
     truth, mass = two_classes.outcomes_of(first), first.mass
@@ -81,16 +94,17 @@ def _pair(first_side: Side, other_side: Side, config: Config) -> dict[str, Contr
     if first.score is not None and other.score is not None:
         before, after = (side.whole.estimates["auc"] for side in (first_side, other_side))
         if not before.undefined:
-            placements = enumerate(zip(first_side.placements, other_side.placements, strict=True))
+            placements = enumerate(zip(first_side.once(_placements), _placements(other_side), strict=True))
             shifts = (
                 Moments.of(new - old, mass and mass[truth == outcome]) for outcome, (old, new) in placements
             )
             slack = first_side.whole.tally.binning_error + other_side.whole.tally.binning_error
             found["auc"] = OfAucs(after.value - before.value, slack, *shifts)
         if first.model["score_is"] == other.model["score_is"] == "probability":
-            given = [np.where(truth, score, 1 - score) for score in (first.score, other.score)]
-            for key, loss in {"log_loss": log_losses, "brier": squared_errors}.items():
-                found[key] = OfMeans.of(loss(1, given[0]), loss(1, given[1]), mass)
+            theirs = _losses(other_side)
+            found |= {
+                key: OfMeans.of(own, theirs[key], mass) for key, own in first_side.once(_losses).items()
+            }
     if first.prediction is not None and other.prediction is not None:
         joint = cross_tabulate([truth, first.prediction, other.prediction], (2, 2, 2), mass)
         metrics: list[Any] = [confusion.ACCURACY, confusion.PRECISION, confusion.RECALL, FPR, confusion.F1]
