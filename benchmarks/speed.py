@@ -1,24 +1,32 @@
-"""Whole-process time and peak memory, side by side with other tools, as Markdown tables.
+"""Every table of docs/performance.md, as Markdown.
 
-uv run python benchmarks/speed.py BASELINES [--only NAME ...]
+uv run python benchmarks/speed.py BASELINES [--only TABLE ...]
 
 BASELINES is the folder with gen.py and the run_*.py scripts. Each peer gets an environment of its own.
+It needs Linux, a quiet machine and 6 GB of free disk.
 """
 
 import argparse
-import os
+import compileall
+import json
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import yaml
-from worlds import WORLDS
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from distributed import LocalCluster
+from pyarrow import csv, parquet
+from shapes import GROUPS, SHAPES
+from timing import FORWHOM, fastest, heading, report, row, timed, watched
 
-FORWHOM = str(Path(sys.executable).with_name("forwhom"))
-GROUPS = ["region", "sex", "age_band"]
+import forwhom
+
+WORKLOAD = {"label": "label", "score": "score", "groups": list(GROUPS)}
 SIZES = {"10k.csv": 10_000, "1M.csv": 1_000_000, "10M.parquet": 10_000_000}
 PEERS = {
     "evidently": (["evidently==0.7.23", "pandas<3"], "-o"),
@@ -26,43 +34,13 @@ PEERS = {
     "aequitas": (["aequitas==1.1.0"], "--json"),
     "fairlearn": (["fairlearn==0.15.0"], "--json"),
 }
-LONG_RUN = 15
-
-
-def timed(command, folder, **variables):
-    """Seconds and megabytes of the fastest of three runs, or of one long one."""
-    runs = []
-    while len(runs) < 3 and not (runs and runs[0][0] > LONG_RUN):
-        start = time.perf_counter()
-        environment = os.environ | {"DO_NOT_TRACK": "1", **variables}
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, **quiet)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"failed: {command}")
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return min(runs)
-
-
-def audit(folder, option, **config):
-    (folder / "audit.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
-    return timed([FORWHOM, "report", "audit.yaml", option, "out"], folder)
-
-
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def peers(baselines, folder):
+    """forwhom is timed again beside each peer, since a shared machine's speed drifts."""
     for name, rows in SIZES.items():
         subprocess.run([sys.executable, baselines / "gen.py", str(rows), folder / name, "1"], check=True)
-    workload = {"label": "label", "score": "score", "groups": GROUPS}
-    own = {
-        option: [audit(folder, option, data=name, **workload) for name in SIZES]
-        for option in ("-o", "--json")
-    }
-    for option, runs in own.items():
-        row(f"forwhom `{option}`", *(f"{seconds:.2f} s, {memory:,.0f} MB" for seconds, memory in runs))
+    heading("", *SIZES)
     for peer, (packages, option) in PEERS.items():
         python = folder / peer / "bin/python"
         subprocess.run(["uv", "venv", "-q", folder / peer], check=True)
@@ -70,59 +48,155 @@ def peers(baselines, folder):
             ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", python, "pyarrow", *packages],
             check=True,
         )
-        names = list(SIZES)[: 1 if peer == "fairlearn" else None]
-        times = [
-            timed([python, baselines / f"run_{peer}.py", name, "out"], folder, N_BOOT="100")[0]
-            for name in names
+        cells = []
+        for name in list(SIZES)[: 1 if peer == "fairlearn" else None]:
+            ours = timed(report(folder, option, WORKLOAD | {"data": name}), folder)
+            theirs = timed([python, baselines / f"run_{peer}.py", name, "out"], folder, N_BOOT="100")
+            cells.append(f"{ours:.2f} s against {theirs:.1f} s: {theirs / ours:.1f}×")
+        row(f"`{option}` against {peer}", *cells)
+    for option in ("--json", "-o"):
+        peaks = (watched(report(folder, option, WORKLOAD | {"data": name}), folder)[1] for name in SIZES)
+        row(f"Peak memory, `{option}`", *(f"{peak:.2f} GB" for peak in peaks))
+
+
+def shapes(baselines, folder):
+    heading(
+        "",
+        "HTML, 20,000 rows",
+        "HTML, 2 million",
+        "`--json`, 2 million",
+        "Python, 200,000",
+        "Python, 2 million",
+    )
+    for name, shape in SHAPES.items():
+        times = []
+        for rows, options in {20_000: ["-o"], 2_000_000: ["-o", "--json"]}.items():
+            frame, config = shape(np.random.default_rng(rows), rows)
+            frame.to_parquet(folder / "data.parquet")
+            times += [
+                timed(report(folder, one, config | {"data": "data.parquet"}), folder, 2) for one in options
+            ]
+        times += [
+            fastest(partial(forwhom.audit, part, **config), 2) for part in (frame[: len(frame) // 10], frame)
         ]
+        row(name, *times)
+
+
+def inputs(baselines, folder):
+    def uneven(frame, path):
+        path.write_text(frame.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1))
+
+    def wide(frame, path):
+        filler = pa.array(np.arange(len(frame)) % 10)
+        table = pa.table(
+            {**{f"x{place}": filler for place in range(495)}, **{name: frame[name] for name in frame}}
+        )
+        (csv.write_csv if path.suffix == ".csv" else parquet.write_table)(table, path)
+
+    to_csv = partial(pd.DataFrame.to_csv, index=False)
+    writers = {
+        "Parquet": ("a.parquet", pd.DataFrame.to_parquet),
+        "Feather": ("a.feather", pd.DataFrame.to_feather),
+        "CSV": ("a.csv", to_csv),
+        "CSV, gzipped": ("a.csv.gz", partial(to_csv, compression={"method": "gzip", "compresslevel": 1})),
+        "CSV, decimal commas": ("b.csv", partial(to_csv, sep=";", decimal=",")),
+        "CSV, a comma ending each row": ("c.csv", uneven),
+        "JSON Lines": ("a.jsonl", partial(pd.DataFrame.to_json, orient="records", lines=True)),
+        "Parquet, 500 columns": ("b.parquet", wide),
+        "CSV, 500 columns": ("d.csv", wide),
+        "Workbook, a tenth of the rows": (
+            "a.xlsx",
+            lambda frame, path: frame[: len(frame) // 10].to_excel(path),
+        ),
+    }
+    drawn = [SHAPES["Binary"](np.random.default_rng(rows), rows) for rows in (20_000, 1_000_000)]
+    heading("", "20,000 rows", "1 million")
+    for name, (file, write) in writers.items():
+        times = []
+        for frame, config in drawn:
+            write(frame, folder / file)
+            times.append(timed(report(folder, "--json", config | {"data": file}), folder, 2))
+        row(name, *times)
+    times = []
+    for frame, config in drawn:
+        frame.drop(columns="p").to_csv(folder / "a.csv", index_label="id")
+        frame.p.sample(frac=1, random_state=0).to_csv(folder / "b.csv", index_label="id")
+        joined = config | {"data": "a.csv", "join": {"path": "b.csv", "key": "id"}}
+        times.append(timed(report(folder, "--json", joined), folder, 2))
+    row("Two CSV files, joined", *times)
+    for name, convert in {"pandas": pd.DataFrame, "Polars": pl.from_pandas, "Arrow": pa.table}.items():
         row(
-            peer,
-            *(
-                f"{theirs:.1f} s: {theirs / ours[0]:.1f}×"
-                for theirs, ours in zip(times, own[option], strict=False)
-            ),
+            f"{name}, in Python",
+            *(fastest(partial(forwhom.audit, convert(frame), **config)) for frame, config in drawn),
         )
 
 
-def tasks(baselines, folder):
-    for rows in (1000, 1_000_000):
-        random = np.random.default_rng(rows)
-        for task, (draw, _, settings) in WORLDS.items():
-            groups = {
-                name: random.choice(list("abcdef")[:count], rows)
-                for name, count in zip(GROUPS, (6, 2, 4), strict=True)
-            }
-            frame = draw(random, rows).assign(**groups)
-            config = {"data": "data.parquet", "label": "y", "groups": GROUPS, **settings}
-            config.pop("recalibrate", None)
-            variants = {task: config}
-            if task == "binary":
-                frame = frame.assign(q=(frame.p + random.random(rows)) / 2, fold=random.integers(0, 5, rows))
-                bare = {key: value for key, value in config.items() if key != "score"}
-                variants |= {
-                    "no label": {key: value for key, value in config.items() if key != "label"},
-                    "two models": bare | {"models": {"a": {"score": "p"}, "b": {"score": "q"}}},
-                    "five folds": config | {"fold": "fold"},
-                    "weights": config | {"weight": "q"},
-                    "recalibration": config | {"score": "q"},
-                    "discover": config | {"discover": [*GROUPS, "q", "fold"]},
-                }
-            frame.to_parquet(folder / "data.parquet")
-            for name, variant in variants.items():
-                row(
-                    name,
-                    f"{rows:,}",
-                    *(f"{audit(folder, option, **variant)[0]:.2f} s" for option in ("--json", "-o")),
-                )
+def outputs(baselines, folder):
+    frame, config = SHAPES["Binary"](np.random.default_rng(0), 20_000)
+    frame.to_parquet(folder / "data.parquet")
+    audit = forwhom.audit(frame, **config)
+    heading("", "Command", "`save`, in Python")
+    for kind in ("html", "json", "card", "summary", "junit", "handout"):
+        option = "-o" if kind == "html" else f"--{kind}"
+        command = report(folder, option, config | {"data": "data.parquet"})
+        row(
+            f"`{option}`",
+            timed(command, folder),
+            fastest(partial(audit.save, **{kind: folder / f"{kind}.md"})),
+        )
+    row("`--help`", timed([FORWHOM, "--help"], folder, 10), "")
+    row(
+        "An error in the config",
+        timed(report(folder, "-o", config | {"lable": "y"}), folder, 10, status=2),
+        "",
+    )
 
 
-TABLES = {"peers": peers, "tasks": tasks}
+def beyond_memory(baselines, folder):
+    def written(shape, millions, file):
+        writer = None
+        for seed in range(millions):
+            frame, config = SHAPES[shape](np.random.default_rng(seed), 1_000_000)
+            table = pa.Table.from_pandas(frame)
+            writer = writer or (csv.CSVWriter if file.endswith("csv") else parquet.ParquetWriter)(
+                folder / file, table.schema
+            )
+            writer.write_table(table)
+        writer.close()
+        return config | {"data": file}
+
+    def measured(config):
+        seconds, peak = watched(report(folder, "--json", config), folder, every=0.1)
+        return f"{seconds:.1f} s, {peak:.2f} GB"
+
+    def bound():
+        return f"{json.loads((folder / 'out').read_text())['data']['binning_error']:.6f}"
+
+    heading("", "10 million rows", "100 million", "Bound")
+    for shape, file in [
+        *((one, "data.parquet") for one in ("Regression", "Four classes", "No label")),
+        ("Binary", "data.csv"),
+    ]:
+        cells = [measured(written(shape, millions, file)) for millions in (10, 100)]
+        row(f"{shape}, {file.removeprefix('data.')}", *cells, bound())
+        (folder / file).unlink()
+    cells = [measured(config := written("Binary", millions, "data.parquet")) for millions in (10, 100)]
+    row("Binary, parquet", *cells, bound())
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        on_cluster = report(folder, "--json", config | {"scheduler": cluster.scheduler_address})
+        row("The same on two Dask workers", "", timed(on_cluster, folder), bound())
+
+
+TABLES = {table.__name__: table for table in (peers, shapes, inputs, outputs, beyond_memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("baselines", type=Path)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     arguments = parser.parse_args()
+    compileall.compile_dir(Path(forwhom.__file__).parent, quiet=1)  # as installing a wheel would
     for table in arguments.only:
         with tempfile.TemporaryDirectory() as scratch:
             TABLES[table](arguments.baselines.resolve(), Path(scratch))

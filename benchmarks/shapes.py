@@ -1,0 +1,71 @@
+"""Audits of many shapes, to time. Each gives a frame of so many rows, and its config."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from worlds import WORLDS
+
+GROUPS = {"region": 6, "sex": 2, "age_band": 4}
+
+
+def of_world(world, random, rows):
+    draw, _, settings = WORLDS[world]
+    groups = {
+        name: pd.Categorical.from_codes(random.integers(0, count, rows), list("abcdef")[:count])
+        for name, count in GROUPS.items()
+    }
+    config = {"label": "y", "groups": list(GROUPS), **settings}
+    config.pop("recalibrate", None)
+    return draw(random, rows).assign(**groups), config
+
+
+def binary_with(columns=lambda frame, random: {}, **changes):
+    """A change to None drops the key."""
+
+    def shape(random, rows):
+        frame, config = of_world("binary", random, rows)
+        config = {key: value for key, value in (config | changes).items() if value is not None}
+        return frame.assign(**columns(frame, random)), config
+
+    return shape
+
+
+def noisier(frame, random):
+    return (frame.p + random.random(len(frame))) / 2
+
+
+def hundred_classes(random, rows):
+    """A tenth of the rows, since each has a hundred probabilities."""
+    frame, _ = of_world("binary", random, rows // 10)
+    p, names = softmax(random.normal(0, 2, (len(frame), 100)), axis=1), [f"c{code}" for code in range(100)]
+    drawn = (random.random((len(frame), 1)) > p.cumsum(1)[:, :-1]).sum(1)
+    frame = pd.concat([frame.assign(y=np.array(names)[drawn]), pd.DataFrame(p, columns=names)], axis=1)
+    return frame, {"label": "y", "probabilities": dict(zip(names, names, strict=True)), "groups": ["region"]}
+
+
+SHAPES = {
+    "Binary": binary_with(),
+    "with weights": binary_with(lambda frame, random: {"w": noisier(frame, random)}, weight="w"),
+    "with heavy ties": binary_with(lambda frame, random: {"p": frame.p.round(2)}),
+    "with five folds": binary_with(lambda frame, random: {"f": random.integers(0, 5, len(frame))}, fold="f"),
+    "with five models": binary_with(
+        lambda frame, random: {name: noisier(frame, random) for name in "qrst"},
+        score=None,
+        models={name: {"score": name} for name in "pqrst"},
+    ),
+    "with 1,000 groups": binary_with(
+        lambda frame, random: {
+            "site": pd.Categorical(random.integers(0, 1000, len(frame))).rename_categories("s{}".format)
+        },
+        groups=["site"],
+    ),
+    "recalibrated": binary_with(lambda frame, random: {"p": frame.p**2}, recalibrate=True),
+    "with `discover`": binary_with(
+        lambda frame, random: {"x": random.normal(size=len(frame)), "z": random.integers(0, 90, len(frame))},
+        discover=[*GROUPS, "x", "z"],
+    ),
+    "No label": binary_with(label=None),
+    "Four classes": lambda random, rows: of_world("multiclass", random, rows),
+    "100 classes, a tenth of the rows": hundred_classes,
+    "Regression": lambda random, rows: of_world("regression", random, rows),
+}
