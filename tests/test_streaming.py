@@ -328,3 +328,10 @@ def test_fit_samples_the_audited_rows_and_keeps_rare_training_rows(streamed, sav
     assert streamed(path, 40_000, label="y", fit=fit).results == audit.results
     assert "rows_left_out" not in {finding["kind"] for finding in audit.results["findings"]}
     assert "A random sample of" in audit.save(tmp_path / "out.html")[0].read_text("utf-8")
+
+
+def test_fit_draws_a_smaller_sample_if_its_features_are_wide(streamed, save, monkeypatch):
+    monkeypatch.setattr("forwhom.fitting.rows.MOST_CELLS", 9000)
+    fit = {"features": ["g"], "estimator": "logistic", "grid": {"C": 1}}  # six indicators
+    data = streamed(save(drawn("binary", 20_000)), 30_000, label="y", fit=fit).results["data"]
+    assert 300 < data["rows_used"] <= 9000 / 6

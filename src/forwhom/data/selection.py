@@ -87,7 +87,9 @@ class _Drawn:
         return _Drawn(self.tables + other.tables, self.left_out + other.left_out)
 
 
-def sampled(tables: Chunks[Table], config: Config, roles: Callable[[Table], list[Flags]]) -> Table:
+def sampled(
+    tables: Chunks[Table], config: Config, roles: Callable[[Table], list[Flags]], most: int = MOST_SAMPLED
+) -> Table:
     """All the rows, or of large data a seeded sample. Each role is sampled apart, so that a rare one is kept.
 
     No row has two roles. One with none may be left out as `where`, and one that is not drawn is `not_sampled`.
@@ -96,7 +98,7 @@ def sampled(tables: Chunks[Table], config: Config, roles: Callable[[Table], list
         whole: Table = tables.chunk
         return whole
     sizes = tables.total(lambda table: np.sum(roles(table), axis=1))
-    most = min(MOST_SAMPLED, most_held_rows(config) // 2) if tables.is_large else sizes.sum()
+    most = min(most, most_held_rows(config) // 2) if tables.is_large else sizes.sum()
     rates = most / np.maximum(sizes, 1)
 
     def draw(table: Table) -> _Drawn:

@@ -14,7 +14,7 @@ from forwhom.data.chunks import Chunks, Whole
 from forwhom.data.classes import MISSING, class_codes, many_classes, read_classes, two_classes
 from forwhom.data.column import Column
 from forwhom.data.rows import read_mass
-from forwhom.data.selection import in_training, sampled
+from forwhom.data.selection import MOST_SAMPLED, in_training, sampled
 from forwhom.data.table import Table
 from forwhom.data.vocabulary import Vocabulary
 from forwhom.errors import AuditError, quoted
@@ -31,7 +31,7 @@ MOST_CELLS = 10**8
 
 
 def fitted(
-    task: str, config: Config, fit: Fit, chunks: Chunks[Table], source: str
+    task: str, config: Config, fit: Fit, chunks: Chunks[Table], source: str, most: int = MOST_SAMPLED
 ) -> tuple[Config, Chunks[Table], Tables]:
     stage("Fitting the model")
     assert config.label is not None
@@ -40,7 +40,9 @@ def fitted(
     for key in ("threshold", "score_is") if task != "binary" else ():
         if getattr(config, key) is not None:
             raise AuditError(f"`{key}` applies to a binary model, and this one is {task}. Remove it.")
-    table = sampled(chunks, config, lambda table: list(_roles(config, fit, table)[: 2 if fit.train else 1]))
+    table = sampled(
+        chunks, config, lambda table: list(_roles(config, fit, table)[: 2 if fit.train else 1]), most
+    )
     learns, audited = _roles(config, fit, table)
     _check_roles(config, fit, table, learns, source)
     used = learns | audited
@@ -61,7 +63,11 @@ def fitted(
     )
     learns &= ~np.any([truth == MISSING if classes else np.isnan(truth), *unweighable.values()], axis=0)
     _check_rows(problem, learns, config, fit, table)
-    _check_size(problem, fit)
+    degree = max(int(candidate.get("degree") or 1) for candidate in fit.candidates(problem.estimator))
+    width = widest_encoding(problem.features, degree)
+    if chunks.is_large and width <= MOST_COLUMNS and width * len(table) > MOST_CELLS:
+        return fitted(task, config, fit, chunks, source, min(MOST_CELLS // width // 3, most // 2))
+    _check_size(width, len(table), degree)
     predicted, tables = choose(problem, learns, fit)
     # Such rows are left out later, and for their own fault: no weight, say, rather than no prediction.
     predicted[np.isnan(predicted[:, 0])] = 1 / predicted.shape[1]
@@ -135,9 +141,7 @@ def _check_rows(problem: Problem, learns: Flags, config: Config, fit: Fit, table
         )
 
 
-def _check_size(problem: Problem, fit: Fit) -> None:
-    degree = max(int(candidate.get("degree") or 1) for candidate in fit.candidates(problem.estimator))
-    width, rows = widest_encoding(problem.features, degree), len(problem.truth)
+def _check_size(width: int, rows: int, degree: int) -> None:
     if width > MOST_COLUMNS or width * rows > MOST_CELLS:
         raise AuditError(
             f"`fit.features`{f' at degree {degree}' if degree > 1 else ''} would become {width:,} columns, "
