@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from forwhom.findings.groups import story_of
 from forwhom.findings.pairs import leading, pair_facts, reach
-from forwhom.findings.record import finding
+from forwhom.findings.record import MOST_NAMED, finding
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
 
-MOST_NAMED = 3
 WEAK_RECALL = 0.5
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from forwhom.findings.record import finding
+from forwhom.findings.record import MOST_NAMED, finding
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
-
-MOST_NAMED = 3
 
 
 def _wins(index: Index, record: Record) -> bool:

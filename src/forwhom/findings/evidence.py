@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from forwhom.analyses.study import FEW_CASES
-from forwhom.findings.record import CAVEAT, finding
+from forwhom.findings.record import CAVEAT, MOST_NAMED, finding
 from forwhom.inference.significance import fisher
 from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import Finding, Severity
 
-MOST_NAMED = 3
 MANY_LEFT_OUT = 0.05
 CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join", "not_sampled")
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from forwhom.findings.record import MOST_NAMED
 from forwhom.results.index import Index, Record
-
-MOST_OTHERS = 3
 
 
 def reference_is_worse(index: Index, gap: Record) -> bool:
@@ -52,6 +51,6 @@ def pair_facts(index: Index, gaps: list[Record]) -> dict[str, Any]:
         "worse": worse,
         "better": better,
         "gap": {"difference": difference, "low": low, "high": high},
-        "others": [figures_of(index, other)[0] for other in others[:MOST_OTHERS]],
+        "others": [figures_of(index, other)[0] for other in others[:MOST_NAMED]],
         "other_count": len(others),
     }

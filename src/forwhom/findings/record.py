@@ -8,6 +8,8 @@ from forwhom.results.records import Finding, Severity
 
 Rule = Callable[[Index], Iterator[Finding]]
 MOST_LEADS = 5
+MOST_NAMED = 3
+"""In any one list within a finding."""
 CAVEAT = "too_few"
 
 

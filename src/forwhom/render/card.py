@@ -16,12 +16,11 @@ from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
 from forwhom.render.digest import digest, main_metrics
 from forwhom.render.drawing import draw, tidy
-from forwhom.render.environment import template_errors
+from forwhom.render.environment import exported, template_errors
 from forwhom.render.job import Job
 from forwhom.render.layout import Layout
 from forwhom.render.markdown import markdown_environment
 from forwhom.render.page import Page
-from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Finding, Results
 
@@ -54,7 +53,7 @@ def card_files(job: Job) -> dict[Path, bytes]:
         )
     if job.path.suffix.lower() in (".html", ".htm"):
         return {job.path: _page(job).encode()}
-    return _markdown_files(job, Layout(index, Words(index)))
+    return _markdown_files(job, Layout(index))
 
 
 def _name(index: Index) -> str:
@@ -67,9 +66,8 @@ def _parts(layout: Layout, templates: Path | None, chart: ChartAddress, body: Bo
     variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
     variables["limitations"] = _limitations(variables["remarks"])
     with template_errors(templates):
-        template = markdown_environment(templates).get_template("card.md.j2")
-        parts: dict[str, str] = template.make_module(variables).parts  # type: ignore[attr-defined]
-    return parts
+        module = markdown_environment(templates).get_template("card.md.j2").make_module(variables)
+    return dict(exported(module, "parts", templates))
 
 
 def _limitations(remarks: list[Remark]) -> list[Remark]:

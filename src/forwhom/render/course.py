@@ -90,8 +90,7 @@ class Course:
         others = [group for group in _shown(self.block) if group != self.block.reference]
 
         def rank(group: GroupKey) -> tuple[bool, bool, int]:
-            has_gap = any(gap["verdict"] == "gap" for gap in self.index.of("gaps", group))
-            return is_named(group), has_gap, self.index.size(group)
+            return is_named(group), self.layout.has_gap(group), self.index.size(group)
 
         return [max(others, key=rank), self.block.reference]
 

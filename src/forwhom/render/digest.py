@@ -25,7 +25,7 @@ def digest(layout: Layout, templates: Path | None) -> dict[str, Any]:
         "remarks": [remark(finding, words, templates) for finding in index.results["findings"]],
         "verdict": worded("gates", words, templates),
         "main_metrics": main_metrics(index),
-        "foremost": lambda block, count: _foremost(index, block, count),
+        "foremost": lambda block, count: _foremost(layout, block, count),
     }
 
 
@@ -33,12 +33,11 @@ def main_metrics(index: Index) -> list[str]:
     return [key for key in MAIN_METRICS if index.metric(key)]
 
 
-def _foremost(index: Index, block: Block, count: int) -> list[Record]:
+def _foremost(layout: Layout, block: Block, count: int) -> list[Record]:
     """The reference, then groups with a gap, then the largest; in the block's own order."""
 
     def rank(group: Record) -> tuple[bool, bool]:
-        has_gap = any(gap["verdict"] == "gap" for gap in index.of("gaps", group["group"]))
-        return group["group"] != block.reference, not has_gap
+        return group["group"] != block.reference, not layout.has_gap(group["group"])
 
     kept = sorted(block.groups, key=rank)[:count]
     return [group for group in block.groups if group in kept]

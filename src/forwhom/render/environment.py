@@ -78,6 +78,14 @@ def template_errors(templates: Path | None) -> Iterator[None]:
         raise AuditError(f"{place}: {error.message}. Correct the template, or remove it.") from None
 
 
+def exported(module: Any, name: str, templates: Path | None) -> Any:
+    """A variable that a template must set."""
+    with template_errors(templates):
+        if not hasattr(module, name):
+            raise jinja2.UndefinedError(f"{module.__name__} does not set `{name}`")
+    return getattr(module, name)
+
+
 def _printable(value: Any) -> Any:
     return formats.printable(value) if type(value) is str else value
 

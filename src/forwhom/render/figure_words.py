@@ -31,12 +31,10 @@ class FigureWords:
             return NOT_AVAILABLE
         scale = self.scale(metric)
         decimals = supported_decimals(figure["low"], figure["high"]) if figure else None
-        if metric == "mape":
+        if scale == "rate" or metric == "mape":
             return percent(value, min(max((decimals or 0) - 2, 0), 6))
         if scale == "count":
             return number(value, 0 if abs(value) >= 100 else None)
-        if scale == "rate":
-            return percent(value, min(max((decimals or 0) - 2, 0), 6))
         if scale == "points":
             return number(
                 value * 100,

@@ -1,5 +1,6 @@
 """What a page has room for: which groups, metrics and thresholds are shown, and which are folded away."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -57,8 +58,8 @@ MODELS = Block([], "Models", "models", {"reference": None}, [], [], [])
 
 
 class Layout:
-    def __init__(self, index: Index, words: Words) -> None:
-        self.index, self.words = index, words
+    def __init__(self, index: Index) -> None:
+        self.index, self.words = index, Words(index)
         self.blocks = [
             self._block(position, record) for position, record in enumerate(index.table("groupings"), 1)
         ]
@@ -104,13 +105,24 @@ class Layout:
         return [name for name in self.index.model["classes"] if name in self.classes_by_recall[:MOST_DRAWN]]
 
     @cached_property
+    def confusions(self) -> list[Record]:
+        """The cells of the confusion matrix that are errors, commonest first."""
+        errors = (cell for cell in self.index.of("confusion") if cell["actual"] != cell["predicted"])
+        return sorted(errors, key=lambda cell: -cell["n"])
+
+    @cached_property
+    def fewest_in_bin(self) -> int:
+        """The cases that a bin of scores needs to be shown."""
+        return int(min(self.index.config["min_group_size"], self.index.size()))
+
+    @cached_property
     def repair(self) -> str:
         """The recalibration that is shown by group: the recommended one, or else the simpler."""
         return next((one["method"] for one in self.index.of("recalibration") if one["recommended"]), "platt")
 
     @cached_property
     def thresholds(self) -> list[float]:
-        """Those between the last that selects everyone and the first that selects nobody, and the configured one."""
+        """Those between the last that selects everyone and the first that selects nobody."""
         sweep = self.index.of("sweeps")
         if not sweep:
             return []
@@ -141,8 +153,11 @@ class Layout:
                 and grid[-1] >= self.threshold_selecting(0.9)
             )
             picked = next(spanning, [self.threshold_selecting(tenths / 10) for tenths in range(1, 10)])
+        return self.with_configured(picked)
+
+    def with_configured(self, thresholds: list[float]) -> list[float]:
         configured = self.index.model["threshold"]
-        return sorted({*picked, *([] if configured is None else [configured])})
+        return sorted({*thresholds, *([] if configured is None else [configured])})
 
     @cached_property
     def choosy_thresholds(self) -> list[float]:
@@ -151,9 +166,12 @@ class Layout:
 
     def gaps(self, block: Block) -> list[Record]:
         """The audited model's gaps in a block, of the whole and of each class, less those that others retell."""
-        classes = [None, *self.index.model["classes"]]
-        found = (gap for name in classes for gap in self.index.within("gaps", block.columns, of_class=name))
+        found = self._gaps_of(self.index.groups(block.columns))
         return [gap for gap in found if gap["metric"] not in RETOLD]
+
+    def has_gap(self, group: GroupKey) -> bool:
+        """In a figure of the whole, and not of one class."""
+        return any(gap["verdict"] == "gap" for gap in self.index.of("gaps", group))
 
     def four_fifths_runs(self, block: Block) -> list[tuple[float, float]]:
         """The stretches of thresholds at which no drawn group is below four-fifths."""
@@ -194,11 +212,16 @@ class Layout:
             drawn=[group["group"] for group in chosen(MOST_DRAWN, solid if len(solid) > 1 else shown)],
         )
 
+    def _gaps_of(self, groups: list[Record]) -> Iterator[Record]:
+        """Of the whole, and then of each class."""
+        for name in (None, *self.index.model["classes"]):
+            for group in groups:
+                yield from self.index.of("gaps", group["group"], of_class=name)
+
     def _widest_gap(self, group: Record) -> float:
         """The widest of its gaps on a rough common scale, or zero if it has none."""
         widths = [0.0]
-        classes = [None, *self.index.model["classes"]]
-        for gap in (one for name in classes for one in self.index.of("gaps", group["group"], of_class=name)):
+        for gap in self._gaps_of([group]):
             if gap["verdict"] == "gap":
                 is_size = self.words.scale(gap["metric"]) in ("size", "signed")
                 widths.append(

@@ -15,7 +15,6 @@ from forwhom.render.commentary import Remark, remark
 from forwhom.render.drawing import draw, tidy, warm_up
 from forwhom.render.environment import asset, environment, template_errors
 from forwhom.render.layout import Layout
-from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
 
@@ -28,9 +27,8 @@ class Page:
     def __init__(self, results: Results, templates: Path | None) -> None:
         warm_up()
         self.templates = templates
-        self.index = Index(results)
-        self.words = Words(self.index)
-        self.layout = Layout(self.index, self.words)
+        self.layout = Layout(Index(results))
+        self.index, self.words = self.layout.index, self.layout.words
         self.remarks: list[Remark] = [
             remark(finding, self.words, templates) for finding in results["findings"]
         ]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from forwhom.render.environment import environment, template_errors
+from forwhom.render.environment import environment, exported, template_errors
 from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
@@ -19,9 +19,10 @@ def worded(topic: str, words: Words, templates: Path | None) -> Any:
 def review_lines(results: Results, templates: Path | None) -> list[str]:
     words, lines = Words(Index(results)), []
     if "changes" in results:
-        lines.append(worded("changes", words, templates).headline)
+        lines.append(exported(worded("changes", words, templates), "headline", templates))
     if results.get("gates"):
         verdict = worded("gates", words, templates)
-        lines.append(verdict.headline)
-        lines += [f"- {gate['word']}: {gate['rule']} {gate['brief']}" for gate in verdict.gates]
+        lines.append(exported(verdict, "headline", templates))
+        gates = exported(verdict, "gates", templates)
+        lines += [f"- {gate['word']}: {gate['rule']} {gate['brief']}" for gate in gates]
     return [" ".join(line.split()) for line in lines]

@@ -15,7 +15,7 @@ def slider_for(layout: Layout) -> dict[str, Any] | None:
     if not overall:
         return None
     configured = index.model["threshold"]
-    thresholds = sorted({*layout.thresholds, *([] if configured is None else [configured])})
+    thresholds = layout.with_configured(layout.thresholds)
     groups = [
         OVERALL,
         *(group["group"] for block in layout.columns for group in block.listed if not group["withheld"]),

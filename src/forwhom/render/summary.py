@@ -9,7 +9,6 @@ from forwhom.render.job import Job
 from forwhom.render.layout import Layout
 from forwhom.render.markdown import markdown_environment, tidied
 from forwhom.render.review_notes import worded
-from forwhom.render.words import Words
 from forwhom.results.index import Index
 
 LONGEST = 30_000
@@ -30,10 +29,9 @@ ROOMS = (Room(30, 5, 12, 1500), Room(30, 2, 8, 500), Room(10, 1, 4, 250), Room(3
 
 
 def summary_files(job: Job) -> dict[Path, bytes]:
-    index = Index(job.results)
-    words = Words(index)
-    variables = digest(Layout(index, words), job.templates)
-    variables["since"] = worded("changes", words, job.templates) if "changes" in job.results else None
+    layout = Layout(Index(job.results))
+    variables = digest(layout, job.templates)
+    variables["since"] = worded("changes", layout.words, job.templates) if "changes" in job.results else None
     for room in ROOMS:
         with template_errors(job.templates):
             template = markdown_environment(job.templates, room.text).get_template("summary.md.j2")

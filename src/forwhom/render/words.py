@@ -12,6 +12,7 @@ DECISIONS = {
     "benefit": ("selected", "turned down"),
     None: ("predicted positive", "predicted negative"),
 }
+REPAIRS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 _READS_AS_ADJECTIVE = re.compile(r"[^\W\d_]{3,}(?:[ -][^\W\d_]{3,})?")
 _NO_ADJECTIVES = {
     "yes",
@@ -45,9 +46,8 @@ class Words(FigureWords):
             f"not {self.flagged}" if terms["positive_decision"] else negative
         )
         self.did: str = terms["positive_label"] or "had a positive outcome"
-        if index.table(
-            "confusion"
-        ):  # with several classes, a probability is judged by whether its class was right
+        if index.table("confusion"):
+            # With several classes, a probability is judged by whether its class was right.
             self.did = "were classed rightly"
         self.did_not: str = terms["negative_label"] or "had a negative outcome"
         own_terms = terms["positive_label"], terms["negative_label"]
@@ -137,8 +137,14 @@ class Words(FigureWords):
         kind, _, key = reason.partition("_")
         return f"no {key}" if kind == "missing" else f"a {key} of zero"
 
+    def repair(self, method: str) -> str:
+        return REPAIRS[method]
+
     def label(self, metric: str) -> str:
         return self.index.definitions[metric]["label"]
+
+    def label_with_unit(self, metric: str) -> str:
+        return self.label(metric) + (", points" if self.scale(metric) == "points" else "")
 
     def term(self, metric: str) -> str:
         """The label, for the middle of a sentence."""

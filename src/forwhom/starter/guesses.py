@@ -247,8 +247,9 @@ def _groups(columns: list[Profile]) -> list[Entry]:
     people = [one for one in people if one in few or not any(one.words < other.words for other in few)]
     words = [column for column in few if column.numbers is None or column.is_yes_or_no]
     chosen = list(dict.fromkeys([*people, *words]))[:MOST_GUESSED_GROUPS]
+    note = "the columns whose groups to compare"
     if not chosen:
-        return [Entry("groups", [], "the columns whose groups to compare", True)]
+        return [Entry("groups", [], note, True)]
     others = [column for column in few if column not in chosen]
-    note = "the columns whose groups to compare" + (f". Others: {_names(others)}" if others else "")
+    note += f". Others: {_names(others)}" if others else ""
     return [Entry("groups", [column.name for column in chosen], note)]

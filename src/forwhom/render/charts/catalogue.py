@@ -7,7 +7,6 @@ from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.render.charts import classes, curves, diagnosis, gaps, lessons, matrices, residuals, scores
 from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
 from forwhom.render.layout import MODELS, Block, Layout
-from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
 
@@ -63,8 +62,7 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
 def altair_chart(results: Results, name: str, columns: list[str]) -> "alt.LayerChart":
     import altair as alt  # a page needs only the spec, and is a second quicker without it
 
-    index = Index(results)
-    spec = chart_spec(Layout(index, Words(index)), name, columns)
+    spec = chart_spec(Layout(Index(results)), name, columns)
     if spec is None:
         raise AuditError(
             f"This audit has nothing to show in {quoted(name)}. The report holds the charts that apply."

@@ -55,7 +55,7 @@ def heat_map(
 
 def confusion(layout: Layout, block: Block | None) -> Drawing:
     index, words = layout.index, layout.words
-    decisions, outcomes = labels(["Positive", "Negative"]), labels(["Positive", "Negative"])
+    decisions = outcomes = labels(["Positive", "Negative"])
     cells = {"tp": ("recall", 0, 0), "fn": ("fnr", 1, 0), "fp": ("fpr", 0, 1), "tn": ("specificity", 1, 1)}
     rows = []
     for key, (rate_key, across, down) in cells.items():
@@ -114,9 +114,5 @@ def _largest_and_worst(layout: Layout, block: Block, column: str) -> list[str]:
     sizes: Counter[str] = Counter()
     for group in block.groups:
         sizes[group["group"][column]] += group["n"]
-    with_gaps = [
-        group["group"][column]
-        for group in block.listed
-        if any(gap["verdict"] == "gap" for gap in layout.index.of("gaps", group["group"]))
-    ]
+    with_gaps = [group["group"][column] for group in block.listed if layout.has_gap(group["group"])]
     return list(dict.fromkeys([*with_gaps[:2], *(name for name, _ in sizes.most_common())]))

@@ -21,9 +21,8 @@ from forwhom.render.charts.style import (
 )
 from forwhom.render.formats import sentence
 from forwhom.render.layout import Block, Layout
+from forwhom.render.words import REPAIRS
 from forwhom.results.index import Record
-
-METHODS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 
 
 def distribution(layout: Layout, block: Block | None) -> Drawing:
@@ -61,7 +60,6 @@ def reliability(layout: Layout, block: Block | None) -> Drawing:
 def recalibrated(layout: Layout, block: Block | None) -> Drawing:
     """Overall, both methods beside the scores as they are; by group, the better method."""
     index = layout.index
-
     series, fitted = series_of(layout, block, "recalibrated_reliability")
 
     def after(method: str, name: str) -> list[Record]:
@@ -69,7 +67,7 @@ def recalibrated(layout: Layout, block: Block | None) -> Drawing:
 
     if block or not index.of("recalibration"):
         return reliability_of(layout, series, {name: after(layout.repair, name) for name in fitted}, True)
-    found = {title: after(method, series.names[0]) for method, title in METHODS.items()}
+    found = {title: after(method, series.names[0]) for method, title in REPAIRS.items()}
     if index.model["score_is"] == "probability":
         found["As they are"] = index.of("reliability")
     series = Series(labels(list(found)), (INK, "#7b4ea3", "#9aa5b1"))
@@ -79,13 +77,12 @@ def recalibrated(layout: Layout, block: Block | None) -> Drawing:
 def reliability_of(
     layout: Layout, series: Series, by_name: dict[str, list[Record]], is_probability: bool
 ) -> Drawing:
-    fewest = min(layout.index.config["min_group_size"], layout.index.size())
     rows: list[Row] = [
         {"name": name, "t": position, "x": short(one["score"]), "y": short(one["value"]), "n": one["n"]}
         | {"low": short(one["low"]), "high": short(one["high"])}
         for name, records in by_name.items()
         for position, one in enumerate(records)
-        if one["n"] >= fewest
+        if one["n"] >= layout.fewest_in_bin
     ]
     top = max((max(row["high"], row["x"] if is_probability else 0) for row in rows), default=1)
     top = 1 if top > 0.6 else top * 1.05

@@ -10,7 +10,7 @@ from forwhom.results.index import OVERALL, Record
 
 PLAIN = ",.10~g"  # with no precision given, Vega writes 10 as 1e+1
 WIDTH, HEIGHT = 380, 210
-INK, MUTED, FAINT, ALERT = "#1f2933", "#5c6773", "#e3e7eb", "#a63a00"
+INK, MUTED = "#1f2933", "#5c6773"
 # Okabe and Ito's colours, each with a dash and a shape for print in grey.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b5609a", "#c98a00", "#3fa0d8")
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 3])
@@ -119,8 +119,8 @@ def short(value: float | None) -> float | None:
     return None if value is None else float(f"{value:.4g}")
 
 
-def axis(field: str, title: str | None, format: str | None = None, **scale: Any) -> dict[str, Any]:
-    settings = {"title": title and label(title)} | ({"format": format} if format else {})
+def axis(field: str, title: str, format: str | None = None, **scale: Any) -> dict[str, Any]:
+    settings = {"title": label(title)} | ({"format": format} if format else {})
     return {"field": field, "type": "quantitative", "axis": settings, "scale": scale}
 
 
