@@ -159,6 +159,13 @@ def test_the_command_runs_on_a_cluster_and_names_one_that_is_out_of_reach(addres
         assert json.loads(text)["data"]["rows_used"] == 500 and "scheduler" not in text
 
 
+def test_the_decimal_mark_comes_from_the_first_part_that_has_rows(address, tmp_path):
+    for name, rows in enumerate(["", '1,"0,75"\n0,"0,25"\n' * 50, '1,"1,234"\n']):
+        (tmp_path / f"{name}.csv").write_text("y,p\n" + rows)
+    settings = {"data": tmp_path, "label": "y", "score": "p"}
+    assert_same(forwhom.audit(scheduler=address, **settings).results, forwhom.audit(**settings).results)
+
+
 def test_a_fault_on_a_worker_is_named_by_its_row(address, tmp_path):
     frame = calibrated(500).astype({"p": str})
     frame.loc[432, "p"] = "high"

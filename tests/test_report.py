@@ -185,3 +185,14 @@ def test_a_team_can_restyle_the_report_and_replace_a_section(example, tmp_path):
         (tmp_path / name).write_text(text)
     html = report_html(example.results, tmp_path)
     assert "color: teal" in html and "Ask ride requests." in html and "SHA-256" not in Parsed(html).text
+
+
+@pytest.mark.parametrize(("name", "lacks"), [("card.md.j2", "parts"), ("review/gates.txt.j2", "headline")])
+def test_a_teams_template_that_lacks_a_part_is_a_clear_error(tmp_path, name, lacks):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("hi")
+    audit = forwhom.audit(calibrated(100), label="y", score="p", gates=[{"metric": "auc", "min": 0.5}])
+    with pytest.raises(forwhom.AuditError, match=f"does not set `{lacks}`"):
+        print(audit.with_templates(tmp_path))
+        audit.with_templates(tmp_path).save(card=tmp_path / "out.md")
+    assert not (tmp_path / "out.md").exists()

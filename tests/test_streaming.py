@@ -148,8 +148,45 @@ def test_one_decimal_mark_holds_for_every_chunk(streamed, save):
     assert index.metric("mean_error")["value"] == pytest.approx((0.5 + 1234) / 2 - 1.5)
     with pytest.raises(AuditError, match="decimal mark is ','"):
         streamed(table("0,5", "0.5"), **settings)
+    assert_streams_alike(streamed, table("1", "0,25"), **settings)
     with pytest.raises(AuditError, match=r"data row 601: .* Add `decimal"):
         streamed(table("1", "1,234"), **settings)
+
+
+def test_lone_returns_with_a_line_feed_in_a_cell_lose_no_row(monkeypatch, save):
+    rows = ["Title", "", "y,p,g,note", '1,0.5,a,"two\nlines"', *["0,0.25,b,"] * 99]
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 200)
+    assert forwhom.audit(data=save("\r".join(rows), "data.csv"), **BINARY).results["data"]["rows_used"] == 100
+
+
+def test_a_cell_of_many_lines_may_cross_blocks(monkeypatch, save):
+    rows = ["y,note,p,g", *["0,,0.25,b"] * 300, *['1,"' + "some words\n" * 30_000 + '",0.5,a'] * 5]
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500_000)
+    assert forwhom.audit(data=save("\n".join(rows), "data.csv"), **BINARY).results["data"]["rows_used"] == 305
+
+
+def test_a_last_row_is_a_total_only_if_no_earlier_block_has_its_word(streamed, save):
+    rows = ["g,y,p", *["mean,1,0.5"] * 500, "sum,0,0.5"]
+    with pytest.raises(AuditError, match="starts with 'sum'"):
+        streamed(save("\n".join(rows), "data.csv"), **BINARY)
+    rows[1] = rows[-1]
+    assert streamed(save("\n".join(rows), "data.csv"), **BINARY).results["data"]["rows_used"] == 501
+
+
+def test_whole_numbers_that_repeat_only_across_chunks_are_no_identifier(streamed, save, monkeypatch):
+    monkeypatch.setattr("forwhom.data.survey.QUANTILE_STEPS", 1000)
+    frame = calibrated(50_000).assign(g=np.tile(np.arange(25_000), 2))
+    assert streamed(save(frame), 200_000, **BINARY).results["groupings"][0]["cut_unasked"]
+    with pytest.raises(AuditError, match="If it is an identifier"):
+        streamed(save(frame.assign(g=range(50_000))), 200_000, **BINARY)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rounding_in_weighted_sums_moves_no_knot_and_no_draw(streamed, save, seed):
+    weights = np.random.default_rng(seed).gamma(1, 1, 300).round(3)
+    frame = pd.DataFrame({"y": [0, 1, 1, 0, 1] * 60, "p": [0.1, 0.3, 0.5, 0.7, 0.9, 0.5] * 50, "w": weights})
+    index = assert_streams_alike(streamed, save(frame), label="y", score="p", weight="w", recalibrate=True)
+    assert set(index.table("recalibration")[1]["map"]["scores"]) <= {0.1, 0.3, 0.5, 0.7, 0.9}
 
 
 def test_a_file_that_grows_meanwhile_is_refused(streamed, save, monkeypatch):

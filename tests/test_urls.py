@@ -60,7 +60,7 @@ def test_a_member_of_an_archive(expected, tmp_path):
 @pytest.mark.parametrize("name", ["data.csv", "data.parquet"])
 def test_a_signed_url_leaves_no_secret_in_any_output(server, tmp_path, name):
     (tmp_path / "audit.yaml").write_text("label: y\nscore: p\ngroups: g\n")
-    url = f"http://reader:hunter2@{server}/{name}?signature=opensesame/x"
+    url = f"http://reader:hunter2@{server}/{name}?as=a file&signature=opensesame/x#opensesame"
     done = run("report", "audit.yaml", "--data", url, "--json", "out.json", "-o", "out.html", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     local = forwhom.audit(data=tmp_path / name, **BINARY).results

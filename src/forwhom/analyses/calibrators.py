@@ -61,8 +61,9 @@ def _pooled(bins: Bins) -> Bins:
     below = np.minimum(np.cumsum(cases) - cases, cases.sum() - FEWEST_PER_KNOT).clip(min=0)
     starts = np.unique(below // FEWEST_PER_KNOT, return_index=True)[1]
     mass = bins.mass.map(lambda layer: np.add.reduceat(layer, starts, axis=1))
-    sums = np.add.reduceat(bins.mass.weight.sum(0) * bins.score, starts)
-    return Bins(mass, ratio(sums, mass.weight.sum(0), empty=0))
+    # As shares, so that a pool of one bin keeps its very score: a hair less would be rounded down to another knot.
+    pool = np.repeat(mass.weight.sum(0), np.diff(starts, append=len(cases)))
+    return Bins(mass, np.add.reduceat(ratio(bins.mass.weight.sum(0), pool, empty=0) * bins.score, starts))
 
 
 def fit_isotonic(bins: Bins, is_probability: bool) -> Calibrator:

@@ -45,7 +45,8 @@ def recalibration(study: Study) -> Tables:
         if study.training:
             raise AuditError(
                 f"`recalibrate.train` needs at least {FEWEST_OF_EACH_OUTCOME} cases of each outcome, and selects "
-                f"{source.outcomes.cases.min():.0f} of one. Select more rows, or write `recalibrate: true`."
+                f"{'the worth of ' if study.config.weight else ''}{int(source.outcomes.effective.min())} of one. "
+                "Select more rows, or write `recalibrate: true`."
             )
         return {}
     is_probability = study.model["score_is"] == "probability"

@@ -11,14 +11,14 @@ from forwhom.config.fields import Settings, Text, Texts
 
 _SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
-_SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?\S*")
+_SECRETS = re.compile(r"(?<=://)[^/]*@|[?#].*", re.DOTALL)
 
 Location = Path | str
 """A path on this machine, or an fsspec URL."""
 
 
 def readable(name: Location) -> str:
-    """A file's name as text, without a URL's password or query.
+    """A file's name as text, without a URL's password, query or fragment.
 
     A locale that is not UTF-8 leaves the bytes of a name's accents undecoded.
     """

@@ -23,7 +23,10 @@ class Block:
     @cached_property
     def line_count(self) -> int:
         codes = np.frombuffer(self.text, np.uint8)
-        return int(np.count_nonzero(codes == ord("\n")) or np.count_nonzero(codes == ord("\r")))
+        ends = codes == ord("\n")
+        if b"\r" in self.text:
+            ends |= (codes == ord("\r")) & ~np.append(ends[1:], False)
+        return int(np.count_nonzero(ends))
 
     def without(self, lines: int) -> "Block":
         start = 0

@@ -78,7 +78,7 @@ class Reader(Protocol):
         """The job's sum over each piece, in order."""
 
     def first(self, summarise: Callable[[Table], Result]) -> Result:
-        """The summary of the first chunk."""
+        """The summary of the first chunk that has rows, or else of an empty one."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,8 @@ class ThisMachine:
             yield job.sum_of(summary.result() for _, summary in of_one_piece)
 
     def first(self, summarise: Callable[[Table], Result]) -> Result:
-        return summarise(next(self.pieces[0]()))
+        filled = (table for piece in self.pieces for table in piece() if len(table))
+        return summarise(next(filled, None) or next(self.pieces[0]()))
 
     def _summaries(self, job: Job) -> Iterator[tuple[int, Future[tuple[int, Any]]]]:
         threads, start = min(os.cpu_count() or 1, MOST_THREADS), 0

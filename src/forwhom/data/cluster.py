@@ -4,6 +4,7 @@ import logging
 import pickle
 import time
 import warnings
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
@@ -112,7 +113,8 @@ class OnCluster:
 
     def first(self, summarise: Callable[[Table], Result]) -> Result:
         chunks = self.chunks
-        return next(self.cluster.results(lambda piece: summarise(next(chunks(piece))), self.pieces[:1]))
+        piece = self.pieces[bisect_right(self.starts, 0) - 1 if self.rows else 0]
+        return next(self.cluster.results(lambda own: summarise(next(chunks(own))), [piece]))
 
 
 def _or_fault(work: Callable[..., Any], *arguments: Any) -> Any:

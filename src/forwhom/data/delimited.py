@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from forwhom.config.source import Source
-from forwhom.data.arrays import end_to_end, flags, is_text, raw, taken, text_array
+from forwhom.data.arrays import flags, is_text, raw, taken, text_array
 from forwhom.data.blocks import Block, blocks
 from forwhom.data.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
 from forwhom.data.sheet import Batches, Sheet, Stretch, Wanted
@@ -23,6 +23,8 @@ from forwhom.errors import AuditError, listed, quoted
 from forwhom.tallies.mass import Flags
 
 SEPARATORS = ",;\t|"
+LONGEST_ROW = 2**21
+"""In bytes. Arrow refuses a longer one."""
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d{1,2}|\d{4,})\s*")
 Columns = dict[int, pa.ChunkedArray]
 
@@ -66,12 +68,12 @@ def open_delimited(file: File, source: Source, wanted: Wanted) -> Sheet:
         )
 
     def load(positions: list[int]) -> Batches:
-        first_cells: list[pa.ChunkedArray] = []
+        last = ""
         with decoding(file, source.encoding):
             for columns in _read(file, source, layout, sorted({0, *positions})):
-                first_cells = [*first_cells[-1:], columns[0]]
+                last = columns[0][-1].as_py() if len(columns[0]) else last
                 yield [columns[position] for position in positions]
-        refuse_totals(end_to_end(first_cells), name)
+            refuse_totals(last, (columns[0] for columns in _read(file, source, layout, [0])), name)
 
     stretch = Stretch(load, file.size // BYTES_PER_ROW)
     return Sheet(
@@ -114,9 +116,10 @@ def _cut_outside_quotes(block: Block) -> tuple[Block, bytes]:
     text = block.text
     if block.is_last or b'"' not in text:
         return block, b""
+    line_end = text[-1:]
     end, quotes = len(text), np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))
-    while quotes % 2 and len(text) - end < csv.field_size_limit() and end:
-        start = text.rfind(b"\n", 0, end - 1) + 1
+    while quotes % 2 and (quote := text.rfind(b'"', max(len(text) - LONGEST_ROW, 0), end)) >= 0:
+        start = text.rfind(line_end, 0, quote) + 1
         end, quotes = start, quotes - text.count(b'"', start, end)
     return (block, b"") if quotes % 2 else (Block(text[:end], False), text[end:])
 

@@ -93,10 +93,13 @@ def _continuous(values: Vocabulary, spread: Callable[[], Distribution]) -> Distr
         numbers = spread()
     except AuditError:
         return None
-    if not numbers.is_outline and len(numbers.tie_cuts()) - 1 <= MOST_UNCUT_NUMBERS:
-        return None
-    never_repeats = values.size == values.rows > MOST_GROUPS
-    return None if never_repeats and (numbers.levels == np.rint(numbers.levels)).all() else numbers
+    distinct, is_whole = len(numbers.tie_cuts()) - 1, (numbers.levels == np.rint(numbers.levels)).all()
+    if (
+        numbers.is_outline
+    ):  # past what can be counted: whole numbers must repeat if they outnumber their range
+        distinct = min(values.size, int(np.ptp(numbers.levels)) + 1) if is_whole else values.size
+    is_identifier = is_whole and distinct == values.rows > MOST_GROUPS
+    return None if distinct <= MOST_UNCUT_NUMBERS or is_identifier else numbers
 
 
 def named_groups(values: Vocabulary, renames: dict[str, str]) -> Groups:

@@ -1,11 +1,12 @@
 """Where the table starts and ends among the rows of a spreadsheet or a text file."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from forwhom.data.arrays import flags, text_array, whole
 from forwhom.errors import AuditError, quoted
 from forwhom.text import folded
 
@@ -43,13 +44,11 @@ def header_position(rows: Sequence[Row], wanted: Collection[str]) -> int:
     )
 
 
-def refuse_totals(first_column: pa.ChunkedArray, source: str) -> None:
-    """A row of totals would be audited as one enormous case."""
-    if len(first_column) > 1 and folded(first_column[-1].as_py()).rstrip(":") in _TOTALS:
-        cells = first_column.cast(pa.large_string())
-        last = cells[-1]
-        if not pc.any(pc.equal(cells[:-1], last)).as_py():
+def refuse_totals(last: str, first_column: Iterable[pa.ChunkedArray], source: str) -> None:
+    """A row of totals would be audited as one enormous case. The column is read only if its last cell is suspect."""
+    if folded(last).rstrip(":") in _TOTALS:
+        found = [pc.is_in(cells.cast(pa.large_string()), whole(text_array([last]))) for cells in first_column]
+        if sum(int(flags(one).sum()) for one in found) == 1 < sum(map(len, found)):
             raise AuditError(
-                f"The last row of {source} starts with {quoted(last.as_py())}, "
-                "so it is not a case. Delete that row."
+                f"The last row of {source} starts with {quoted(last)}, so it is not a case. Delete that row."
             )

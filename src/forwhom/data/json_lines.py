@@ -5,6 +5,7 @@ Arrow's reader refuses a column of mixed types, and forgets how a number was typ
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -72,7 +73,7 @@ def _numbered(file: File, source: Source) -> Iterator[tuple[Block, int]]:
 
 
 def _is_list(block: Block) -> bool:
-    return block.text[:1000].lstrip().startswith(b"[")
+    return bool(re.match(rb"\s*\[", block.text))
 
 
 def _read_regular(block: Block, roles: dict[str, str | None]) -> list[pa.ChunkedArray] | None:

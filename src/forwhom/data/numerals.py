@@ -12,10 +12,10 @@ from forwhom.data.arrays import Values, flags, nulled, text_array, whole
 from forwhom.errors import quoted
 from forwhom.tallies.mass import Flags
 
-Notation = Literal[".", ",", "likely .", "likely ,", "only .", "no mark"]
+Notation = Literal[".", ",", "likely .", "likely ,", "only ."]
 """The decimal mark that is known, or else the one that the kind of file suggests.
 
-The last two are for a chunk of a column whose mark is not known: other chunks may prove another.
+The last is for a chunk of a column that has shown no mark: a comma cannot undo how `1.234` was read in another.
 """
 
 NO_NUMBER = ("", "na", "nan", "null", "n/a", "#n/a", "<na>", "none", "\\n")
@@ -63,7 +63,7 @@ def notation_for_all(first_chunk: pa.ChunkedArray, notation: Notation) -> Notati
     present = _among(".,", content)
     if present == "." and notation == "likely .":
         return "." if _proves(tidy[:_PROBED_ROWS], ".").any() else "only ."
-    return (_proven_mark(tidy) if present else None) or ("only ." if notation == "likely ." else "no mark")
+    return (_proven_mark(tidy) if present else None) or ("only ." if notation == "likely ." else notation)
 
 
 def _tidied(text: pa.ChunkedArray) -> tuple[pa.Array, bytes]:
@@ -97,12 +97,9 @@ def _refuse(faulty: pa.Array, problem: str) -> NoReturn:
 def _evident_mark(text: pa.Array, present: str, notation: Notation) -> str:
     if not present or present == notation[-1] == ".":
         return "."
-    is_whole_column = notation.startswith("likely")
-    if is_whole_column and (mark := _proven_mark(text)):
+    if notation != "only ." and (mark := _proven_mark(text)):
         return mark
-    marked = (
-        r"^[+-]?\d+[.,]\d{3}(e-2)?$" if is_whole_column else r"\d," if notation == "only ." else r"[.,]\d"
-    )
+    marked = r"\d," if notation == "only ." else r"^[+-]?\d+[.,]\d{3}(e-2)?$"
     if flags(doubtful := pc.match_substring_regex(text, marked)).any():
         _refuse(
             doubtful,

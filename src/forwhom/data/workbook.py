@@ -44,8 +44,8 @@ def open_workbook(file: File, source: Source, wanted: Wanted) -> Sheet:
     first = next((place for place, header in enumerate(tab.headers) if header.strip()), 0)
 
     def load(positions: list[int]) -> Batches:
-        for place in {0, first}:
-            refuse_totals(text_array(_text(row[place]) for row in rows), name)
+        for place in {0, first} if rows else ():
+            refuse_totals(_text(rows[-1][place]), [text_array(_text(row[place]) for row in rows)], name)
         yield [text_array(_text(row[position]) for row in rows) for position in positions]
 
     return Sheet(

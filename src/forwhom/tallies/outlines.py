@@ -46,8 +46,8 @@ def fine_edges(outline: Scores, steps: int, landmarks: Floats) -> Floats | None:
 def binned(scores: Scores, edges: Floats) -> Scores:
     """Each score becomes its bin's mean. Binning the parts first, or only their sum, gives the same."""
     bins = scores.bins(edges)
-    lowest, highest = np.append(-np.inf, edges), np.nextafter(np.append(edges, np.inf), -np.inf)
-    means = bins.score.clip(lowest, highest)  # rounding must not carry one over an edge
     filled = bins.mass.cases > 0
-    negative, positive = (Distribution(means[filled[side]], bins.mass[side][filled[side]]) for side in (0, 1))
+    negative, positive = (
+        Distribution(bins.score[filled[side]], bins.mass[side][filled[side]]) for side in (0, 1)
+    )
     return Scores(negative, positive)

@@ -92,6 +92,12 @@ class Distribution:
             return Mass.of(np.diff(cuts))
         return self.mass.map(lambda layer: _sums_between(layer, cuts))
 
+    def ends(self, cuts: Integers) -> Floats:
+        """The lowest and the highest score of each bin, or NaN: [2, bins]."""
+        ends, filled = np.full((2, len(cuts) - 1), np.nan), np.flatnonzero(cuts[:-1] < cuts[1:])
+        ends[:, filled] = self.levels[cuts[filled]], self.levels[cuts[filled + 1] - 1]
+        return ends
+
     def score_sums(self, cuts: Integers) -> Floats:
         return _sums_between(self.levels if self.mass is None else self.levels * self.mass.weight, cuts)
 
@@ -148,7 +154,10 @@ class Scores:
         sides = [(side, side.cuts(edges)) for side in self.by_outcome]
         mass = stacked([side.between(cuts) for side, cuts in sides])
         sums = sum(side.score_sums(cuts) for side, cuts in sides)
-        return Bins(mass, ratio(sums, mass.weight.sum(0), empty=0))
+        means = ratio(sums, mass.weight.sum(0), empty=0)
+        # Rounding must not move the mean of equal scores, nor carry any mean over an edge.
+        ends = np.concatenate([side.ends(cuts) for side, cuts in sides])
+        return Bins(mass, np.fmin(np.fmax(means, np.fmin.reduce(ends)), np.fmax.reduce(ends)))
 
     def steps(self) -> Floats:
         """Weight by outcome at each step of the ROC curve, lowest score first: [2, steps].

@@ -115,11 +115,8 @@ def _models(batch: Batch, group: GroupId, positions: Positions) -> Iterator[Rows
 
 
 def _folds(batch: Batch) -> dict[GroupId, Positions]:
-    return (
-        {}
-        if batch.folds is None
-        else {(FOLD, code): rows for code, rows in rows_by_code(batch.folds).items()}
-    )
+    by_code = {} if batch.folds is None else rows_by_code(batch.folds)
+    return {(FOLD, code): positions for code, positions in by_code.items()}
 
 
 def _training(batch: Batch) -> dict[GroupId, Positions]:
