@@ -3,12 +3,13 @@
 uv run python benchmarks/speed.py BASELINES [--only TABLE ...]
 
 BASELINES is the folder with gen.py and the run_*.py scripts. Each peer gets an environment of its own.
-It needs Linux, a quiet machine and 6 GB of free disk.
+It needs Linux, Chromium, a quiet machine and 6 GB of free disk.
 """
 
 import argparse
 import compileall
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 from distributed import LocalCluster
+from playwright.sync_api import sync_playwright
 from pyarrow import csv, parquet
 from shapes import GROUPS, SHAPES
 from timing import FORWHOM, fastest, heading, report, row, timed, watched
@@ -150,6 +152,33 @@ def outputs(baselines, folder):
         timed(report(folder, "-o", config | {"lable": "y"}), folder, 10, status=2),
         "",
     )
+    row(
+        "The slowest of 50 steps of the slider",
+        f"{slider_milliseconds(audit.save(folder / 'out.html')[0]):.0f} ms",
+        "",
+    )
+
+
+def slider_milliseconds(page_file):
+    """From the input to the next frame, in headless Chromium, once the charts beside it are live."""
+    steps = """async slider => {
+        const times = [];
+        for (let step = 20; step < 70; step++) {
+            const start = performance.now();
+            slider.value = step;
+            slider.dispatchEvent(new Event("input", {bubbles: true}));
+            await new Promise(requestAnimationFrame);
+            times.push(performance.now() - start);
+        }
+        return Math.max(...times);
+    }"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(page_file.as_uri())
+        slider = page.locator("input[type=range]")
+        slider.scroll_into_view_if_needed()
+        page.wait_for_timeout(3000)
+        return slider.evaluate(steps)
 
 
 def beyond_memory(baselines, folder):

@@ -22,7 +22,7 @@ Division = Callable[[Batch], dict[GroupId, Positions]]
 """The groups that have rows in a batch."""
 
 EVERYONE: GroupId = ((), 0)
-ROWS_PER_THREAD = 100_000
+LONG_ARRAY = 30_000
 
 
 def everyone(batch: Batch) -> dict[GroupId, Positions]:
@@ -35,9 +35,9 @@ def rows_by_code(codes: Integers) -> dict[int, NDArray[np.intp]]:
     return dict(zip(filled.tolist(), np.split(order, ends[filled[:-1]]), strict=False))
 
 
-def thread_pool(rows: int) -> ThreadPoolExecutor:
+def thread_pool(typical_rows: float) -> ThreadPoolExecutor:
     """NumPy lets go of the interpreter only for long arrays, so threads would slow short ones down."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS, rows // ROWS_PER_THREAD + 1))
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS) if typical_rows > LONG_ARRAY else 1)
 
 
 def by_group(

@@ -35,7 +35,7 @@ def study_model(
     def measure(group: GroupId) -> Group:
         return measured(keys[group], tallies[group], scorecard, config.confidence)
 
-    with thread_pool(dataset.census.rows) as pool:
+    with thread_pool(dataset.census.rows * (1 + len(partitions)) / len(keys)) as pool:
         groups = dict(zip(keys, pool.map(measure, keys), strict=True))
     return Study(
         config,
