@@ -276,7 +276,7 @@ def test_binning_the_parts_equals_binning_the_whole():
 
 
 def test_bins_that_prove_too_coarse_are_made_finer(streamed, save, monkeypatch):
-    monkeypatch.setattr(tallying, "OUTLINE_STEPS", (100, 12_500))
+    monkeypatch.setattr(tallying, "OUTLINE_STEPS", (100, 14_000))
     assert streamed(save(calibrated(20_000)), 90_000, **BINARY).results["data"]["binning_error"] <= 1e-4
 
 

@@ -32,7 +32,7 @@ from forwhom.tallies.scores import Distribution
 
 GRID_BINS = 24
 RANGE_BINS = 8
-OUTLINE_STEPS = 4000
+OUTLINE_STEPS = 10_000
 FEW = 0.01
 """The share of cases that count as a few."""
 CONCENTRATED = ("mse", "mape")

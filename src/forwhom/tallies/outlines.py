@@ -13,8 +13,8 @@ from forwhom.tallies.scores import Distribution, Scores
 
 @cache
 def _share_edges(steps: int) -> Floats:
-    """From 0 to 1, closer together at the ends, where a few cases decide precision."""
-    edges: Floats = (1 - np.cos(np.linspace(0, np.pi, steps + 1))) / 2
+    """From 0 to 1, closer together at the top, where a few cases decide precision."""
+    edges: Floats = 1 - np.linspace(1, 0, steps + 1) ** 2
     return edges
 
 

@@ -92,6 +92,7 @@ class Binning:
 
 def _with_error(tally: Tally, all_edges: list[Floats | None], model: ModelRecord) -> Tally:
     has_brier_parts = model["score_is"] == "probability" and not tally.classes
-    pairs = zip(tally.all_scores, all_edges, strict=True)
+    # With several classes, no figure depends on the order of the likeliest one's scores.
+    pairs = list(zip(tally.all_scores, all_edges, strict=True))[bool(tally.classes) :]
     errors = (binning_error(scores, edges, has_brier_parts) for scores, edges in pairs if edges is not None)
     return replace(tally, binning_error=max(errors, default=0.0))

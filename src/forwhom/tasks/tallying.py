@@ -27,7 +27,7 @@ TRAINING: GroupId = ("training", 0)
 CROSSED: GroupId = ("crossed", 0)
 MOST_CROSSED_CELLS = 2500
 MOST_ERROR = 1e-4
-OUTLINE_STEPS = (12_500, 50_000, 200_000)
+OUTLINE_STEPS = (14_000, 28_000, 112_000)
 """Tried in turn, until the error is small enough."""
 
 Crossed = dict[tuple[str, str], Mass]
