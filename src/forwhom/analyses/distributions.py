@@ -36,7 +36,8 @@ def histogram_bins(scores: Scores, model: ModelRecord) -> tuple[Floats, Floats]:
     """Where each starts and ends. A score of few levels has a bin for each."""
     levels = scores.levels(BINS) if model["score_is"] == "rank" else None
     if levels is not None:
-        return score_levels(levels), score_levels(levels)
+        starts = score_levels(levels)
+        return starts, starts
     ends = np.concatenate([side.quantiles(np.array([0.005, 0.995])) for side in scores.by_outcome])
     edges = round_edges(np.array([ends.min(), ends.max()]), BINS)
     if model["score_is"] == "probability":

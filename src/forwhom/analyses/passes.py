@@ -1,6 +1,5 @@
 """One pass over the data that summarises all rows together, and each group of them."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -8,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from forwhom.data.chunks import MOST_THREADS, Chunks, Whole
+from forwhom.data.chunks import THREADS, Chunks, Whole
 from forwhom.data.rows import Batch
 from forwhom.tallies.mass import Integers, code_counts
 from forwhom.tallies.sums import Condenser
@@ -37,7 +36,7 @@ def rows_by_code(codes: Integers) -> dict[int, NDArray[np.intp]]:
 
 def thread_pool(typical_rows: float) -> ThreadPoolExecutor:
     """NumPy lets go of the interpreter only for long arrays, so threads would slow short ones down."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS) if typical_rows > LONG_ARRAY else 1)
+    return ThreadPoolExecutor(THREADS if typical_rows > LONG_ARRAY else 1)
 
 
 def by_group(

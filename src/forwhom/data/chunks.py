@@ -16,7 +16,7 @@ from forwhom.tallies.sums import Condenser, summed
 Chunk = TypeVar("Chunk", covariant=True)
 Result = TypeVar("Result")
 
-MOST_THREADS = 4
+THREADS = min(os.cpu_count() or 1, 4)
 Piece = Callable[[], Iterator[Table]]
 """Reads a stretch of the rows, wherever it is called."""
 
@@ -121,13 +121,13 @@ class ThisMachine:
         return summarise(next(filled, None) or next(self.pieces[0]()))
 
     def _summaries(self, job: Job) -> Iterator[tuple[int, Future[tuple[int, Any]]]]:
-        threads, start = min(os.cpu_count() or 1, MOST_THREADS), 0
+        start = 0
         under_way: deque[tuple[int, Future[tuple[int, Any]]]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             for position, piece in enumerate(self.pieces):
                 for table in numbered(piece(), start):
                     start += len(table)
                     under_way.append((position, pool.submit(job.summary, table)))
-                    if len(under_way) > threads:
+                    if len(under_way) > THREADS:
                         yield under_way.popleft()
             yield from under_way

@@ -75,7 +75,7 @@ class Column:
         kind = self.values.type
         if pa.types.is_float32(kind):
             numbers = _as_written(filled(self.values, np.nan))
-        elif self.is_text:
+        elif is_text(kind) or pa.types.is_dictionary(kind):
             try:
                 numbers = filled(parse_numbers(self.text(), self.notation), np.nan)
             except Unreadable as fault:
@@ -87,10 +87,6 @@ class Column:
                 np.abs(numbers) > LARGEST_MAGNITUDE, "is infinite or too large. Correct it or leave it blank."
             )
         return numbers
-
-    @property
-    def is_text(self) -> bool:
-        return is_text(self.values.type) or pa.types.is_dictionary(self.values.type)
 
     def text(self) -> pa.ChunkedArray:
         return self.values if is_text(self.values.type) else self.values.cast(pa.large_string())

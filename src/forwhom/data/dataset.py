@@ -76,7 +76,8 @@ def _batch(found: Survey, config: Config, read: Reader, table: Table) -> Batch:
     faults = {**table.faults, **_missing(models), **unweighable}
     training = []
     if config.training_rows:
-        training = [rows.take(np.flatnonzero(_first_faults(faults)[1] & trains)) for rows in models]
+        fitted_on = np.flatnonzero(_first_faults(faults)[1] & trains)
+        training = [rows.take(fitted_on) for rows in models]
         audited = np.flatnonzero(~trains)
         table, models = table.keep(~trains), [rows.take(audited) for rows in models]
         faults = {reason: rows[audited] for reason, rows in faults.items()}

@@ -1,6 +1,5 @@
 """Chooses among the candidates, predicts the audited rows, and records how the choice was made."""
 
-import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
@@ -10,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from forwhom.config.fit import Candidate, Fit
+from forwhom.data.chunks import THREADS
 from forwhom.fitting.problem import Problem
 from forwhom.fitting.validation import Errors, Validation, best
 from forwhom.inference.intervals import standard_error
@@ -18,7 +18,6 @@ from forwhom.results.records import Tables
 from forwhom.tallies.mass import Flags, Floats
 from forwhom.tallies.moments import Moments
 
-MOST_THREADS = 4
 NEGLIGIBLE = 0.01
 NOTABLE = 0.1
 
@@ -30,9 +29,7 @@ def choose(problem: Problem, trains: Flags, fit: Fit) -> tuple[Floats, Tables]:
     with (
         warnings.catch_warnings(record=True) as caught,
         threadpool_limits(1),
-        ThreadPoolExecutor(
-            min(os.cpu_count() or 1, MOST_THREADS), initializer=threadpool_limits, initargs=(1, "openmp")
-        ) as pool,
+        ThreadPoolExecutor(THREADS, initializer=threadpool_limits, initargs=(1, "openmp")) as pool,
     ):
         warnings.simplefilter("always", ConvergenceWarning)
         validation = Validation.of(training, candidates, fit.folds, pool)
