@@ -60,6 +60,7 @@ def reliability_bins(scores: Scores) -> Bins:
 
 
 def reliability_records(study: Study, group: Group, bins: Bins) -> list[ReliabilityRecord]:
+    bins = bins.merged(study.config.min_group_size) if study.is_smallish(group) else bins
     rates = (
         estimate_share(BASE_RATE, bins.mass[:, index], study.config.confidence)
         for index in range(len(bins.score))

@@ -26,7 +26,7 @@ def by_class(study: Study) -> Tables:
 
 def _of_class(study: Study, code: int) -> Study:
     def view(group: Group) -> Group:
-        return Group(group.key, group.tally.classes[code], group.class_estimates[code])
+        return Group(group.key, group.tally.classes[code], group.class_estimates[code], (), group.is_named)
 
     groupings = []
     for grouping in study.single_columns:

@@ -8,6 +8,7 @@ from forwhom.analyses.figures import number
 from forwhom.analyses.grouping import Partition, shown_groups
 from forwhom.analyses.passes import GroupId, Positions, by_group, everyone
 from forwhom.analyses.study import Group, Study
+from forwhom.analyses.verdicts import p_beside_interval
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset
 from forwhom.data.rows import Batch, Rows
@@ -78,6 +79,8 @@ def comparisons(
             )
     # The question "which is better" must not get harder to answer as groups are added, so each table has half the risk.
     for records in (overall, in_groups):
+        for record in records:
+            record["p_value"] = p_beside_interval(record["p_value"], record, config.confidence)
         for record, adjusted in zip(records, holm([record["p_value"] for record in records]), strict=True):
             record["p_adjusted"] = min(adjusted * (2 if in_groups else 1), 1.0)
             record["is_real"] = record["p_adjusted"] <= 1 - config.confidence

@@ -8,8 +8,8 @@ from forwhom.analyses.figures import numbers
 from forwhom.analyses.study import Study
 from forwhom.analyses.thresholds import score_levels
 from forwhom.results.records import DistributionRecord, ModelRecord, Tables
-from forwhom.tallies.mass import Floats, ratio
-from forwhom.tallies.scores import Scores
+from forwhom.tallies.mass import Floats, Mass, ratio
+from forwhom.tallies.scores import Scores, merged_starts
 
 BINS = 20
 
@@ -20,9 +20,11 @@ def distributions(study: Study) -> Tables:
     starts, ends = histogram_bins(study.overall.tally.scores, study.model)
     records = []
     for group in study.overall_and_groups:
-        weight = group.tally.scores.histogram(starts[1:]).weight  # the outer bins take in the tails
+        mass = group.tally.scores.histogram(starts[1:])  # the outer bins take in the tails
+        fewest = study.config.min_group_size if study.is_smallish(group) else 0
+        weight, *span = merged_histogram(mass, starts, ends, fewest)
         by_outcome = ratio(weight, weight.sum(1, keepdims=True) * (study.config.label is not None))
-        columns = (starts, ends, weight.sum(0) / weight.sum(), *by_outcome)
+        columns = (*span, weight.sum(0) / weight.sum(), *by_outcome)
         records += [
             DistributionRecord(
                 **study.about(group), start=start, end=end, share=share, negative_share=no, positive_share=yes
@@ -30,6 +32,14 @@ def distributions(study: Study) -> Tables:
             for start, end, share, no, yes in zip(*map(numbers, columns), strict=True)
         ]
     return {"distributions": records}
+
+
+def merged_histogram(mass: Mass, starts: Floats, ends: Floats, fewest: int) -> tuple[Floats, Floats, Floats]:
+    """The weights, [..., bins], and where each bin starts and ends, once each has that many cases."""
+    if not fewest:
+        return mass.weight, starts, ends
+    firsts = merged_starts(mass.cases.reshape(-1, len(starts)).sum(0), fewest)
+    return np.add.reduceat(mass.weight, firsts, axis=-1), starts[firsts], ends[np.append(firsts[1:], 0) - 1]
 
 
 def histogram_bins(scores: Scores, model: ModelRecord) -> tuple[Floats, Floats]:

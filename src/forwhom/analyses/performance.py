@@ -1,5 +1,9 @@
 """Every metric, overall and by group, and the trivial baseline's."""
 
+from typing import Literal
+
+import numpy as np
+
 from forwhom.analyses.figures import figure, number
 from forwhom.analyses.study import Study, measured
 from forwhom.inference.estimates import Estimate
@@ -24,17 +28,24 @@ def baseline(study: Study) -> Tables:
     if study.scorecard.baseline is None:
         return {}
     estimates = measured({}, study.scorecard.baseline(), study.scorecard, study.config.confidence).estimates
-    return {
-        "baseline": [
-            BaselineRecord(metric=key, value=number(found.value)) for key, found in estimates.items()
-        ]
-    }
+    records = {key: BaselineRecord(metric=key, value=number(found.value)) for key, found in estimates.items()}
+    if (cost := study.scorecard.cost) and cost.key in records:
+        # The commoner class is the trivial rule for accuracy, but it can be the dearer one by far.
+        outcomes = study.overall.tally.outcomes.weight[:, None]
+        nobody, everyone = (float(cost.formula(outcomes * decided)) for decided in np.eye(2))
+        selects: Literal["everyone", "nobody"] = "everyone" if everyone < nobody else "nobody"
+        records[cost.key] = BaselineRecord(metric=cost.key, value=min(nobody, everyone), selects=selects)
+    return {"baseline": list(records.values())}
 
 
 def metric_record(study: Study, group: GroupKey, key: str, estimate: Estimate) -> MetricRecord:
     record: MetricRecord = {"model": study.model["model"], "group": group, "metric": key, **figure(estimate)}  # type: ignore[typeddict-item]
     if estimate.covers:
         record["covers"] = [study.model["classes"][code] for code in estimate.covers]
+    if estimate.is_heavy_tailed:
+        record["is_heavy_tailed"] = True
+    if key == "scoring_rate" and not group and study.scorecard.median is not None:
+        record["median"] = float(f"{study.scorecard.median:.6g}")
     return record
 
 

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.distributions import round_edges
+from forwhom.analyses.distributions import merged_histogram, round_edges
 from forwhom.analyses.figures import figure
 from forwhom.analyses.grouping import Partition, shown_groups
 from forwhom.analyses.passes import EVERYONE, GroupId, Positions, by_group, everyone
 from forwhom.analyses.study import FEW_CASES
+from forwhom.analyses.withholding import SMALLISH
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset
 from forwhom.data.rows import Batch, Rows
@@ -28,7 +30,8 @@ from forwhom.results.records import (
 from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.outlines import outlined
-from forwhom.tallies.scores import Distribution
+from forwhom.tallies.scores import Distribution, merged_starts
+from forwhom.tallies.sums import summed
 
 GRID_BINS = 24
 RANGE_BINS = 8
@@ -72,8 +75,8 @@ def residuals(config: Config, dataset: Dataset, partitions: Sequence[Partition])
     for group, key in keys.items():
         for name, (histogram, along) in zip(names, filled[group], strict=False):
             about = OfGroup(model=name, group=key)
-            tables["distributions"] += _error_distribution(about, histogram, bins.error_edges)
-            tables["along_range"] += _along_range(about, along, float(histogram.cases.sum()), config)
+            tables["distributions"] += _error_distribution(about, histogram, bins.error_edges, config)
+            tables["along_range"] += _along_range(about, along, config)
     return tables
 
 
@@ -192,29 +195,34 @@ def _cells(model: str, of: str, mass: Mass, x_edges: Floats, y_edges: Floats) ->
     ]
 
 
-def _error_distribution(about: OfGroup, mass: Mass, edges: Floats) -> list[DistributionRecord]:
-    bins = zip(
-        edges[:-1].tolist(), edges[1:].tolist(), (mass.weight / mass.weight.sum()).tolist(), strict=True
+def _error_distribution(
+    about: OfGroup, mass: Mass, edges: Floats, config: Config
+) -> list[DistributionRecord]:
+    is_smallish = about["group"] and mass.cases.sum() < SMALLISH * config.min_group_size
+    weight, starts, ends = merged_histogram(
+        mass, edges[:-1], edges[1:], config.min_group_size if is_smallish else 0
     )
     return [
         DistributionRecord(
             **about, start=start, end=end, share=share, negative_share=None, positive_share=None
         )
-        for start, end, share in bins
+        for start, end, share in zip(
+            starts.tolist(), ends.tolist(), (weight / weight.sum()).tolist(), strict=True
+        )
     ]
 
 
-def _along_range(
-    about: OfGroup, bins: list[tuple[Moments, float]], size: float, config: Config
-) -> list[RangeRecord]:
+def _along_range(about: OfGroup, bins: list[tuple[Moments, float]], config: Config) -> list[RangeRecord]:
+    """A thin bin is merged and not dropped, since the group's total would give it back."""
+    starts = merged_starts(np.array([errors.mass.cases for errors, _ in bins]), config.min_group_size)
+    runs = (summed(bins[start:end]) for start, end in pairwise([*starts, len(bins)]))
     return [
         RangeRecord(
             **about,
             predicted=predictions / float(errors.mass.weight),
             **figure(estimate_mean(MEAN_ERROR, errors, config.confidence)),
         )
-        for errors, predictions in bins
-        if errors.mass.cases >= max(min(config.min_group_size, size), 1)
+        for errors, predictions in runs
     ]
 
 

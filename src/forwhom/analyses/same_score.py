@@ -1,14 +1,11 @@
 """Whether the same score means the same outcome rate in each group as in its reference."""
 
-import math
-
 import numpy as np
 
 from forwhom.analyses.study import Group, Study
 from forwhom.analyses.thresholds import MOST_LEVELS
 from forwhom.analyses.verdicts import verdict_if_significant
-from forwhom.inference.intervals import Interval
-from forwhom.inference.stratified import Matched, matched_difference, strata
+from forwhom.inference.stratified import matched_difference, strata
 from forwhom.metrics.confusion import BASE_RATE
 from forwhom.results.records import SameScoreRecord, Tables
 from forwhom.tallies.mass import Floats
@@ -56,7 +53,7 @@ def _compared(study: Study, group: Group, reference: Group, edges: Floats) -> Sa
                     p_value=min(found.p_value / SHARES_OF_ALPHA[scores], 1.0),
                     p_adjusted=None,
                     verdict=verdict_if_significant(
-                        "rate", found.difference, _ratio(found), study.config.tolerance
+                        "rate", found.difference, found.ratio, study.config.tolerance
                     ),
                 )
             )
@@ -65,9 +62,3 @@ def _compared(study: Study, group: Group, reference: Group, edges: Floats) -> Sa
         record for record in records if record["verdict"] == "gap" and (record["p_value"] or 0) <= alpha
     ]
     return min(notable, key=lambda record: record["p_value"] or 0, default=records[0] if records else None)
-
-
-def _ratio(found: Matched) -> Interval:
-    if not found.other_rate:
-        return Interval(math.inf if found.rate else math.nan, 0, math.inf)
-    return Interval(*(1 + limit / found.other_rate for limit in found.difference))

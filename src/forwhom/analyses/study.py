@@ -7,11 +7,11 @@ from operator import sub
 
 import numpy as np
 
+from forwhom.analyses.withholding import SMALLISH
 from forwhom.config.schema import Config
 from forwhom.inference.estimates import Estimate, estimate_all
 from forwhom.metrics.confusion import Cost
 from forwhom.metrics.record import Metric, Share
-from forwhom.results.index import is_named
 from forwhom.results.records import GroupKey, GroupRecord, ModelRecord, OfGroup, Tables
 from forwhom.tallies.mass import Floats, Mass, stacked
 from forwhom.tallies.tally import Tally
@@ -37,6 +37,8 @@ class Scorecard:
     """What errors cost. A score has a cost at every threshold, even when none is configured."""
     per_class: "Scorecard | None" = None
     typical_error: float = 0.0
+    median: float | None = None
+    """What the scoring rate counts scores above."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,7 @@ class Group:
     tally: Tally
     estimates: Mapping[str, Estimate]
     class_estimates: Sequence[Mapping[str, Estimate]] = ()
-
-    @property
-    def is_named(self) -> bool:
-        return is_named(self.key)
+    is_named: bool = True
 
 
 def measured(key: GroupKey, tally: Tally, scorecard: Scorecard, confidence: float) -> Group:
@@ -65,6 +64,8 @@ class Grouping:
     groups: list[Group]
     withheld: list[GroupRecord]
     reference: Group | None
+    neighbours: Sequence[Tally] = ()
+    """Of the named groups that are withheld to hide others. No figure of theirs may reach the results."""
 
     @property
     def pairs(self) -> list[tuple[Group, Group]]:
@@ -79,7 +80,8 @@ class CrossTable:
     """The table that the watched rates read, by two columns: [first's groups, second's groups, 2, 2]."""
 
     names: list[str]
-    """The first column's groups."""
+    strata: list[str]
+    """The first column's groups, and the second's."""
     counts: Mass
 
 
@@ -106,6 +108,13 @@ class Study:
     def overall_and_groups(self) -> list[Group]:
         """All rows, then every single-column group. Intersections get no curves."""
         return [self.overall, *(group for grouping in self.single_columns for group in grouping.groups)]
+
+    def is_smallish(self, group: Group) -> bool:
+        """Its counts between thresholds, or in fine bins, would be those of single people."""
+        return bool(group.key) and group.tally.size < SMALLISH * self.config.min_group_size
+
+    def with_sweeps(self, grouping: Grouping) -> list[Group]:
+        return [group for group in grouping.groups if not self.is_smallish(group)]
 
     def spanning_edges(self, count: int) -> Floats:
         """About `count` edges through all the scores, at which each group's counts are exact."""

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from forwhom.analyses.figures import numbers
-from forwhom.analyses.impact import sets_the_bar
+from forwhom.analyses.impact import ratios_to_the_bar
 from forwhom.analyses.study import Group, Study
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import ACCURACY, FNR, FPR, PRECISION, RECALL, SELECTION_RATE
-from forwhom.metrics.selection import favourable, impact_ratios
+from forwhom.metrics.selection import favourable
 from forwhom.results.records import SweepRecord, Tables
 from forwhom.tallies.mass import Floats
 from forwhom.tallies.scores import confusions
@@ -27,15 +27,14 @@ def sweeps(study: Study) -> Tables:
     )
     rate = favourable(SELECTION_RATE, study.config.positive_is == "harm")
     for grouping in study.single_columns:
-        if grouping.groups:
-            tables = np.stack([swept(group, thresholds) for group in grouping.groups])
-            fields = _rates(study, tables) | {
-                "impact_ratio": impact_ratios(rate, tables, sets_the_bar(study, grouping))
-            }
-            for index, group in enumerate(grouping.groups):
-                records += sweep_records(
-                    study, group, thresholds, {key: one[index] for key, one in fields.items()}
-                )
+        if study.with_sweeps(grouping):
+            ratios, _ = ratios_to_the_bar(
+                study, grouping, rate, lambda one: confusions(one.scores.histogram(thresholds)).weight
+            )
+            for group, own in zip(grouping.groups, ratios, strict=True):
+                if not study.is_smallish(group):
+                    fields = _rates(study, swept(group, thresholds)) | {"impact_ratio": own}
+                    records += sweep_records(study, group, thresholds, fields)
     return {"sweeps": records}
 
 

@@ -24,9 +24,15 @@ class Gate(_OfClass):
         [], description="A group column, or the two of an intersection. Unset: all rows together."
     )
     min: float | None = Field(None, description="The lowest value allowed. Rates are fractions: 0.4, not 40.")
-    max: float | None = Field(None, description="The highest value allowed.")
+    max: float | None = Field(
+        None,
+        description="The highest value allowed. Alone, on a figure whose best is zero, it limits the size either way.",
+    )
     max_gap: float | None = Field(
         None, ge=0, description="The widest difference allowed from the reference group, either way."
+    )
+    min_ratio: float | None = Field(
+        None, gt=0, description="The least ratio allowed of each group's figure to the reference group's."
     )
     max_drop: float | None = Field(
         None, ge=0, description="How much worse than in `--baseline` it may be. For an error, that is a rise."
@@ -38,11 +44,13 @@ class Gate(_OfClass):
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        if all(limit is None for limit in (self.min, self.max, self.max_gap, self.max_drop)):
-            raise KeyProblem("metric", f"give {self.metric} a limit: `min`, `max`, `max_gap` or `max_drop`")
+        if all(limit is None for limit in (self.min, self.max, self.max_gap, self.min_ratio, self.max_drop)):
+            raise KeyProblem(
+                "metric", f"give {self.metric} a limit: `min`, `max`, `max_gap`, `min_ratio` or `max_drop`"
+            )
         if self.min is not None and self.max is not None and self.min > self.max:
             raise KeyProblem("min", f"{self.min:g} is above `max`, {self.max:g}. Swap them")
-        if not self.each and (self.max_gap is not None or self.skip_below):
-            key = "skip_below" if self.max_gap is None else "max_gap"
-            raise KeyProblem(key, "it applies to groups. Add `each` with a group column, or remove it")
+        for key in ("max_gap", "min_ratio", "skip_below"):
+            if not self.each and getattr(self, key) != Gate.model_fields[key].default:
+                raise KeyProblem(key, "it applies to groups. Add `each` with a group column, or remove it")
         return self

@@ -19,6 +19,7 @@ Section = Literal[
 MOST_BINS = 100
 MOST_MODELS = 20
 LARGEST_NUMBER = 1e15
+DEFAULT_THRESHOLD = 0.5
 
 
 class Model(Settings):
@@ -64,6 +65,12 @@ class GroupColumn(Settings):
         "Unset: quartiles, if there are over 20 values. `false`: every value is a group.",
     )
     names: dict[Text, Text] = Field({}, description="Names for coded values, such as `{0: Male, 1: Female}`.")
+    unknown: Texts | None = Field(
+        None,
+        description="Values that say nothing about the person. Like `(missing)`, they are shown, but are not the "
+        "default reference or the bar of an impact ratio, and lead no finding. "
+        "Unset: the ordinary words, such as `Unknown`, `Not stated`, `Declined` and `Prefer not to say`.",
+    )
     title: Text | None = Field(None, description="What the report calls the column.")
     phrase: Text | None = Field(
         None, description="How a sentence names a group, with `{}` for its name: `defendants aged {}`."
@@ -209,6 +216,7 @@ class Config(Model):
         for name, model in self.models.items():
             if not model.output_columns:
                 raise KeyProblem("models", f"give {quoted(name)} a `score`, `prediction` or `probabilities`")
+        self._refuse_twin_models()
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
             if self.label is None and getattr(self, key):
                 raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
@@ -230,6 +238,19 @@ class Config(Model):
                     hint = suggestion(column, self.groups) if self.groups else ""
                     raise KeyProblem("intersections", f"add {quoted(column)} to `groups` too. {hint}")
         return self
+
+    def _refuse_twin_models(self) -> None:
+        seen: dict[object, str] = {}
+        for name, model in self.models.items():
+            columns = (model.score, model.prediction, *sorted(map(str, (model.probabilities or {}).items())))
+            threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
+            output = tuple(folded(one or "") for one in columns), None if model.prediction else threshold
+            if (twin := seen.setdefault(output, name)) != name:
+                raise KeyProblem(
+                    "models",
+                    f"{quoted(twin)} and {quoted(name)} both read {listed(model.output_columns)}, so they are one "
+                    "model. Give each its own column, or its own `threshold`",
+                )
 
     @property
     def audited_models(self) -> dict[str, Model]:

@@ -9,10 +9,13 @@ from forwhom.config.schema import Config
 from forwhom.data.groups import Groups
 from forwhom.data.rows import Batch
 from forwhom.results.records import LeftOutRecord, ModelRecord
-from forwhom.tallies.mass import Floats, Mass, cross_tabulate, select
+from forwhom.tallies.cells import CellCounts
+from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.sums import added
 
 NOT_READ = "unmatched_in_join"
+Columns = tuple[str, ...]
+"""A group column, the two of an intersection, or none for all rows."""
 
 
 @dataclass(frozen=True)
@@ -21,54 +24,75 @@ class Census:
     rows: int
     mass: Mass
     left_out: dict[str, int]
-    sizes: dict[tuple[str, ...], Floats]
-    """The audited cases in each cell of each group column and intersection."""
-    lost: dict[str, dict[str, Floats]]
-    """By group column and reason, the cases that each group lost."""
+    """In rows. All else is in cases."""
+    cells: CellCounts | None
+    """The audited cases, by every group column and then by fold."""
+    sizes: dict[Columns, Floats]
+    lost: dict[Columns, dict[str, Floats]]
+    """What each group lost, by reason."""
+    unscored: dict[Columns, Floats]
+    """The lost cases that lack a model's output, whatever else they lack."""
 
     @staticmethod
-    def of(batch: Batch, groups: Mapping[str, Groups], config: Config) -> "Census":
-        first = batch.models[0]
-        sizes = {}
-        for columns in [*((name,) for name in groups), *config.crossed]:
-            shape = tuple(len(groups[name].names) for name in columns)
-            sizes[columns] = cross_tabulate([batch.codes[name] for name in columns], shape, first.mass).cases
-        lost = {
-            name: {
-                reason: cross_tabulate(
-                    [codes[rows]], (len(groups[name].names),), select(batch.read_mass, rows)
-                ).cases
-                for reason, rows in batch.lost.items()
-            }
-            for name, codes in batch.read_codes.items()
-        }
+    def of(batch: Batch, groups: Mapping[str, Groups], folds: Groups | None, config: Config) -> "Census":
+        first, names = batch.models[0], list(groups)
+        mass = Mass.of(len(first)) if first.mass is None else first.mass.sum()
+        shape = tuple(len(axis.names) for axis in (*groups.values(), *filter(None, [folds])))
+        cells = (
+            CellCounts.of(batch.axis_codes, shape, first.mass.cases if first.mass else None)
+            if shape
+            else None
+        )
+        sizes: dict[Columns, Floats] = {(): mass.cases[None]}
+        for columns in [*((name,) for name in names), *config.crossed] if cells else ():
+            assert cells is not None
+            axes = [names.index(name) for name in columns]
+            own_shape = tuple(shape[axis] for axis in axes)
+            sizes[columns] = cross_tabulate(list(cells.codes[axes]), own_shape, Mass.of(cells.cases)).cases
+
+        def counted(columns: Columns, rows: Integers) -> Floats:
+            codes = [batch.read_codes[name][rows] for name in columns] or [np.zeros(len(rows), np.int8)]
+            return cross_tabulate(codes, sizes[columns].shape, select(batch.read_mass, rows)).cases
+
         return Census(
             [rows.model for rows in batch.models],
             len(first),
-            Mass.of(len(first)) if first.mass is None else first.mass.sum(),
+            mass,
             {**batch.passed_over, **{reason: len(rows) for reason, rows in batch.lost.items()}},
+            cells,
             sizes,
-            lost,
+            {
+                columns: {reason: counted(columns, rows) for reason, rows in batch.lost.items() if len(rows)}
+                for columns in sizes
+            },
+            {columns: counted(columns, batch.unscored) for columns in sizes},
         )
 
     def __add__(self, other: "Census") -> "Census":
-        parts = ((one.rows, one.mass, one.left_out, one.sizes, one.lost) for one in (self, other))
+        parts = (
+            (one.rows, one.mass, one.left_out, one.cells, one.sizes, one.lost, one.unscored)
+            for one in (self, other)
+        )
         return Census(self.models, *added(*parts))
 
     @property
     def rows_read(self) -> int:
         return self.rows + sum(rows for reason, rows in self.left_out.items() if reason != NOT_READ)
 
+    def offered(self, columns: Columns) -> Floats:
+        """Each group's cases, audited or lost."""
+        return sum(self.lost[columns].values(), self.sizes[columns])
+
     def left_out_by_group(self, groups: Mapping[str, Groups], min_group_size: int) -> list[LeftOutRecord]:
         records: list[LeftOutRecord] = []
-        for column, lost in self.lost.items():
-            read = sum(lost.values(), self.sizes[column,])
-            for code in np.flatnonzero(read >= min_group_size):
+        for column, found in groups.items():
+            lost, offered = self.lost[column,], self.offered((column,))
+            for code in np.flatnonzero(offered >= min_group_size):
                 by_reason = {reason: int(cases[code]) for reason, cases in lost.items() if cases[code]}
                 records.append(
                     LeftOutRecord(
-                        group={column: groups[column].names[code]},
-                        n=int(read[code]),
+                        group={column: found.names[code]},
+                        n=int(offered[code]),
                         k=sum(by_reason.values()),
                         reasons=by_reason,
                     )

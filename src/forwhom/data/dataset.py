@@ -18,8 +18,11 @@ from forwhom.data.survey import Survey, survey
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
 from forwhom.progress import stage
+from forwhom.results.records import EXPOSED
+from forwhom.tallies.cells import CellCounts
 from forwhom.tallies.mass import Flags, Integers
 
+NO_OUTPUT = ("unmatched", "missing_score", "missing_prediction")
 Reader = Callable[[Table, Survey, Config], list[Rows]]
 """A task's reading of each model's columns. A missing class is MISSING, and a missing number is NaN."""
 
@@ -40,9 +43,32 @@ class Dataset:
     folds: Groups | None
     census: Census
     searched: Searched | None
+    exposed: CellCounts | None = None
+    """The cells whose rows are left out because subtraction would give them away."""
+    hidden_folds: frozenset[int] = frozenset()
 
     def rows_of(self, position: int) -> Chunks[Rows]:
         return self.batches.map(lambda batch: batch.models[position])
+
+    def without(self, exposed: CellCounts, hidden_folds: frozenset[int], config: Config) -> "Dataset":
+        if not len(exposed.cases):
+            return replace(self, hidden_folds=hidden_folds)
+        batches, searched = self.batches.map(partial(_without, exposed)), self.searched
+        if searched:
+            kept = Table(searched.columns).keep(~exposed.holds(searched.batch.axis_codes))
+            searched = Searched(_without(exposed, searched.batch), kept.columns)
+        census = batches.total(partial(Census.of, groups=self.groups, folds=self.folds, config=config))
+        return Dataset(batches, self.groups, self.folds, census, searched, exposed, hidden_folds)
+
+    def exposed_rows(self, config: Config, table: Table) -> Flags:
+        assert self.exposed
+        codes = [groups.codes(table[name]) for name, groups in self.groups.items()]
+        folds = [self.folds.codes(table[config.fold])] if self.folds and config.fold else []
+        return self.exposed.holds([*codes, *folds])
+
+
+def _without(exposed: CellCounts, batch: Batch) -> Batch:
+    return batch.without(exposed.holds(batch.axis_codes), EXPOSED)
 
 
 def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_classes: bool) -> Dataset:
@@ -51,7 +77,7 @@ def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_
     as_batch = partial(_batch, found, config, read)
     batches = tables.map(as_batch)
     stage("Counting the groups")
-    census = batches.total(lambda batch: Census.of(batch, found.groups, config))
+    census = batches.total(lambda batch: Census.of(batch, found.groups, found.folds, config))
     if not census.rows:
         lost = (
             (reason, rows) for reason, rows in census.left_out.items() if reason not in ("where", "training")
@@ -93,6 +119,7 @@ def _batch(found: Survey, config: Config, read: Reader, table: Table) -> Batch:
         training=training,
         usable=usable,
         lost=lost,
+        unscored=np.flatnonzero(np.any([faults[reason] for reason in NO_OUTPUT if reason in faults], 0)),
         read_codes=codes,
         read_mass=models[0].mass,
         passed_over=passed_over,

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from forwhom.config.schema import GroupColumn
 from forwhom.data.arrays import text_array
 from forwhom.data.column import Categories, Column
+from forwhom.data.unknowns import is_unknown
 from forwhom.data.vocabulary import Vocabulary
 from forwhom.errors import AuditError
 from forwhom.results.records import MISSING_GROUP
-from forwhom.tallies.mass import Integers
+from forwhom.tallies.mass import Floats, Integers
 from forwhom.tallies.scores import Distribution
 from forwhom.text import folded, folded_value, natural_order
 
@@ -30,7 +31,7 @@ class Groups:
 
     names: list[str]
     code_of: Mapping[str, int] | list[int]
-    """By value as typed, or else by bin, the missing last."""
+    """By value as typed, or else by bin, then for the missing, then for each of `unknown`."""
     edges: list[float] | None = None
     is_ordered: bool = False
     cut_unasked: bool = False
@@ -38,14 +39,29 @@ class Groups:
     """The spellings behind each name that had several."""
     aliases: dict[str, str] = field(default_factory=dict)
     """The group that each folded value or name stands for."""
+    unknown: list[str] | None = None
+    """As configured."""
+
+    def is_unknown(self, name: str) -> bool:
+        renamed = self.unknown and [self.aliases.get(folded(value), value) for value in self.unknown]
+        return is_unknown(name, renamed)
 
     def codes(self, column: Column) -> Integers:
         if isinstance(self.code_of, Mapping):
             categories = column.categories()
             return categories.recoded([self.code_of.get(name, 0) for name in categories.names])
-        numbers, edges = column.numbers(), self.edges or []
-        bins = np.where(np.isnan(numbers), len(edges) + 1, np.digitize(numbers, edges))
+        (numbers, unknowns), edges = known_numbers(column, self.unknown), self.edges or []
+        bins = np.where(np.isnan(numbers), len(edges) + 1 + unknowns, np.digitize(numbers, edges))
         return Categories([], bins).recoded(self.code_of)
+
+
+def known_numbers(column: Column, unknown: list[str] | None) -> tuple[Floats, Integers | int]:
+    """The numbers, with NaN for the `unknown` values, and which of those each row has, from 1."""
+    if not unknown:
+        return column.numbers(), 0
+    categories, code_of = column.categories(), {folded_value(one): at for at, one in enumerate(unknown, 1)}
+    codes = categories.recoded([code_of.get(folded_value(name), 0) for name in categories.names])
+    return column.keep(np.where(codes, -1, np.arange(len(codes)))).numbers(), codes.astype(np.intp)
 
 
 def read_groups(
@@ -57,11 +73,11 @@ def read_groups(
     if settings.bins:
         return _binned(_quantile_edges(spread(), settings.bins), settings)
     assert values is not None
-    if settings == GroupColumn(title=settings.title, phrase=settings.phrase):
-        numbers = _continuous(values, spread)
+    if settings == GroupColumn(title=settings.title, phrase=settings.phrase, unknown=settings.unknown):
+        numbers = _continuous(values, spread, settings.unknown or [])
         if numbers is not None:
             return _binned(_quantile_edges(numbers, 4), settings)
-    return named_groups(values, settings.names)
+    return replace(named_groups(values, settings.names), unknown=settings.unknown)
 
 
 def as_typed(column: Column) -> tuple[Groups, Integers]:
@@ -81,15 +97,16 @@ def is_zero_padded(names: Iterable[str]) -> bool:
     return any(map(_ZERO_PADDED.match, names))
 
 
-def _continuous(values: Vocabulary, spread: Callable[[], Distribution]) -> Distribution | None:
+def _continuous(
+    values: Vocabulary, spread: Callable[[], Distribution], unknown: list[str]
+) -> Distribution | None:
     """The column's numbers, unless they are few, or look like codes or identifiers, or have words among them."""
     if values.size <= MOST_UNCUT_NUMBERS or is_zero_padded(values.counts):
         return None
     try:
         # Words show among the few different values, before a pass is spent on them.
-        Column(
-            values.name, text_array(name for name in values.counts if not _MARK.search(name)), ""
-        ).numbers()
+        unmarked = text_array(name for name in values.counts if not _MARK.search(name))
+        known_numbers(Column(values.name, unmarked, ""), unknown)
         numbers = spread()
     except AuditError:
         return None
@@ -137,6 +154,7 @@ def _binned(edges: list[float], settings: GroupColumn) -> Groups:
     names = [f"{low} to under {high}" for low, high in pairwise(shown)]
     names = [f"under {shown[0]}", *names, f"{shown[-1]} and over"] if shown else ["any number"]
     names = [*(settings.names.get(name, name) for name in names), MISSING_GROUP]
+    names += [settings.names.get(value, value) for value in settings.unknown or []]
     distinct = list(dict.fromkeys(names))
     return Groups(
         names=distinct,
@@ -144,7 +162,11 @@ def _binned(edges: list[float], settings: GroupColumn) -> Groups:
         edges=edges,
         is_ordered=True,
         cut_unasked=settings.bins is None,
-        aliases={folded(name): name for name in distinct},
+        aliases={
+            folded(value): name
+            for value, name in [*settings.names.items(), *zip(distinct, distinct, strict=True)]
+        },
+        unknown=settings.unknown,
     )
 
 

@@ -1,7 +1,7 @@
 """A chunk of the rows under audit, as arrays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,11 +53,30 @@ class Batch:
     """Which of the audited rows that were read are in `models`."""
     lost: Mapping[str, Integers]
     """The positions of the others, by their first fault."""
+    unscored: Integers
+    """The positions of those among them that lack a model's output."""
     read_codes: Mapping[str, Integers]
     read_mass: Mass | None
     """Like `read_codes`, of the lost rows too."""
     passed_over: Mapping[str, int]
     """The rows that were never offered for audit, by reason."""
+
+    @property
+    def axis_codes(self) -> list[Integers]:
+        """Of each group column, and then of the folds."""
+        return [*self.codes.values(), *([] if self.folds is None else [self.folds])]
+
+    def without(self, rows: Flags, reason: str) -> "Batch":
+        kept, lost, usable = np.flatnonzero(~rows), np.flatnonzero(self.usable)[rows], self.usable.copy()
+        usable[lost] = False
+        return replace(
+            self,
+            models=[one.take(kept) for one in self.models],
+            codes={name: own[kept] for name, own in self.codes.items()},
+            folds=None if self.folds is None else self.folds[kept],
+            usable=usable,
+            lost={**self.lost, reason: lost},
+        )
 
 
 def read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flags]]:

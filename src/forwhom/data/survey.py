@@ -8,7 +8,7 @@ import numpy as np
 
 from forwhom.config.schema import Config
 from forwhom.data.chunks import Chunks
-from forwhom.data.groups import Groups, named_groups, read_groups
+from forwhom.data.groups import Groups, known_numbers, named_groups, read_groups
 from forwhom.data.rows import read_mass
 from forwhom.data.selection import in_training
 from forwhom.data.table import Table
@@ -70,7 +70,7 @@ def _look(
 def _spread(tables: Chunks[Table], config: Config, column: str) -> Distribution:
     def of(table: Table) -> dict[str, Distribution]:
         audited = table.keep(~in_training(table, config))
-        numbers = audited[column].numbers()
+        numbers = known_numbers(audited[column], config.groups[column].unknown)[0]
         known = ~np.isnan(numbers)
         return {column: Distribution.of(numbers[known], select(read_mass(audited, config)[0], known))}
 

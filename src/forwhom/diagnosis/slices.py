@@ -16,11 +16,12 @@ from forwhom.diagnosis.confirmation import Judge
 from forwhom.diagnosis.search import Cases, propose
 from forwhom.errors import AuditError, quoted
 from forwhom.metrics.record import Mean, Share
-from forwhom.metrics.regression import MAE, PER_ROW
+from forwhom.metrics.regression import MAE, PER_ROW, resolution
 from forwhom.progress import stage
 from forwhom.results.diagnosis import SliceRecord, SliceSearchRecord
 from forwhom.results.records import Tables
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
+from forwhom.tallies.moments import Moments
 from forwhom.text import folded
 
 SEED = 0
@@ -105,7 +106,8 @@ def _losses(rows: Rows) -> tuple[Share | Mean, Floats]:
             "threshold. Add `threshold`, or remove `discover`."
         )
     if rows.truth.dtype.kind == "f":
-        return MAE, PER_ROW[MAE.key](rows.truth, rows.prediction - rows.truth)
+        errors = PER_ROW[MAE.key](rows.truth, rows.prediction - rows.truth)
+        return MAE, errors * (errors.mean() >= resolution(MAE, Moments.of(rows.truth, rows.mass)))
     return ERROR_RATE, (rows.prediction != rows.truth).astype(np.float64)
 
 

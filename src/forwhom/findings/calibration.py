@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from forwhom.findings.groups import story_of
 from forwhom.findings.overall import reversed_score
-from forwhom.findings.record import finding
+from forwhom.findings.pairs import preferring_named, sure_width
+from forwhom.findings.record import about, finding, story_of
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
 
@@ -41,7 +41,8 @@ def _direction(bins: list[Record], distance: float) -> str:
         return "too_high" if sum(overshoots) > 0 else "too_low"
     cuts = range(1, len(bins))
     tilt = max((sum(overshoots[cut:]) - sum(overshoots[:cut]) for cut in cuts), key=abs, default=0.0)
-    if abs(tilt) >= ONE_WAY * distance:
+    lesser_side = (abs(tilt) - abs(sum(overshoots))) / 2
+    if abs(tilt) >= ONE_WAY * distance and lesser_side >= (1 - ONE_WAY) / 2 * distance:
         return "too_extreme" if tilt > 0 else "too_timid"
     return "uneven"
 
@@ -53,25 +54,24 @@ def certain_and_wrong(index: Index) -> Iterator[Finding]:
 
 
 def unequal_calibration(index: Index) -> Iterator[Finding]:
-    def reach(record: Record) -> float:
-        smaller = min(index.size(record["group"]), index.size(record["reference"]))
-        return float(
-            abs(record["difference"]) * smaller / index.size() / (1 if record["scores"] == "all" else 2)
-        )
+    def width(record: Record) -> float:
+        return sure_width(index, record) / (1 if record["scores"] == "all" else 2)
 
     for column in index.config["groups"]:
-        if gaps := [record for record in index.within("same_score", [column]) if record["verdict"] == "gap"]:
-            worst = max(gaps, key=reach)
-            yield finding(
+        gaps = [record for record in index.within("same_score", [column]) if record["verdict"] == "gap"]
+        if gaps:
+            worst = max(preferring_named(index, gaps), key=width)
+            found = finding(
                 "unequal_calibration",
                 "high",
                 "calibration",
                 story_of([column]),
-                reach(worst) / 2,  # an error rate of the same reach is easier to grasp, and leads
+                width(worst) / 2,  # an error rate's gap of the same width is easier to grasp, and leads
                 columns=[column],
                 comparison=worst,
                 other_count=len(gaps) - 1,
             )
+            yield about(index, worst["group"], found)
 
 
 RULES = (miscalibrated, certain_and_wrong, unequal_calibration)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from forwhom.findings.groups import story_of
-from forwhom.findings.pairs import leading, pair_facts, reach
-from forwhom.findings.record import MOST_NAMED, finding
+from forwhom.findings.pairs import confirmed, pair_facts, sure_width, worst_first
+from forwhom.findings.record import MOST_NAMED, about, finding, story_of
 from forwhom.results.index import Index, Record
-from forwhom.results.records import Finding
+from forwhom.results.records import Finding, Severity
 
 WEAK_RECALL = 0.5
 
@@ -59,21 +58,18 @@ def weak_class(index: Index) -> Iterator[Finding]:
 
 def class_fails_for_group(index: Index) -> Iterator[Finding]:
     for column in index.config["groups"]:
-        found = [
-            gap for name in index.model["classes"] for gap in index.within("gaps", [column], of_class=name)
-        ]
-        for metrics in (("fnr",), ("fpr", "precision")):
-            if gaps := leading(
-                index, [gap for gap in found if gap["verdict"] == "gap" and gap["metric"] in metrics]
-            ):
-                yield finding(
-                    "class_fails_for_group",
-                    "high" if "fnr" in metrics else "medium",
-                    "groups",
-                    story_of([column]),
-                    reach(index, gaps[0]),
-                    **pair_facts(index, gaps),
-                )
+        found = [gap for name in index.model["classes"] for gap in confirmed(index, [column], name)]
+        by_metric = {
+            key: [gap for gap in found if gap["metric"] == key] for key in ("fnr", "fpr", "precision")
+        }
+        for gaps in filter(None, (by_metric["fnr"], by_metric["fpr"] or by_metric["precision"])):
+            gaps = worst_first(index, gaps)
+            severity: Severity = "high" if gaps[0]["metric"] == "fnr" else "medium"
+            facts, story = pair_facts(index, gaps), story_of([column])
+            told = finding(
+                "class_fails_for_group", severity, "groups", story, sure_width(index, gaps[0]), **facts
+            )
+            yield about(index, gaps[0]["group"], told)
 
 
 RULES = (commonest_confusions, weak_class, class_fails_for_group)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from forwhom.analyses.study import FEW_CASES
-from forwhom.findings.record import CAVEAT, MOST_NAMED, finding
+from forwhom.findings.record import MOST_NAMED, about, finding
 from forwhom.inference.significance import fisher
 from forwhom.results.index import RETOLD, Index, Record
-from forwhom.results.records import Finding, Severity
+from forwhom.results.records import EXPOSED, Finding, Severity
 
 MANY_LEFT_OUT = 0.05
 CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join", "not_sampled")
@@ -15,22 +15,26 @@ CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join", "not
 
 def too_few(index: Index) -> Iterator[Finding]:
     groups = [group for group in index.table("groups") if len(group["group"]) == 1]
-    withheld = [group for group in groups if group["withheld"]]
+    neighbours = [group for group in groups if group["withheld"] == "neighbour"]
+    groups = [group for group in groups if index.is_named(group["group"])]
+    withheld = [group for group in groups if group["withheld"] == "small"]
     thin = [
         found for group in groups if not group["withheld"] and (found := _thinnest(index, group["group"]))
     ]
     thin = sorted(thin, key=lambda figure: figure["n"]) or list(filter(None, [_thinnest(index, {})]))
-    if thin or withheld:
+    if thin or withheld or neighbours:
         yield finding(
-            CAVEAT,
+            "too_few",
             "info",
-            "groups" if groups else "performance",
-            CAVEAT,
+            "groups" if index.config["groups"] else "performance",
+            "too_few",
             0,
             thin=thin[:MOST_NAMED],
             thin_count=len(thin),
             withheld=withheld[:MOST_NAMED],
             withheld_count=len(withheld),
+            neighbours=neighbours[:MOST_NAMED],
+            neighbour_count=len(neighbours),
         )
 
 
@@ -46,37 +50,59 @@ def _thinnest(index: Index, group: dict[str, str]) -> Record | None:
 def no_gap_found(index: Index) -> Iterator[Finding]:
     tested = [
         record
-        for table in ("gaps", "same_score")
+        for table in ("gaps", "widest_gaps", "same_score", "compounding")
         for record in index.table(table)
-        if record["model"] == index.model["model"] and record.get("metric") not in RETOLD
+        if record["model"] == index.model["model"]
+        and record["verdict"]
+        and record.get("metric") not in RETOLD
     ]
-    verdicts = Counter(record["verdict"] for record in tested)
-    is_compounded = any(record["verdict"] == "gap" for record in index.table("compounding"))
-    if not verdicts["gap"] and not is_compounded and verdicts["similar"] + verdicts["unclear"]:
-        yield finding(
-            "no_gap_found",
-            "low",
-            "groups",
-            "groups",
-            2,
-            similar=verdicts["similar"],
-            unclear=verdicts["unclear"],
-        )
+    named = [record for record in tested if index.is_named(record["group"])]
+    pairs = [record for record in named if "reference" in record]
+    if not pairs or any(record["verdict"] == "gap" for record in named):
+        return
+    verdicts = Counter(record["verdict"] for record in pairs)
+    real = [record for record in pairs if record["p_adjusted"] <= 1 - index.config["confidence"]]
+    yield finding(
+        "no_gap_found",
+        "low",
+        "groups",
+        "groups",
+        2,
+        similar=verdicts["similar"],
+        unclear=verdicts["unclear"],
+        real=min(real, key=lambda record: (record["verdict"] == "similar", record["p_value"]), default=None),
+        is_partial=len(named) < len(tested) or any(group["withheld"] for group in index.table("groups")),
+        unknown_gap=next((record["group"] for record in tested if record["verdict"] == "gap"), None),
+    )
+
+
+def _lost(index: Index) -> dict[str, int]:
+    """By reason, in cases. A row with no count is taken as one."""
+    data = index.results["data"]
+    lost = data["left_out"] | {
+        reason: cases for reason, cases in data.get("cases_left_out", {}).items() if cases
+    }
+    return {reason: cases for reason, cases in lost.items() if reason not in CHOSEN_BY_CONFIG}
 
 
 def rows_left_out(index: Index) -> Iterator[Finding]:
-    data = index.results["data"]
-    reasons = {reason: rows for reason, rows in data["left_out"].items() if reason not in CHOSEN_BY_CONFIG}
-    if rows := sum(reasons.values()):
-        offered = rows + data["rows_used"]
-        severity: Severity = "medium" if rows / offered > MANY_LEFT_OUT else "low"
-        yield finding(
-            "rows_left_out", severity, "method", "left out", 0, rows=rows, of=offered, reasons=reasons
-        )
+    lost = _lost(index)
+    reasons = {reason: cases for reason, cases in lost.items() if reason != EXPOSED}
+    if cases := sum(reasons.values()):
+        offered = sum(lost.values()) + index.size()
+        severity: Severity = "medium" if cases / offered > MANY_LEFT_OUT else "low"
+        facts = {"rows": cases, "of": offered, "reasons": reasons, "in_cases": bool(index.config["count"])}
+        yield finding("rows_left_out", severity, "method", "left out", cases / offered, **facts)
+
+
+def rows_exposed(index: Index) -> Iterator[Finding]:
+    if cases := _lost(index).get(EXPOSED):
+        yield finding("rows_exposed", "info", "method", EXPOSED, 0, cases=cases)
 
 
 def left_out_unevenly(index: Index) -> Iterator[Finding]:
-    records, tolerance = index.table("left_out"), index.config["tolerance"]
+    tolerance = index.config["tolerance"]
+    records = [one | {"k": one["k"] - one["reasons"].get(EXPOSED, 0)} for one in index.table("left_out")]
     for column in index.config["groups"]:
         groups = [record for record in records if column in record["group"]]
         total, lost = sum(group["n"] for group in groups), sum(group["k"] for group in groups)
@@ -86,10 +112,11 @@ def left_out_unevenly(index: Index) -> Iterator[Finding]:
             excess = group["k"] / group["n"] - rest["k"] / rest["n"]
             p_value = fisher(group["k"], group["n"], rest["k"], rest["n"])
             if excess > tolerance["difference"] and p_value * len(records) <= 1 - index.config["confidence"]:
-                uneven.append((excess * group["n"] / total, group, rest))
+                uneven.append((excess, group, rest))
         if uneven:
-            reach, group, rest = max(uneven, key=lambda found: found[0])
-            yield finding("left_out_unevenly", "high", "method", "left out", reach, own=group, rest=rest)
+            excess, group, rest = max(uneven, key=lambda found: (index.is_named(found[1]["group"]), found[0]))
+            found = finding("left_out_unevenly", "high", "method", "left out", excess, own=group, rest=rest)
+            yield about(index, group["group"], found)
 
 
-RULES = (too_few, no_gap_found, rows_left_out, left_out_unevenly)
+RULES = (too_few, no_gap_found, rows_left_out, rows_exposed, left_out_unevenly)

@@ -41,9 +41,10 @@ def misplaced_threshold(index: Index) -> Iterator[Finding]:
     auc, recall, specificity = (index.defined(key) for key in ("auc", "recall", "specificity"))
     if not (auc and recall and specificity and index.model["decided_by"] == "threshold"):
         return
-    if (auc["low"] > 0.5 or auc["value"] >= RANKS_WELL) and min(
-        recall["value"], specificity["value"]
-    ) < HARDLY_ANY:
+    selected = index.defined("selection_rate") or {}
+    is_lopsided = min(recall["value"], specificity["value"]) < HARDLY_ANY
+    is_lopsided &= min(selected["value"], 1 - selected["value"]) < 2 * HARDLY_ANY
+    if (auc["low"] > 0.5 or auc["value"] >= RANKS_WELL) and is_lopsided:
         calibration = index.of("calibration")
         yield finding(
             "misplaced_threshold",
@@ -54,21 +55,35 @@ def misplaced_threshold(index: Index) -> Iterator[Finding]:
             too_high=recall["value"] < specificity["value"],
             threshold=index.model["threshold"],
             auc=auc,
-            selection_rate=index.metric("selection_rate"),
+            selection_rate=selected,
             base_rate=index.metric("base_rate"),
             calibration=calibration[0] if calibration else None,
         )
 
 
 def against_baseline(index: Index) -> Iterator[Finding]:
+    """Where errors have costs, the cost is the measure, and accuracy is told further down."""
     if _has_one_outcome(index):
         return
+    cost = index.defined("cost")
+    if cost:
+        (trivial,) = (record for record in index.table("baseline") if record["metric"] == "cost")
+        kind, severity = (
+            ("saves_cost", "info") if cost["high"] < trivial["value"] else ("saves_nothing", "high")
+        )
+        facts = {"cost": cost, "baseline": trivial["value"], "selects": trivial["selects"]}
+        yield finding(kind, severity, "performance", "performance", 0.5, **facts)  # type: ignore[arg-type]
+    for found in _by_accuracy(index):
+        yield found | {"severity": "info", "story": None, "reach": 0} if cost else found
+
+
+def _by_accuracy(index: Index) -> Iterator[Finding]:
     accuracy, balanced, auc = (index.defined(key) for key in ("accuracy", "balanced_accuracy", "auc"))
     figure, trivial = (accuracy, index.baseline("accuracy")) if accuracy else (auc, index.baseline("auc"))
     if figure is None:
         return
     facts: dict[str, Any] = {"figure": figure, "baseline": trivial, "base_rate": index.metric("base_rate")}
-    rates: dict[str, Any] = {key: index.metric(key) for key in ("precision", "recall")}
+    rates: dict[str, Any] = {key: index.metric(key) for key in ("precision", "recall", "npv", "specificity")}
     is_informative = balanced is not None and balanced["low"] > 0.5
     if figure["low"] <= trivial:
         # Catching a rare outcome costs accuracy, so there an informative model may rightly lose to the baseline.
@@ -89,10 +104,4 @@ def against_baseline(index: Index) -> Iterator[Finding]:
         yield finding("accuracy_misleads", "low", "performance", "performance", **facts, **rates)
 
 
-def saves_nothing(index: Index) -> Iterator[Finding]:
-    cost, trivial = index.defined("cost"), index.baseline("cost")
-    if cost and trivial and cost["high"] >= trivial:
-        yield finding("saves_nothing", "medium", "performance", "cost", 0, cost=cost, baseline=trivial)
-
-
-RULES = (one_outcome, reversed_score, misplaced_threshold, against_baseline, saves_nothing)
+RULES = (one_outcome, reversed_score, misplaced_threshold, against_baseline)

@@ -5,14 +5,27 @@ from typing import Any
 from forwhom.findings.record import MOST_NAMED
 from forwhom.results.index import Index, Record
 
+SPARED_ERROR = {"harm": "fnr", "benefit": "fpr"}
+"""The error that works in the person's favour."""
 
-def reference_is_worse(index: Index, gap: Record) -> bool:
-    better = index.definitions[gap["metric"]]["better"]
+
+def confirmed(index: Index, columns: list[str], of_class: str | None = None) -> list[Record]:
+    """The gaps to the reference, and then those between two other groups."""
+    found = (index.within(table, columns, of_class=of_class) for table in ("gaps", "widest_gaps"))
+    return [gap for gaps in found for gap in gaps if gap["verdict"] == "gap"]
+
+
+def preferring_named(index: Index, records: list[Record]) -> list[Record]:
+    """Those about groups that say nothing of the person count only if there are no others."""
+    return [record for record in records if index.is_named(record["group"])] or records
+
+
+def badness(index: Index, metric: str, value: float) -> float:
+    better = index.definitions[metric]["better"]
     if better == "zero":
-        own, reference = figures_of(index, gap)
-        return bool(abs(reference["value"]) > abs(own["value"]))
+        return abs(value)
     higher_is_worse = better == "lower" or (better == "neither" and index.config["positive_is"] == "harm")
-    return bool((gap["difference"] < 0) == higher_is_worse)
+    return value if higher_is_worse else -value
 
 
 def figures_of(index: Index, gap: Record) -> list[Record]:
@@ -23,34 +36,53 @@ def figures_of(index: Index, gap: Record) -> list[Record]:
     return [figure for figure in found if figure]
 
 
-def reach(index: Index, gap: Record) -> float:
-    """The share of all cases that would have to change, on the smaller side, to close the gap."""
-    own, reference = figures_of(index, gap)
-    size = abs(gap["difference"])
-    if index.definitions[gap["metric"]]["scale"] in ("size", "signed"):
-        size /= abs(own["value"]) + abs(reference["value"])
-    return float(size * min(own["n"], reference["n"]) / index.size())
+def worse_and_better(index: Index, gap: Record) -> list[Record]:
+    return sorted(figures_of(index, gap), key=lambda one: -badness(index, gap["metric"], one["value"]))
 
 
-def leading(index: Index, gaps: list[Record]) -> list[Record]:
-    """Gaps against a group come before those in its favour, then the wider reach first."""
-    return sorted(gaps, key=lambda gap: (reference_is_worse(index, gap), -reach(index, gap)))
+def is_to_the_reference(index: Index, gap: Record) -> bool:
+    return index.gap(gap["metric"], gap["group"], of_class=gap.get("class")) is gap
+
+
+def sure_width(index: Index, gap: Record) -> float:
+    """How wide the gap is at the least, as a share of its scale."""
+    width = min(abs(gap["low"] or gap["high"]), abs(gap["high"] or gap["low"]))
+    if "metric" in gap and index.definitions[gap["metric"]]["scale"] in ("size", "signed"):
+        width /= sum(abs(figure["value"]) for figure in figures_of(index, gap))
+    return float(width)
+
+
+def worst_first(index: Index, gaps: list[Record]) -> list[Record]:
+    """Of one metric. The same worst-off group is set against the reference if it can be, or else a large group."""
+
+    def rank(gap: Record) -> tuple[float, bool, int]:
+        worse, better = worse_and_better(index, gap)
+        return (
+            -badness(index, gap["metric"], worse["value"]),
+            not is_to_the_reference(index, gap),
+            -better["n"],
+        )
+
+    return sorted(preferring_named(index, gaps), key=rank)
+
+
+def one_sided(index: Index, gap: Record) -> dict[str, Any]:
+    """As worse minus better."""
+    worse, better = worse_and_better(index, gap)
+    difference, low, high = gap["difference"], gap["low"], gap["high"]
+    if worse["group"] != gap["group"]:
+        difference, low, high = -difference, high and -high, low and -low
+    return {"worse": worse, "better": better, "gap": {"difference": difference, "low": low, "high": high}}
 
 
 def pair_facts(index: Index, gaps: list[Record]) -> dict[str, Any]:
-    """The first gap in full, as worse minus better, and the others in brief."""
-    gap, *others = gaps
-    worse, better = figures_of(index, gap)
-    difference, low, high = gap["difference"], gap["low"], gap["high"]
-    if reference_is_worse(index, gap):
-        worse, better, difference, low, high = better, worse, -difference, -high, -low
+    """The first gap in full, and the other gaps to the reference in brief."""
+    others = [gap for gap in gaps[1:] if is_to_the_reference(index, gap)]
     return {
-        "columns": list(gap["group"]),
-        "metric": gap["metric"],
-        "reference": gap["reference"],
-        "worse": worse,
-        "better": better,
-        "gap": {"difference": difference, "low": low, "high": high},
+        "columns": list(gaps[0]["group"]),
+        "metric": gaps[0]["metric"],
+        "reference": [*others, *gaps][0]["reference"],
+        **one_sided(index, gaps[0]),
         "others": [figures_of(index, other)[0] for other in others[:MOST_NAMED]],
         "other_count": len(others),
     }

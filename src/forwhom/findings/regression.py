@@ -30,6 +30,10 @@ def against_the_mean(index: Index) -> Iterator[Finding]:
         )
 
 
+def _resolution(index: Index) -> float:
+    return index.definitions["mae"].get("resolution", 0.0)
+
+
 def _is_off(index: Index, error: Record, comparisons: int) -> bool:
     """A mean error that is beyond chance among so many, and past the tolerance."""
     mae, config = index.defined("mae"), index.config
@@ -38,7 +42,8 @@ def _is_off(index: Index, error: Record, comparisons: int) -> bool:
     widening = z_for(1 - (1 - config["confidence"]) / (2 * comparisons)) / z_for(config["confidence"])
     towards_zero = error["value"] - error["low"] if error["value"] > 0 else error["high"] - error["value"]
     return bool(
-        abs(error["value"]) > max(towards_zero * widening, (1 - config["tolerance"]["ratio"]) * mae["value"])
+        abs(error["value"])
+        > max(towards_zero * widening, (1 - config["tolerance"]["ratio"]) * mae["value"], _resolution(index))
     )
 
 
@@ -62,7 +67,9 @@ def biased(index: Index) -> Iterator[Finding]:
 
 
 def concentrated(index: Index) -> Iterator[Finding]:
-    for record in index.of("concentration") if index.size() >= FEWEST_CASES else ():
+    mae = index.defined("mae")
+    matters = index.size() >= FEWEST_CASES and mae and mae["value"] >= _resolution(index)
+    for record in index.of("concentration") if matters else ():
         if record["weight_share"] > ONLY_A_FEW or record["rest"] is None:
             continue
         if record["metric"] == "mse" and record["share"] > SQUARED_ERROR_SHARE:

@@ -1,6 +1,7 @@
 """Which rows the model learns from, which are audited, and the columns that its predictions become."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +32,13 @@ MOST_CELLS = 10**8
 
 
 def fitted(
-    task: str, config: Config, fit: Fit, chunks: Chunks[Table], source: str, most: int = MOST_SAMPLED
+    task: str,
+    config: Config,
+    fit: Fit,
+    chunks: Chunks[Table],
+    source: str,
+    barred: Callable[[Table], Flags] | None,
+    most: int = MOST_SAMPLED,
 ) -> tuple[Config, Chunks[Table], Tables]:
     stage("Fitting the model")
     assert config.label is not None
@@ -62,11 +69,13 @@ def fitted(
         mass or Mass.of(np.ones(len(table))),
     )
     learns &= ~np.any([truth == MISSING if classes else np.isnan(truth), *unweighable.values()], axis=0)
+    if barred:
+        learns &= ~barred(table)
     _check_rows(problem, learns, config, fit, table)
     degree = max(int(candidate.get("degree") or 1) for candidate in fit.candidates(problem.estimator))
     width = widest_encoding(problem.features, degree)
     if chunks.is_large and width <= MOST_COLUMNS and width * len(table) > MOST_CELLS:
-        return fitted(task, config, fit, chunks, source, min(MOST_CELLS // width // 3, most // 2))
+        return fitted(task, config, fit, chunks, source, barred, min(MOST_CELLS // width // 3, most // 2))
     _check_size(width, len(table), degree)
     predicted, tables = choose(problem, learns, fit)
     # Such rows are left out later, and for their own fault: no weight, say, rather than no prediction.

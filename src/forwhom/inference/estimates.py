@@ -15,6 +15,7 @@ from forwhom.metrics.curve import Curve
 from forwhom.metrics.multiclass import one_against_rest
 from forwhom.metrics.record import (
     Average,
+    Calibrated,
     Composite,
     Concordance,
     Count,
@@ -54,6 +55,7 @@ class Estimate:
     """For a misfit, the mean value that a perfectly calibrated model would show."""
     covers: tuple[int, ...] | None = None
     """For an average that leaves classes out, those that it covers."""
+    is_heavy_tailed: bool = False
     undefined: str | None = None
 
     @property
@@ -75,7 +77,7 @@ def estimate_all(
 def interval_method(metric: Metric) -> str:
     """The method's key, which the templates put into words."""
     methods: dict[type[Metric], str] = {
-        Count: "none",
+        Calibrated: "expected",
         Share: "wilson",
         Composite: "table",
         Mean: "mean",
@@ -85,6 +87,8 @@ def interval_method(metric: Metric) -> str:
         Misfit: "misfit",
         Ranked: "curve",
     }
+    if metric.is_exact:
+        return "none"
     return next((method for kind, method in methods.items() if isinstance(metric, kind)), "ratio")
 
 
@@ -156,7 +160,11 @@ class _Estimator:
             case Mean() if reason := metric.obstacle(self.tally):
                 return Estimate(n=self.tally.size, undefined=reason)
             case Mean():
-                return estimate_mean(metric, metric.reads(self.tally), self.confidence)
+                found = estimate_mean(metric, metric.reads(self.tally), self.confidence)
+                is_heavy = metric.tail is not None and intervals.is_heavy_tailed(metric.tail(self.tally))
+                return replace(found, is_heavy_tailed=is_heavy)
+            case Calibrated():
+                return self.calibrated(metric)
             case Concordance():
                 return self.concordance(metric)
             case Misfit():
@@ -180,7 +188,25 @@ class _Estimator:
         low, high = (
             1 - (1 - value) * math.exp(min(limit - pull.value, 100)) for limit in (pull.high, pull.low)
         )
-        return Estimate(value, low, high, n=self.tally.size)
+        is_heavy = intervals.is_heavy_tailed(self.tally.means["mse"])
+        return Estimate(value, low, high, n=self.tally.size, is_heavy_tailed=is_heavy)
+
+    def calibrated(self, metric: Calibrated) -> Estimate:
+        """Wilson's interval for the observed rate, at the size that the residuals' variance implies."""
+        sides, bias = self.tally.scores.by_outcome, self.tally.means["calibration_bias"]
+        total, size = float(bias.mass.weight), float(bias.mass.effective)
+        sums = [float(side.score_sums(side.cuts(np.empty(0)))[0]) / total for side in sides]
+        observed, expected, joint = float(sides[1].total.weight) / total, sum(sums), sums[1]
+        if not metric.outcome:
+            observed, expected, joint = 1 - observed, 1 - expected, 1 - observed - sums[0]
+        if expected <= 0:
+            return Estimate(n=self.tally.size)
+        value, squares = observed / expected, bias.variance + bias.mean**2 - observed + 2 * joint
+        variance = observed - 2 * value * joint + value**2 * squares
+        if variance > 1e-12 * observed > 0 and observed < 1:
+            size *= observed * (1 - observed) / variance
+        _, low, high = intervals.wilson(observed, size, self.confidence)
+        return Estimate(value, low / expected, high / expected, n=self.tally.size)
 
     def average(self, metric: Average) -> Estimate:
         parts = [estimates[metric.of.key] for estimates in self.by_class]

@@ -12,6 +12,10 @@ from forwhom.metrics.curve import Curve, inner
 from forwhom.tallies.mass import Floats
 from forwhom.tallies.moments import Moments
 
+FEW_CARRIERS = 50
+SMALL_CARRYING_SHARE = 1 / 8
+"""With normal errors, a third of the rows in effect carry the squared error."""
+
 
 class Interval(NamedTuple):
     value: float
@@ -73,6 +77,12 @@ def of_mean(moments: Moments, extremes: tuple[float, float] | None, confidence: 
         low = min(low, mean + unseen * (extremes[0] - mean))
         high = max(high, mean + unseen * (extremes[1] - mean))
     return Interval(mean, low, high)
+
+
+def is_heavy_tailed(sizes: Moments) -> bool:
+    """Whether a few rows carry the sum. Larger ones may then be unseen, and no interval allows for that."""
+    share = sizes.mean**2 / (sizes.mean**2 + sizes.variance) if sizes.variance else 1.0
+    return bool(share < SMALL_CARRYING_SHARE and share * sizes.mass.effective < FEW_CARRIERS)
 
 
 def _unskewed(quantile: float, skew: float) -> float:

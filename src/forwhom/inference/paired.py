@@ -26,7 +26,7 @@ class Paired:
     freedom: float
     """The degrees of freedom that a small group's test should use."""
     slack: float = 0.0
-    """How much of the difference binning the scores could have made."""
+    """How much of the difference binning or rounding could have made."""
 
     def p_value(self, is_cautious: bool) -> float:
         size = abs(self.difference.value) - self.slack
@@ -50,10 +50,13 @@ class OfMeans:
     differences: Moments
     reach: float | None
     """The largest difference that a row could show, where there is one."""
+    slack: float = 0.0
 
     @staticmethod
-    def of(first: ArrayLike, second: ArrayLike, rows: Mass | None, reach: float | None = None) -> "OfMeans":
-        return OfMeans(Moments.of(np.subtract(second, first, dtype=np.float64), rows), reach)
+    def of(
+        first: ArrayLike, second: ArrayLike, rows: Mass | None, reach: float | None = None, slack: float = 0.0
+    ) -> "OfMeans":
+        return OfMeans(Moments.of(np.subtract(second, first, dtype=np.float64), rows), reach, slack)
 
     def __add__(self, other: Self) -> Self:
         return replace(self, differences=self.differences + other.differences)
@@ -64,7 +67,7 @@ class OfMeans:
         # The interval allows for skew and for rows not seen; the test must not be surer than it is.
         as_cautious = (value - low if value > 0 else high - value) / intervals.z_for(confidence)
         se = max(intervals.standard_error(moments), as_cautious) if math.isfinite(as_cautious) else math.nan
-        return Paired(difference, se, float(moments.mass.effective) - 1)
+        return Paired(difference, se, float(moments.mass.effective) - 1, self.slack)
 
 
 @dataclass(frozen=True)

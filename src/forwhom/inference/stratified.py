@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from forwhom.inference.intervals import Interval, z_for
 from forwhom.inference.significance import fisher, p_of_excess
 from forwhom.metrics.record import Share
@@ -29,6 +31,14 @@ class Matched:
     rate: float
     other_rate: float
     p_value: float
+
+    @property
+    def ratio(self) -> Interval:
+        if not self.other_rate:
+            return Interval(
+                math.inf if self.rate else math.nan, math.inf if self.difference.low > 0 else 0, math.inf
+            )
+        return Interval(*(1 + limit / self.other_rate for limit in self.difference))
 
 
 def matched_difference(first: Strata, second: Strata, confidence: float) -> Matched | None:
@@ -58,6 +68,21 @@ def matched_difference(first: Strata, second: Strata, confidence: float) -> Matc
         variance += float(influence**2 @ (shrunk * (1 - shrunk) / own_size))
     reach = z_for(confidence) * math.sqrt(variance) / scale
     return Matched(Interval(difference, difference - reach, difference + reach), mean, other_mean, p_value)
+
+
+def widest_typical_gap(first: Strata, second: Strata, confidence: float) -> float:
+    """An upper bound on the root mean square of the strata's differences, in which opposite ones cannot cancel."""
+    sizes = first.mass.effective, second.mass.effective
+    shares = sizes[0] * sizes[1] / (sizes[0] + sizes[1])
+    shares /= shares.sum()
+    squares = (first.rate - second.rate) ** 2
+    noise = sum(
+        side.rate * (1 - side.rate) / np.maximum(size - 1, 1)
+        for side, size in zip((first, second), sizes, strict=True)
+    )
+    real = np.maximum(squares - noise, 0)
+    se = math.sqrt(shares**2 @ (4 * real * noise + 2 * noise**2))
+    return math.sqrt(max(float(shares @ (squares - noise)), 0) + z_for(confidence) * se)
 
 
 def _p_of_few_events(

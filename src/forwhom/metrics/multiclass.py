@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from forwhom.metrics.confusion import F1, PRECISION, RECALL
-from forwhom.metrics.probability import BRIER, CALIBRATION_BIAS, ECE, LOG_LOSS
+from forwhom.metrics.probability import BRIER, CALIBRATION_BIAS, ECE, LOG_LOSS, OE_RATIO
 from forwhom.metrics.ranking import AUC, AVERAGE_PRECISION
 from forwhom.metrics.record import Average, Metric
 from forwhom.tallies.mass import Floats
@@ -45,5 +45,6 @@ PROBABILITY_METRICS = (
     replace(
         CALIBRATION_BIAS, definition="The likeliest class’s mean probability, minus how often it is right."
     ),
+    replace(OE_RATIO, definition="How often the likeliest class is right, over its mean probability."),
     replace(ECE, definition="How far the likeliest class’s probability is from how often it is right (ECE)."),
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from forwhom.metrics.confusion import BASE_RATE
 from forwhom.metrics.curve import Curve, inner
-from forwhom.metrics.record import Composite, Mean, Misfit, Ranked
+from forwhom.metrics.record import Calibrated, Composite, Mean, Misfit, Ranked
 from forwhom.tallies.mass import Floats, blocks, select
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.scores import Scores
@@ -78,6 +78,12 @@ BRIER = Mean(
     extremes=(0, 1),
     highest=1,
 )
+OE_RATIO = Calibrated(
+    key="oe_ratio",
+    label="Observed over expected",
+    definition="The base rate over the mean probability. Above 1, the outcome happens more often than predicted.",
+    undefined_when="every probability is zero",
+)
 CALIBRATION_BIAS = Mean(
     key="calibration_bias",
     label="Calibration bias",
@@ -86,6 +92,7 @@ CALIBRATION_BIAS = Mean(
     scale="points",
     reads=lambda tally: tally.means["calibration_bias"],
     extremes=(-1, 1),
+    by_ratio=OE_RATIO,
     lowest=-1,
     highest=1,
 )
@@ -119,4 +126,13 @@ UNCERTAINTY = Composite(
     reads=attrgetter("outcomes"),
     formula=_uncertainty,
 )
-PROBABILITY_METRICS = (LOG_LOSS, BRIER, CALIBRATION_BIAS, ECE, MISCALIBRATION, DISCRIMINATION, UNCERTAINTY)
+PROBABILITY_METRICS = (
+    LOG_LOSS,
+    BRIER,
+    CALIBRATION_BIAS,
+    OE_RATIO,
+    ECE,
+    MISCALIBRATION,
+    DISCRIMINATION,
+    UNCERTAINTY,
+)

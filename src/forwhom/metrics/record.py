@@ -13,9 +13,9 @@ from forwhom.tallies.moments import Moments
 from forwhom.tallies.tally import Tally
 
 Formula = Callable[[Floats], Floats]
-Direction = Literal["higher", "lower", "zero", "neither"]
-Scale = Literal["count", "rate", "points", "index", "size", "signed"]
-"""A count; a share of cases; a difference of shares; a unitless figure up to 1; an error size; a signed error."""
+Direction = Literal["higher", "lower", "zero", "one", "neither"]
+Scale = Literal["count", "rate", "points", "index", "size", "signed", "ratio"]
+"""A count; a share of cases; a difference of shares; an index up to 1; an error size; a signed error; a multiple."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,10 @@ class Metric:
     undefined_when: str = "there are no cases"
     same_test_as: str | None = None
     """A metric that is a function of this one, so that a gap in both is one finding of chance, not two."""
+    is_exact: bool = False
+    """It describes the data at hand, and so has no interval."""
+    resolution: float = 0.0
+    """A value this close to zero may be rounding alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,7 @@ class Count(Metric):
     formula: Callable[[Tally], float]
     better: Direction = "neither"
     scale: Scale = "count"
+    is_exact: bool = True
     highest: float = np.inf
 
 
@@ -72,8 +77,22 @@ class Mean(Metric):
     is_rooted: bool = False
     obstacle: Callable[[Tally], str | None] = lambda tally: None
     """Why it is undefined, if it is."""
+    tail: Callable[[Tally], Moments] | None = None
+    """For a figure with no bound: the per-row sizes that tell whether a few rows carry it."""
+    by_ratio: "Calibrated | None" = None
+    """The same thing as a ratio, by which a gap in it is judged too."""
     better: Direction = "lower"
     scale: Scale = "size"
+    highest: float = np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibrated(Metric):
+    """How often an outcome happens, over how often the probabilities expect it."""
+
+    outcome: int = 1
+    better: Direction = "one"
+    scale: Scale = "ratio"
     highest: float = np.inf
 
 

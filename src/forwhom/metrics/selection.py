@@ -6,10 +6,18 @@ import numpy as np
 
 from forwhom.metrics.confusion import SELECTION_RATE, passed_over
 from forwhom.metrics.record import Metric, Share
-from forwhom.tallies.mass import Flags, Floats, ratio
+from forwhom.tallies.mass import Flags, Floats, Integers, ratio
 
 SMALLEST_BAR_SHARE = 0.02
 
+SCORED = Metric(
+    key="scored",
+    label="Share scored",
+    definition="The share of cases that have model output, from every model if there are several.",
+    better="higher",
+    scale="rate",
+    is_exact=True,
+)
 IMPACT_RATIO = Metric(
     key="impact_ratio",
     label="Impact ratio",
@@ -44,11 +52,10 @@ def favourable(rate: Share, positive_is_harm: bool) -> Share:
     return replace(rate, part=passed_over) if positive_is_harm else rate
 
 
-def impact_ratios(rate: Share, tables: Floats, sets_bar: Flags) -> Floats:
-    """Each group's rate over the highest among those that set the bar. Groups are the first axis."""
+def impact_ratios(rate: Share, tables: Floats, sets_bar: Flags) -> tuple[Floats, Integers]:
+    """Each group's rate over the highest among those that set the bar, and whose that is. Groups are the first axis."""
     part, whole = rate.part(tables), rate.whole(tables)
-    if not sets_bar.any():
-        return np.full(part.shape, np.nan)
-    best = np.flatnonzero(sets_bar)[np.argmax(rate.formula(tables[sets_bar]), 0, keepdims=True)]
+    best = np.argmax(np.where(sets_bar, rate.formula(tables).T, -1).T, 0, keepdims=True)
     # One division, so that 12/20 over 15/20 is exactly 0.8.
-    return ratio(part * np.take_along_axis(whole, best, 0), whole * np.take_along_axis(part, best, 0))
+    ratios = ratio(part * np.take_along_axis(whole, best, 0), whole * np.take_along_axis(part, best, 0))
+    return np.where(sets_bar.any(), ratios, np.nan), best[0]

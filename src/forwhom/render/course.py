@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from forwhom.render.layout import Block, Layout
-from forwhom.results.index import OVERALL, Record, is_named
+from forwhom.results.index import OVERALL, Record
 from forwhom.results.records import GroupKey
 
 STEP_TARGETS = (0.25, 0.9, 0.6)
@@ -80,19 +80,25 @@ class Course:
         """The column that the lessons follow: that of the first finding, if it has groups to compare."""
         told = [self.layout.block(finding.get("columns") or []) for finding in self.index.table("findings")]
         columns = [block for block in [*told, *self.layout.columns] if block and len(block.columns) == 1]
-        return next((block for block in columns if len(_shown(block)) > 1), None)
+        return next((block for block in columns if len(self._comparable(block)) > 1), None)
 
     @cached_property
     def pair(self) -> list[GroupKey]:
         """The largest group that has a gap, or else the largest, and then the reference."""
-        if self.block is None or self.block.reference is None:
+        if self.block is None or self.block.reference not in self._comparable(self.block):
             return []
-        others = [group for group in _shown(self.block) if group != self.block.reference]
+        others = [group for group in self._comparable(self.block) if group != self.block.reference]
 
         def rank(group: GroupKey) -> tuple[bool, bool, int]:
-            return is_named(group), self.layout.has_gap(group), self.index.size(group)
+            return self.index.is_named(group), self.layout.has_gap(group), self.index.size(group)
 
+        assert self.block.reference
         return [max(others, key=rank), self.block.reference]
+
+    def _comparable(self, block: Block) -> list[GroupKey]:
+        """Without decisions, groups are compared along their sweeps, which small ones lack."""
+        shown = [group["group"] for group in block.listed if not group["withheld"]]
+        return [group for group in shown if self.index.model["decided_by"] or self.index.of("sweeps", group)]
 
     @cached_property
     def _reach(self) -> str:
@@ -116,7 +122,3 @@ def _distinct(cuts: list[Record]) -> list[Record]:
 
 def _nearest(cuts: list[Record], key: str, target: float) -> Record | None:
     return min(cuts, key=lambda row: abs(row[key] - target), default=None)
-
-
-def _shown(block: Block) -> list[GroupKey]:
-    return [group["group"] for group in block.listed if not group["withheld"]]

@@ -13,7 +13,6 @@ from markupsafe import Markup
 from forwhom.errors import AuditError
 from forwhom.render import formats
 from forwhom.render.cache import cache_folder
-from forwhom.results.index import is_named
 
 
 @cache
@@ -49,7 +48,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
         "each": lambda items, function: [function(item) for item in items],
     }
     found.tests |= {
-        "named": is_named,
+        "named": jinja2.pass_context(lambda context, group: context["index"].is_named(group)),
         "about": lambda finding, columns: finding.get("columns") == columns,
     }
     return found

@@ -23,7 +23,9 @@ class FigureWords:
         self.level = f"{exact(round(index.config['confidence'] * 100, 6))}%"
 
     def scale(self, metric: str) -> str:
-        return self.index.definitions[metric]["scale"] if metric in self.index.definitions else "rate"
+        if metric in self.index.definitions:
+            return self.index.definitions[metric]["scale"]
+        return "ratio" if metric == "ratio" else "rate"
 
     def format(self, metric: str, value: float | None, figure: Figures | None = None) -> str:
         """A value of the metric, to the digits that the figure's interval supports."""
@@ -41,7 +43,7 @@ class FigureWords:
                 max((decimals or 0) - 2, 1),
                 signed=self.index.definitions[metric]["better"] == "zero",
             )
-        if scale == "index":
+        if scale in ("index", "ratio"):
             return index_value(value, min(max(decimals or 0, 2), 6), metric)
         return number(value, two_digits_at_least(value, decimals), scale == "signed")
 

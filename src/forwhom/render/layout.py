@@ -169,6 +169,31 @@ class Layout:
         found = self._gaps_of(self.index.groups(block.columns))
         return [gap for gap in found if gap["metric"] not in RETOLD]
 
+    def widest_gaps(self, block: Block) -> list[Record]:
+        """The gaps between two groups of which neither is the reference."""
+        found = self._gaps_of(self.index.groups(block.columns), "widest_gaps")
+        return [gap for gap in found if gap["verdict"] == "gap"]
+
+    def drawn_in(self, table: str, block: Block) -> list[GroupKey]:
+        """A small group has no sweep, and bins of its own that would not line up with the others'."""
+        return [
+            group for group in block.drawn if len(self.index.of(table, group)) == len(self.index.of(table))
+        ]
+
+    def advised_error(self, column: str) -> str:
+        """The error whose gap a threshold should narrow: the first with a finding, or else the harmful one."""
+        told = (
+            one.get("metric", "") for one in self.index.table("findings") if one.get("columns") == [column]
+        )
+        harmful = ("fnr", "fpr")[:: 1 if self.index.config["positive_is"] == "benefit" else -1]
+        tradeoff = next((one for one in self.index.of("tradeoffs") if one["column"] == column), {})
+        return next((key for key in (*told, *harmful) if tradeoff.get(f"{key}_gap") is not None), "fpr")
+
+    def outcomes_differ(self, block: Block) -> bool:
+        """Equal selection rates are then not to be expected of a good model."""
+        rates = [one for group in block.drawn if (one := self.index.defined("base_rate", group))]
+        return bool(rates and max(one["low"] for one in rates) > min(one["high"] for one in rates))
+
     def has_gap(self, group: GroupKey) -> bool:
         """In a figure of the whole, and not of one class."""
         return any(gap["verdict"] == "gap" for gap in self.index.of("gaps", group))
@@ -176,7 +201,12 @@ class Layout:
     def four_fifths_runs(self, block: Block) -> list[tuple[float, float]]:
         """The stretches of thresholds at which no drawn group is below four-fifths."""
         lowest = dict.fromkeys(self.choosy_thresholds, 1.0)
-        for row in (row for group in block.drawn for row in self.index.of("sweeps", group)):
+        for row in (
+            row
+            for group in block.drawn
+            if self.index.is_named(group)
+            for row in self.index.of("sweeps", group)
+        ):
             if row["threshold"] in lowest:
                 lowest[row["threshold"]] = min(lowest[row["threshold"]], row["impact_ratio"] or 0)
         runs = (list(run) for meets, run in groupby(lowest, lambda one: lowest[one] >= FOUR_FIFTHS) if meets)
@@ -212,11 +242,11 @@ class Layout:
             drawn=[group["group"] for group in chosen(MOST_DRAWN, solid if len(solid) > 1 else shown)],
         )
 
-    def _gaps_of(self, groups: list[Record]) -> Iterator[Record]:
+    def _gaps_of(self, groups: list[Record], table: str = "gaps") -> Iterator[Record]:
         """Of the whole, and then of each class."""
         for name in (None, *self.index.model["classes"]):
             for group in groups:
-                yield from self.index.of("gaps", group["group"], of_class=name)
+                yield from self.index.of(table, group["group"], of_class=name)
 
     def _widest_gap(self, group: Record) -> float:
         """The widest of its gaps on a rough common scale, or zero if it has none."""

@@ -18,7 +18,12 @@ def slider_for(layout: Layout) -> dict[str, Any] | None:
     thresholds = layout.with_configured(layout.thresholds)
     groups = [
         OVERALL,
-        *(group["group"] for block in layout.columns for group in block.listed if not group["withheld"]),
+        *(
+            group["group"]
+            for block in layout.columns
+            for group in block.listed
+            if index.of("sweeps", group["group"])
+        ),
     ]
     sweeps = [{row["threshold"]: row for row in index.of("sweeps", group)} for group in groups]
     fields = [

@@ -22,26 +22,8 @@ def warnings(results: Results, templates: Path | None, wrote_card: bool) -> list
     words = Words(Index(results))
     remarks = (remark(found, words, templates) for found in results["findings"] if found["kind"] in WARNED_OF)
     lines = [f"{one.headline} {one.detail}" for one in remarks]
-    lines += [
-        _recoverable(column, words)
-        for column in words.index.config["groups"]
-        if _is_recoverable(column, words.index)
-    ]
     if wrote_card:
         from forwhom.render.card import card_omissions
 
         lines += card_omissions(results)
     return lines
-
-
-def _is_recoverable(column: str, index: Index) -> bool:
-    groups = index.groups([column])
-    withheld = sum(group["n"] for group in groups if group["withheld"])
-    return 0 < withheld < min(index.config["min_group_size"], index.size())
-
-
-def _recoverable(column: str, words: Words) -> str:
-    return (
-        f"The figures withheld in {printable(column)!r} cover so few {words.rows} that subtracting the other groups "
-        "from the total reveals them. Before you publish, merge that group with another by `names`."
-    )

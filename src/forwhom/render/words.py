@@ -5,13 +5,14 @@ import re
 from forwhom.render.figure_words import Figures, FigureWords
 from forwhom.render.formats import bound, exact, number, sentence, series
 from forwhom.results.index import Index
-from forwhom.results.records import MISSING_GROUP, GroupKey
+from forwhom.results.records import EXPOSED, MISSING_GROUP, GroupKey
 
 DECISIONS = {
     "harm": ("flagged", "cleared"),
     "benefit": ("selected", "turned down"),
     None: ("predicted positive", "predicted negative"),
 }
+FAULTS = {"unmatched": "no match in the joined file", EXPOSED: "figures that subtraction would reveal"}
 REPAIRS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 _READS_AS_ADJECTIVE = re.compile(r"[^\W\d_]{3,}(?:[ -][^\W\d_]{3,})?")
 _NO_ADJECTIVES = {
@@ -132,10 +133,25 @@ class Words(FigureWords):
 
     def fault(self, reason: str) -> str:
         """Why rows were left out: `missing_score` is `no score`."""
-        if reason == "unmatched":
-            return "no match in the joined file"
+        if reason in FAULTS:
+            return FAULTS[reason]
         kind, _, key = reason.partition("_")
         return f"no {key}" if kind == "missing" else f"a {key} of zero"
+
+    def trivial_rule(self, selects: str | None) -> str:
+        """Completes “it costs less than …”."""
+        if selects is None:
+            return "always predicting the most common outcome"
+        return f"having all {self.rows} {self.flagged if selects == 'everyone' else self.passed}"
+
+    def comparators(self, columns: list[str]) -> str:
+        """Whom the impact ratios of a column or intersection are against, as a sentence."""
+        bars = {
+            one["metric"]: one["against"] for one in self.index.within("metrics", columns) if "against" in one
+        }
+        if len(set(map(str, bars.values()))) == 1:
+            return f"Impact ratios are against {self.group(next(iter(bars.values())))}."
+        return " ".join(f"The {self.term(key)} is against {self.group(bar)}." for key, bar in bars.items())
 
     def repair(self, method: str) -> str:
         return REPAIRS[method]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from forwhom.results.records import MISSING_GROUP, GroupKey, Results
@@ -10,10 +11,6 @@ Record = dict[str, Any]
 OVERALL: GroupKey = {}
 RETOLD = ("recall", "specificity", "mse")
 """Metrics whose gaps another metric already tells."""
-
-
-def is_named(group: GroupKey) -> bool:
-    return MISSING_GROUP not in group.values()
 
 
 class Index:
@@ -64,6 +61,14 @@ class Index:
 
     def size(self, group: GroupKey = OVERALL) -> int:
         return int(self.of("metrics", group)[0]["value"])
+
+    def is_named(self, group: GroupKey) -> bool:
+        return MISSING_GROUP not in group.values() and tuple(group.items()) not in self._unknown
+
+    @cached_property
+    def _unknown(self) -> set[tuple[tuple[str, str], ...]]:
+        groups = (*self.table("groups"), *self.table("unaudited_groups"))
+        return {tuple(record["group"].items()) for record in groups if record.get("is_unknown")}
 
     def groups(self, columns: Iterable[str]) -> list[Record]:
         columns = list(columns)

@@ -9,6 +9,8 @@ from forwhom.results.review import ReviewTables
 
 FORMAT = 1
 MISSING_GROUP = "(missing)"
+EXPOSED = "exposed"
+"""Why rows are left out when subtracting one group from another would give their figures."""
 
 GroupKey = dict[str, str]
 """`{}` for all rows, one column for a group, two for an intersection."""
@@ -27,6 +29,8 @@ class DataRecord(TypedDict):
     binning_error: NotRequired[float]
     """Only for data that was streamed: how far a figure that depends on the order of scores may be off."""
     left_out: dict[str, int]
+    cases_left_out: NotRequired[dict[str, int]]
+    """With `count`: what the rows that were offered for audit and left out stand for."""
 
 
 class LeftOutRecord(TypedDict):
@@ -54,6 +58,8 @@ class DefinitionRecord(TypedDict):
     better: str
     scale: str
     interval: str
+    resolution: NotRequired[float]
+    """A value this close to zero may be rounding alone."""
 
 
 class GroupingRecord(TypedDict):
@@ -68,6 +74,16 @@ class GroupRecord(TypedDict):
     group: GroupKey
     n: int
     withheld: Literal["small", "neighbour"] | None
+    is_unknown: NotRequired[bool]
+    """Its name says nothing about the person."""
+
+
+class UnauditedRecord(TypedDict):
+    """A group whose every case was left out."""
+
+    group: GroupKey
+    n: int
+    is_unknown: bool
 
 
 class OfGroup(TypedDict):
@@ -95,11 +111,19 @@ class MetricRecord(OfGroup, OfClass, Figure):
     fold: NotRequired[str | None]
     covers: NotRequired[list[str]]
     """For an average that leaves classes out, those that it covers."""
+    against: NotRequired[GroupKey]
+    """For an impact ratio, the group whose rate it is divided by."""
+    median: NotRequired[float]
+    """For the overall scoring rate, the score that is to be exceeded."""
+    is_heavy_tailed: NotRequired[bool]
+    """A few cases carry so much of it that its interval cannot be relied on."""
 
 
 class BaselineRecord(TypedDict):
     metric: str
     value: float | None
+    selects: NotRequired[Literal["everyone", "nobody"]]
+    """For the cost, which trivial rule is the cheaper."""
 
 
 class Tested(TypedDict):
@@ -144,6 +168,18 @@ class StratifiedRecord(OfGroup):
     reference: GroupKey
     metric: str
     within: str
+    difference: float
+    low: float
+    high: float
+    is_closed: NotRequired[bool]
+    """Nearly all the group's cases have counterparts, and the strata's gaps are shown to be small in size."""
+    lowest: NotRequired["StratumGap"]
+    highest: NotRequired["StratumGap"]
+    """The strata with the surest gap past the tolerance in each direction, if any has one."""
+
+
+class StratumGap(TypedDict):
+    stratum: str
     difference: float
     low: float
     high: float
@@ -193,7 +229,8 @@ class TradeoffRecord(TypedDict):
     model: str
     column: str
     threshold: float
-    fpr_gap: float
+    fpr_gap: float | None
+    fnr_gap: NotRequired[float | None]
     keeps_value: bool
 
 
@@ -215,11 +252,33 @@ class OperatingPointRecord(TypedDict):
     fpr_gap: NotRequired[float | None]
     """Between the groups of `column`."""
     current_fpr_gap: NotRequired[float | None]
-    gap_remains: NotRequired[bool]
+    fnr_gap: NotRequired[float | None]
+    current_fnr_gap: NotRequired[float | None]
+    worst_off: NotRequired[dict[str, Any]]
+    """The group whose rate is now highest: its `group`, `metric`, `before` and `after`."""
     in_sample: dict[str, float | None]
     """The same metrics at this very threshold, on the audited cases."""
     pays: dict[str, Any] | None
     """The group whose error rate rises most: its `group`, `metric`, `before` and `after`."""
+
+
+class ClosingRecord(TypedDict):
+    """The best threshold at which a column's rates of one error lie within the tolerance, on the audited cases."""
+
+    model: str
+    column: str
+    metric: str
+    groups: int
+    """How many have cases enough to count."""
+    current_gap: float | None
+    tolerance: Literal["difference", "ratio"]
+    threshold: float
+    gap: float
+    ratio: float | None
+    """The lowest rate over the highest."""
+    figures: dict[str, float | None]
+    is_useful: bool
+    """Whether it beats selecting everyone and selecting nobody."""
 
 
 class RecalibratedRecord(OfGroup):
@@ -311,6 +370,7 @@ class Tables(DiagnosisTables, total=False):
     metrics: list[MetricRecord]
     baseline: list[BaselineRecord]
     gaps: list[GapRecord]
+    widest_gaps: list[GapRecord]
     same_score: list[SameScoreRecord]
     compounding: list[CompoundRecord]
     stratified: list[StratifiedRecord]
@@ -320,6 +380,8 @@ class Tables(DiagnosisTables, total=False):
     calibration: list[CalibrationRecord]
     tradeoffs: list[TradeoffRecord]
     operating_points: list[OperatingPointRecord]
+    closing_points: list[ClosingRecord]
+    unaudited_groups: list[UnauditedRecord]
     recalibration: list[RecalibrationRecord]
     recalibrated: list[RecalibratedRecord]
     recalibrated_reliability: list[RecalibratedBinRecord]

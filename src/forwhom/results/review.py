@@ -1,12 +1,12 @@
 """The tables that gates and a comparison with earlier results add."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 Status = Literal["fail", "inconclusive", "pass"]
 """Gravest first."""
-Limit = Literal["level", "gap", "drop"]
+Limit = Literal["level", "gap", "ratio", "drop"]
 Pairing = Literal["identical", "paired", "independent"]
 """The same predictions twice; two models on rows known to be the same; or two samples taken as unrelated."""
 
@@ -17,6 +17,8 @@ class GateRecord(TypedDict):
     metric: str
     status: Status
     each: list[str]
+    limits_size: NotRequired[bool]
+    """Its `max` stands alone on a figure whose best is zero, and so holds on both sides."""
 
 
 class CheckRecord(Subject):
@@ -27,9 +29,9 @@ class CheckRecord(Subject):
     limit: Limit
     status: Status | Literal["skipped"]
     n: int
-    """The group's size."""
+    """The group's size, with its unscored cases."""
     value: float | None
-    """The figure; for a gap, minus the reference's; for a drop, minus the baseline's."""
+    """The figure; for a gap, minus the reference's; for a ratio, over it; for a drop, minus the baseline's."""
     low: float | None
     high: float | None
     undefined: str | None
@@ -37,6 +39,16 @@ class CheckRecord(Subject):
     """How near the estimate or an end of its interval comes to the limit, without touching it."""
     more_cases: int | None
     """About how many more would settle it, if the estimate held. None if no practical number would."""
+    doubt: NotRequired["Doubt"]
+    """Why it does not pass, though its interval meets the limit."""
+
+
+class Doubt(TypedDict):
+    reason: Literal["unscored", "heavy_tailed"]
+    group: dict[str, str]
+    """The check's own, or its reference."""
+    unscored: NotRequired[int]
+    of: NotRequired[int]
 
 
 class ChangeRecord(Subject):

@@ -78,7 +78,7 @@ class Baseline:
             raise _unlike(what, then.model["classes"], now.model["classes"])
         if now.config["confidence"] != then.config["confidence"]:
             raise _unlike("`confidence`", [then.config["confidence"]], [now.config["confidence"]])
-        if not self.metrics - {"n", "base_rate"}:
+        if not self.metrics - {"n", "base_rate", "scored"}:
             raise _unlike("metrics", list(then.definitions), list(now.definitions))
 
 

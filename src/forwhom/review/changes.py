@@ -7,20 +7,27 @@ from typing import Any
 from scipy.special import stdtr
 
 from forwhom.analyses.figures import number
+from forwhom.analyses.verdicts import ROUNDING, p_beside_interval
 from forwhom.inference.intervals import z_for
 from forwhom.inference.significance import fisher, holm
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
 from forwhom.results.review import ChangeRecord, GoneFinding, SettingChange, Since
 from forwhom.review.baseline import Baseline, Difference
-from forwhom.review.figures import own_records
+from forwhom.review.figures import BEST, own_records
 
 UNTESTED_INTERVALS = ("none", "misfit")
-RETOLD_BY = {"recall": "fnr", "specificity": "fpr", "uncertainty": "base_rate", "mse": "rmse"}
+RETOLD_BY = {
+    "recall": "fnr",
+    "specificity": "fpr",
+    "uncertainty": "base_rate",
+    "mse": "rmse",
+    "oe_ratio": "calibration_bias",
+}
 OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
-NOT_PROBLEMS = ("no_gap_found", "model_compared")
+NOT_PROBLEMS = ("no_gap_found", "model_compared", "best_model")
 ORDER = ("worse", "better", "moved", "unclear", "same")
 
 
@@ -31,13 +38,22 @@ def changes(baseline: Baseline) -> list[ChangeRecord]:
         if earlier := baseline.earlier(record):
             difference = baseline.difference(record, earlier)
             records.append(_change(record, earlier, difference, index.config["confidence"]))
+            records[-1]["p_value"] = p_beside_interval(
+                records[-1]["p_value"], records[-1], index.config["confidence"]
+            )
     for change, adjusted in zip(records, holm([change["p_value"] for change in records]), strict=True):
         change["p_adjusted"] = adjusted
         if adjusted <= 1 - index.config["confidence"]:
             better = index.definitions[change["metric"]]["better"]
             before, after = change["before"], change["after"]
-            gain = {"higher": after - before, "lower": before - after, "zero": abs(before) - abs(after)}
-            change["verdict"] = "moved" if better not in gain else "better" if gain[better] > 0 else "worse"
+            gain = {"higher": after - before, "lower": before - after}
+            gain |= {way: abs(before - best) - abs(after - best) for way, best in BEST.items()}
+            # A figure that crosses its best value may have moved for sure, and be no nearer or further.
+            noise = ((change["high"] or 0) - (change["low"] or 0)) / 2
+            is_level = better not in gain or (
+                better in BEST and abs(gain[better]) < min(noise, abs(after - before) - ROUNDING)
+            )
+            change["verdict"] = "moved" if is_level else "better" if gain[better] > 0 else "worse"
     return sorted(records, key=lambda one: (ORDER.index(one["verdict"]), len(one["group"]), one["p_value"]))
 
 

@@ -5,11 +5,14 @@ import math
 from forwhom.inference.intervals import Interval
 from forwhom.results.index import Index, Record
 
+BEST = {"zero": 0.0, "one": 1.0}
+"""By direction, for the figures that can be off either way."""
+
 
 def interval_of(index: Index, record: Record) -> Interval:
-    """A count is exact. Any other figure is unbounded on a side where it has no bound."""
+    """A count or the share scored is exact. Any other figure is unbounded on a side where it has no bound."""
     value, low, high = record["value"], record["low"], record["high"]
-    if index.definitions[record["metric"]]["scale"] == "count":
+    if index.definitions[record["metric"]]["interval"] == "none":
         return Interval(value, value, value)
     return Interval(value, -math.inf if low is None else low, math.inf if high is None else high)
 

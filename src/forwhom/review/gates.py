@@ -1,17 +1,18 @@
 """Judges each gate: `pass` if the whole interval meets the limit, `fail` if none of it does."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, get_args
 
 from forwhom.analyses.figures import number
 from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError
-from forwhom.inference.intervals import Interval, of_difference
+from forwhom.inference.intervals import Interval, of_difference, of_ratio
 from forwhom.results.index import Index, Record
 from forwhom.results.review import CheckRecord, GateRecord, Limit, Status
 from forwhom.review.baseline import Baseline
-from forwhom.review.figures import interval_of
+from forwhom.review.doubts import doubt, unscored_cases
+from forwhom.review.figures import BEST, interval_of
 from forwhom.review.subjects import subjects
 
 ORDER = (*get_args(Status), "skipped")
@@ -25,8 +26,8 @@ class Trial(NamedTuple):
     found: Interval | str
     lowest: float = -math.inf
     highest: float = math.inf
-    other_cases: int = 0
-    """Cases outside the group that the interval also rests on."""
+    reference: Record | None = None
+    """The other group's figure, if the interval rests on one."""
 
 
 def gravest(statuses: Iterable[Status]) -> Status:
@@ -42,17 +43,27 @@ def judge_gates(index: Index, baseline: Baseline | None) -> tuple[list[GateRecor
         except AuditError as error:
             raise AuditError(f"`gates`, number {position + 1}: {error}") from None
         ranked = [
-            (_check(index, position, record, limit, trial), _room(trial))
+            (_check(index, position, record, limit, trial), -math.inf if "size" in record else _room(trial))
             for record in records
             for limit, trial in _trials(index, gate, record, baseline)
         ]
         checks = [
-            check for check, _ in sorted(ranked, key=lambda pair: (ORDER.index(pair[0]["status"]), pair[1]))
+            check
+            for check, _ in sorted(
+                ranked, key=lambda pair: (ORDER.index(pair[0]["status"]), "doubt" not in pair[0], pair[1])
+            )
         ]
         status = gravest(check["status"] for check in checks if check["status"] != "skipped")
         gates.append(GateRecord(metric=records[0]["metric"], status=status, each=list(records[0]["group"])))
+        if _limits_size(index, gate, records[0]["metric"]):
+            gates[-1]["limits_size"] = True
         all_checks += checks
     return gates, all_checks
+
+
+def _limits_size(index: Index, gate: Record, metric: str) -> bool:
+    is_lone_max = gate["min"] is None and gate["max"] is not None and gate["max"] >= 0
+    return is_lone_max and index.definitions[metric]["better"] == "zero"
 
 
 def _trials(
@@ -61,24 +72,38 @@ def _trials(
     if gate["min"] is not None or gate["max"] is not None:
         lowest = -math.inf if gate["min"] is None else gate["min"]
         highest = math.inf if gate["max"] is None else gate["max"]
+        lowest = -highest if _limits_size(index, gate, record["metric"]) else lowest
         yield "level", Trial(record["undefined"] or interval_of(index, record), lowest, highest)
-    if gate["max_gap"] is not None:
-        groupings = index.table("groupings")
-        reference = next(one["reference"] for one in groupings if one["columns"] == list(record["group"]))
-        if record["group"] != reference:
-            yield "gap", _gap(index, record, reference, gate["max_gap"])
+    groupings = index.table("groupings")
+    reference = next((one["reference"] for one in groupings if one["columns"] == list(record["group"])), None)
+    if gate["max_gap"] is not None and record["group"] != reference:
+        yield "gap", _against(index, record, reference, of_difference, -gate["max_gap"], gate["max_gap"])
+    if gate.get("min_ratio") and record["group"] != reference:
+        yield "ratio", _against(index, record, reference, of_ratio, gate["min_ratio"], math.inf)
     if baseline and gate["max_drop"] is not None:
         yield "drop", _drop(baseline, record, gate["max_drop"])
 
 
-def _gap(index: Index, record: Record, reference: dict[str, str] | None, widest: float) -> Trial:
+def _against(
+    index: Index,
+    record: Record,
+    reference: dict[str, str] | None,
+    compare: Callable[[Interval, Interval], Interval],
+    lowest: float,
+    highest: float,
+) -> Trial:
     other = index.metric(record["metric"], reference, of_class=record.get("class")) if reference else None
     if record["undefined"] or other is None:
         return Trial(record["undefined"] or "there is no reference group")
     if other["undefined"]:
         return Trial(f"in the reference group, {other['undefined']}")
-    difference = of_difference(interval_of(index, record), interval_of(index, other))
-    return Trial(difference, -widest, widest, index.size(other["group"]))
+    found = compare(interval_of(index, record), interval_of(index, other))
+    return Trial(
+        found if math.isfinite(found.value) else "the reference group’s figure is zero",
+        lowest,
+        highest,
+        other,
+    )
 
 
 def _drop(baseline: Baseline, record: Record, most: float) -> Trial:
@@ -89,14 +114,15 @@ def _drop(baseline: Baseline, record: Record, most: float) -> Trial:
     match baseline.now.definitions[record["metric"]]["better"]:
         case "lower":
             return Trial(change, highest=most)
-        case "zero":  # it may end up this much further from zero, on either side
-            furthest = abs(earlier["value"]) + most
-            return Trial(change, -furthest - earlier["value"], furthest - earlier["value"])
+        case "zero" | "one" as best:  # it may end up this much further from its best, on either side
+            off = earlier["value"] - BEST[best]
+            return Trial(change, -abs(off) - most - off, abs(off) + most - off)
     return Trial(change, lowest=-most)
 
 
 def _check(index: Index, position: int, record: Record, limit: Limit, trial: Trial) -> CheckRecord:
-    gate, size = index.config["gates"][position], index.size(record["group"])
+    gate = index.config["gates"][position]
+    size = record.get("size") or _size(index, record["group"])
     check: CheckRecord = {
         "gate": position,
         "limit": limit,
@@ -123,12 +149,23 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
     check["status"] = _status(low, high, trial)
     distances = (abs(one - end) for one in (value, low, high) for end in (trial.lowest, trial.highest))
     check["margin"] = min((one for one in distances if ROUNDING < one < math.inf), default=None)
-    if check["status"] == "inconclusive":
+    if check["status"] == "pass":
+        is_exact = low == high
+        if found := doubt(index, [record, *filter(None, [trial.reference])], is_exact):
+            check["status"], check["doubt"] = "inconclusive", found
+    elif check["status"] == "inconclusive":
         is_share = limit == "level" and index.definitions[record["metric"]]["interval"] == "wilson"
         growth = _growth(trial.found, trial, is_share)
         if growth <= MOST_GROWTH:
-            check["more_cases"] = _rounded_up((size + trial.other_cases) * (growth - 1))
+            others = index.size(trial.reference["group"]) if trial.reference else 0
+            check["more_cases"] = _rounded_up((size + others) * (growth - 1))
     return check
+
+
+def _size(index: Index, group: dict[str, str]) -> int:
+    """With the unscored cases, so that a group cannot be skipped for having lost them."""
+    audited = index.metric("n", group)
+    return int((audited["value"] if audited else 0) + unscored_cases(index, group))
 
 
 def _status(low: float, high: float, trial: Trial) -> Status:

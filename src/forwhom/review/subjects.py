@@ -1,5 +1,9 @@
 """Which figures a gate is about. A gate that could never be judged is refused, not left undecided."""
 
+import math
+from collections.abc import Iterator
+
+from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.results.index import Index, Record
 from forwhom.review.baseline import DEFINED_BY, Baseline
@@ -7,10 +11,13 @@ from forwhom.review.figures import own_records
 from forwhom.text import folded, folded_value
 
 LIMITS = ("min", "max", "max_gap", "max_drop")
+LARGEST_MULTIPLE = 10
+PERCENT_FROM = {"mape": 2, "brier": 2}
+"""These may be over 1, but no limit that high is meant as a fraction."""
 
 
 def subjects(index: Index, gate: Record, baseline: Baseline | None) -> list[Record]:
-    """The metric records to judge: never none."""
+    """The metric records to judge: never none. A group that should be there and is not gets one without a value."""
     key = _metric(index, gate["metric"])
     columns = _columns(index, gate["each"])
     records = [one for one in own_records(index) if one["metric"] == key and list(one["group"]) == columns]
@@ -20,7 +27,39 @@ def subjects(index: Index, gate: Record, baseline: Baseline | None) -> list[Reco
     _check_scale(index, gate, key)
     if gate["max_drop"] is not None:
         _check_baseline(baseline, key, columns)
-    return _of_class(records, gate["class"])
+    records = _of_class(records, gate["class"])
+    present = {tuple(record["group"].values()) for record in records}
+    classes = dict.fromkeys(record.get("class") for record in records)
+    return records + [
+        {"metric": key, "class": name, "value": None, **absent}
+        for absent in _absent(index, columns, baseline)
+        if tuple(absent["group"].values()) not in present
+        for name in classes
+    ]
+
+
+def _absent(index: Index, columns: list[str], baseline: Baseline | None) -> Iterator[Record]:
+    """The groups with no case to audit, and those that only the baseline has."""
+    for record in index.table("unaudited_groups"):
+        if list(record["group"]) == columns:
+            scored = index.defined("scored", record["group"])
+            lack = "has model output" if scored and not scored["k"] else "could be audited"
+            yield {"group": record["group"], "size": record["n"], "undefined": f"none of its cases {lack}"}
+    if baseline and columns and all(_keeps_its_names(baseline, column) for column in columns):
+        for record in baseline.then.groups(columns):
+            if baseline.then.is_named(record["group"]) and not index.of("metrics", record["group"]):
+                reason = "the baseline has this group, and the data does not"
+                yield {"group": record["group"], "size": record["n"], "undefined": reason}
+
+
+def _keeps_its_names(baseline: Baseline, column: str) -> bool:
+    """Bins cut at quantiles are named anew in every audit, and so are groups whose `names` or `bins` were changed."""
+    now, then = (side.config["groups"].get(column, {}) for side in (baseline.now, baseline.then))
+    groupings = (one for side in (baseline.now, baseline.then) for one in side.table("groupings"))
+    is_cut = type(now["bins"]) is int or any(
+        one["cut_unasked"] for one in groupings if one["columns"] == [column]
+    )
+    return not is_cut and all(now[key] == then.get(key) for key in ("names", "bins"))
 
 
 def _metric(index: Index, wanted: str) -> str:
@@ -62,14 +101,24 @@ def _of_class(records: list[Record], wanted: str | None) -> list[Record]:
 
 def _check_scale(index: Index, gate: Record, key: str) -> None:
     """`max: 40` for a rate would pass every model."""
-    is_fraction = index.definitions[key]["scale"] in ("rate", "points", "index") and key != "mape"
-    highest = 10 if key.endswith("impact_ratio") else 1
-    for limit in LIMITS:
-        if is_fraction and (gate[limit] or 0) > highest:
+    scale = index.definitions[key]["scale"]
+    highest = (
+        PERCENT_FROM[key] - ROUNDING
+        if key in PERCENT_FROM
+        else 1
+        if scale in ("rate", "points", "index")
+        else math.inf
+    )
+    highest = LARGEST_MULTIPLE if scale == "ratio" or key.endswith("impact_ratio") else highest
+    for limit, most in (dict.fromkeys(LIMITS, highest) | {"min_ratio": LARGEST_MULTIPLE}).items():
+        value = gate.get(limit) or 0
+        if (abs(value) if scale == "points" else value) > most:
+            what = "a ratio" if limit == "min_ratio" else quoted(key)
             raise AuditError(
-                f"`{limit}` is {gate[limit]:g}, but {quoted(key)} is a fraction. "
-                f"For {gate[limit]:g}%, write {gate[limit] / 100:g}."
+                f"`{limit}` is {value:g}, but {what} is a fraction. For {value:g}%, write {value / 100:g}."
             )
+    if gate.get("min_ratio") and (scale in ("points", "signed") or key in ("r2", "mcc", "kappa")):
+        raise AuditError(f"`min_ratio` cannot judge {quoted(key)}, which may be negative. Use `max_gap`.")
 
 
 def _check_baseline(baseline: Baseline | None, key: str, columns: list[str]) -> None:

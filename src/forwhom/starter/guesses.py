@@ -57,6 +57,11 @@ class Entry:
     """Written as a comment, for the user to switch on."""
 
 
+POSITIVE_IS = Entry(
+    "positive_is", "", "`benefit` or `harm`: what a positive decision is for the person", True
+)
+
+
 def guess_entries(columns: list[Profile]) -> list[Entry]:
     split = next((column for column in _named(columns, SPLIT_WORDS) if _held_out(column)), None)
     folds = [column for column in _named(columns, FOLD_WORDS) if len(column.levels) > 1]
@@ -146,7 +151,7 @@ def _label_and_output(label: Profile | None, columns: list[Profile]) -> tuple[li
     if label is None:
         choices = _names(column for column in columns if column not in outputs and not column.is_probability)
         note = f"the true outcome{choices and f', one of {choices}'}. Left blank, only selection is audited"
-        return [Entry("label", None, note), *_binary_output(None, columns)], outputs
+        return [Entry("label", None, note), *_binary_output(None, columns), POSITIVE_IS], outputs
     entries = [Entry("label", label.name, "the true outcome")]
     alike = [column for column in columns if _are_alike(label, column)]
     predictions = _named(alike, PREDICTION_WORDS)
@@ -155,7 +160,7 @@ def _label_and_output(label: Profile | None, columns: list[Profile]) -> tuple[li
             entries.append(
                 Entry("positive", None, f"the positive class, one of {listed(label.levels.values())}")
             )
-        return entries + _binary_output(label, columns), outputs
+        return [*entries, *_binary_output(label, columns), POSITIVE_IS], outputs
     by_class = _class_probabilities(label, columns)
     is_numeric = label.numbers is not None and not by_class
     if is_numeric and (

@@ -136,6 +136,27 @@ class Bins:
         keep = self.mass.cases.sum(0) > 0
         return Bins(self.mass[:, keep], self.score[keep])
 
+    def merged(self, fewest: int) -> "Bins":
+        starts = merged_starts(self.mass.cases.sum(0), fewest)
+        mass = self.mass.map(lambda layer: np.add.reduceat(layer, starts, axis=1))
+        # As shares, so that a bin that stays alone keeps its very score.
+        totals = np.repeat(mass.weight.sum(0), np.diff(starts, append=len(self.score)))
+        return Bins(
+            mass, np.add.reduceat(ratio(self.mass.weight.sum(0), totals, empty=0) * self.score, starts)
+        )
+
+
+def merged_starts(cases: Floats, fewest: int) -> Integers:
+    """The first bin of each run of neighbours, where every run holds at least that many cases, if all do together."""
+    starts, running = [0], np.cumsum(cases)
+    for at in range(1, len(cases)):
+        if (
+            min(running[at - 1] - (running[starts[-1]] - cases[starts[-1]]), running[-1] - running[at - 1])
+            >= fewest
+        ):
+            starts.append(at)
+    return np.array(starts)
+
 
 @dataclass(frozen=True)
 class Scores:

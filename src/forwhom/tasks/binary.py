@@ -21,7 +21,7 @@ from forwhom.config.schema import Config
 from forwhom.data.chunks import Chunks
 from forwhom.data.rows import Rows
 from forwhom.findings import calibration as calibration_rules
-from forwhom.findings import comparison, evidence, groups, overall
+from forwhom.findings import comparison, criteria, crossings, evidence, groups, overall
 from forwhom.inference.paired import Contrast, OfAucs, OfMeans, OfTables
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import BASE_RATE, DECISION_METRICS, FNR, FPR, SELECTION_RATE, N
@@ -122,7 +122,15 @@ BINARY = Task(
     scorecard=_scorecard,
     analyses=(performance, gaps, impact, sweeps, calibration, folds),
     advice=(baseline, distributions, same_score, compounding, stratified, operating_points, recalibration),
-    rules=(*overall.RULES, *groups.RULES, *calibration_rules.RULES, *comparison.RULES, *evidence.RULES),
+    rules=(
+        *overall.RULES,
+        groups.unequal,
+        *criteria.RULES,
+        *crossings.RULES,
+        *calibration_rules.RULES,
+        *comparison.RULES,
+        *evidence.RULES,
+    ),
     pair=_pair,
     foreign_keys=("probabilities",),
     watched_cells=lambda model, overall: two_classes.decided_cells if model["decided_by"] else None,

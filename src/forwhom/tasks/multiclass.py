@@ -21,7 +21,7 @@ from forwhom.data.survey import Survey, is_outside_probabilities
 from forwhom.data.table import Table
 from forwhom.errors import AuditError, listed
 from forwhom.findings import calibration as calibration_rules
-from forwhom.findings import classes, comparison, evidence, groups, overall
+from forwhom.findings import classes, comparison, crossings, evidence, groups, overall
 from forwhom.inference.averages import ranking_covariation
 from forwhom.inference.paired import Contrast, OfMeans
 from forwhom.metrics import confusion, probability
@@ -196,7 +196,7 @@ MULTICLASS = Task(
     advice=(baseline, confusion_cells, same_score, compounding),
     pair=_pair,
     rules=(
-        *(overall.against_baseline, *classes.RULES, groups.unequal, groups.worse_together),
+        *(overall.against_baseline, *classes.RULES, groups.unequal, crossings.worse_together),
         *(
             calibration_rules.miscalibrated,
             calibration_rules.unequal_calibration,

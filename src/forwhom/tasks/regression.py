@@ -16,10 +16,10 @@ from forwhom.data.chunks import Chunks
 from forwhom.data.rows import Rows
 from forwhom.data.survey import Survey
 from forwhom.data.table import Table
-from forwhom.findings import comparison, evidence, groups, regression
+from forwhom.findings import comparison, crossings, evidence, groups, regression
 from forwhom.inference.paired import Contrast, OfMeans
 from forwhom.metrics.confusion import N
-from forwhom.metrics.regression import MAE, PER_ROW, R2, REGRESSION_METRICS
+from forwhom.metrics.regression import MAE, MAPE, MSE, PER_ROW, R2, REGRESSION_METRICS, resolution
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats, cross_tabulate, ratio
 from forwhom.tallies.moments import Moments
@@ -80,10 +80,14 @@ def _always_the_mean(overall: Tally, chunks: Chunks[Rows]) -> Tally:
 
 
 def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[Rows]) -> Scorecard:
+    metrics = {
+        one.key: replace(one, resolution=resolution(one, overall.means["truth"]))
+        for one in REGRESSION_METRICS
+    }
     return Scorecard(
-        (N, *REGRESSION_METRICS),
-        compared=tuple(metric for metric in REGRESSION_METRICS if metric is not R2),
-        watched=(MAE,),
+        (N, *metrics.values()),
+        compared=tuple(metric for key, metric in metrics.items() if key != R2.key),
+        watched=(metrics[MAE.key],),
         baseline=lambda: _always_the_mean(overall, rows),
         typical_error=overall.means["mae"].mean,
     )
@@ -91,8 +95,16 @@ def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[
 
 def _pair(first: Side, other: Side, config: Config) -> dict[str, Contrast]:
     own, theirs = _losses(first.rows), _losses(other.rows)
-    keys = [key for key in ("mae", "mse", "mape") if not first.whole.estimates[key].undefined]
-    return {key: OfMeans.of(own[key], theirs[key], first.rows.mass) for key in keys}
+    return {
+        one.key: OfMeans.of(
+            own[one.key],
+            theirs[one.key],
+            first.rows.mass,
+            slack=resolution(one, first.whole.tally.means["truth"]),
+        )
+        for one in (MAE, MSE, MAPE)
+        if not first.whole.estimates[one.key].undefined
+    }
 
 
 REGRESSION = Task(
@@ -106,6 +118,6 @@ REGRESSION = Task(
     revisit=_pull_on_r2,
     row_analyses=(residuals,),
     pair=_pair,
-    rules=(*regression.RULES, groups.unequal, groups.worse_together, *comparison.RULES, *evidence.RULES),
+    rules=(*regression.RULES, groups.unequal, crossings.worse_together, *comparison.RULES, *evidence.RULES),
     foreign_keys=("score", "probabilities", "positive", "positive_is", "costs", "recalibrate"),
 )

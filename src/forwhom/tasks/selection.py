@@ -14,7 +14,7 @@ from forwhom.analyses.sweeps import sweeps
 from forwhom.config.schema import Config
 from forwhom.data.chunks import Chunks
 from forwhom.data.rows import Rows
-from forwhom.findings import evidence, groups
+from forwhom.findings import crossings, evidence, groups
 from forwhom.inference.paired import Contrast, OfMeans
 from forwhom.metrics.confusion import SELECTION_RATE, N
 from forwhom.metrics.selection import IMPACT_RATIO, SCORING_IMPACT_RATIO, favourable, scoring_rate
@@ -49,14 +49,16 @@ def _around_the_median(chunks: Chunks[Rows], outline: Tally) -> Floats:
 
 def _scorecard(config: Config, model: ModelRecord, overall: Tally, rows: Chunks[Rows]) -> Scorecard:
     rates = [SELECTION_RATE] if model["decided_by"] else []
-    if model["score_is"]:
-        rates.append(scoring_rate(_median(overall.scores.negative)))
+    median = _median(overall.scores.negative) if model["score_is"] else None
+    if median is not None:
+        rates.append(scoring_rate(median))
     favoured = (favourable(rate, config.positive_is == "harm") for rate in rates)
     return Scorecard(
         metrics=(N, *rates),
         compared=tuple(rates),
         watched=(rates[0],),
         impact=dict(zip((IMPACT_RATIO, SCORING_IMPACT_RATIO), favoured, strict=False)),
+        median=median,
     )
 
 
@@ -88,7 +90,7 @@ SELECTION = Task(
     scorecard=_scorecard,
     analyses=(performance, gaps, impact, sweeps, folds),
     advice=(distributions, compounding, stratified),
-    rules=(*groups.RULES, *evidence.RULES),
+    rules=(groups.unequal, *crossings.RULES, *evidence.RULES),
     pair=_pair,
     foreign_keys=("probabilities",),
     watched_cells=_watched_cells,

@@ -1,6 +1,7 @@
 """One model's estimates, overall and in each group, as the analyses see them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from forwhom.analyses.passes import EVERYONE, GroupId, thread_pool
 from forwhom.analyses.study import CrossTable, Group, Grouping, Study, measured
 from forwhom.config.schema import Config
 from forwhom.data.dataset import Dataset
-from forwhom.results.records import GroupKey
+from forwhom.results.records import GroupKey, GroupRecord
+from forwhom.tallies.tally import Tally
 from forwhom.tasks.record import Task
 from forwhom.tasks.tallying import FOLD, TRAINING, Tallied
 
@@ -28,7 +30,9 @@ def study_model(
     folds = {
         name: (FOLD, code)
         for code, name in enumerate(dataset.folds.names if dataset.folds else ())
-        if (FOLD, code) in tallies and tallies[FOLD, code].size >= config.min_group_size
+        if (FOLD, code) in tallies
+        and tallies[FOLD, code].size >= config.min_group_size
+        and code not in dataset.hidden_folds
     }
     keys: dict[GroupId, GroupKey] = shown_groups(partitions) | {group: {} for group in folds.values()}
 
@@ -42,28 +46,48 @@ def study_model(
         model,
         scorecard,
         groups[EVERYONE],
-        [_grouping(partition, [groups[group] for group in partition.shown]) for partition in partitions],
+        [_grouping(partition, groups, tallies) for partition in partitions],
         thresholds=tallied.thresholds[position],
         shared_edges=tallied.shared_edges[position] if tallied.shared_edges else None,
-        cross_tables={} if position else _cross_tables(dataset, tallied),
+        cross_tables={} if position else _cross_tables(config, dataset, partitions, tallied),
         training=tallies.get(TRAINING),
         folds={name: groups[group] for name, group in folds.items()},
     )
 
 
-def _grouping(partition: Partition, groups: list[Group]) -> Grouping:
+def _grouping(
+    partition: Partition, groups: Mapping[GroupId, Group], tallies: Mapping[GroupId, Tally]
+) -> Grouping:
+    records: dict[GroupId, GroupRecord] = {
+        (partition.columns, code): record for code, record in partition.groups.items()
+    }
+    shown = [replace(groups[one], is_named="is_unknown" not in records[one]) for one in partition.shown]
     return Grouping(
         columns=partition.columns,
-        groups=groups,
-        withheld=[group for group in partition.groups.values() if group["withheld"]],
-        reference=next((group for group in groups if group.key == partition.record["reference"]), None),
+        groups=shown,
+        withheld=[group for group in records.values() if group["withheld"]],
+        reference=next((group for group in shown if group.key == partition.record["reference"]), None),
+        neighbours=[
+            tallies[one]
+            for one, record in records.items()
+            if record["withheld"] and one in tallies and "is_unknown" not in record
+        ],
     )
 
 
-def _cross_tables(dataset: Dataset, tallied: Tallied) -> dict[tuple[str, str], CrossTable]:
+def _cross_tables(
+    config: Config, dataset: Dataset, partitions: Sequence[Partition], tallied: Tallied
+) -> dict[tuple[str, str], CrossTable]:
+    """A cell that is small or withheld is emptied: a gap within it would give its rate away."""
     tables = {}
     for (first, second), counts in tallied.crossed.items():
-        swapped = counts.map(lambda layer: np.swapaxes(layer, 0, 1))
-        tables[first, second] = CrossTable(dataset.groups[first].names, counts)
-        tables[second, first] = CrossTable(dataset.groups[second].names, swapped)
+        is_shown = counts.cases.sum((2, 3)) >= config.min_group_size
+        for partition in (one for one in partitions if {*one.columns} <= {first, second}):
+            hidden = np.zeros(partition.shape, bool)
+            hidden.flat[[code for code, group in partition.groups.items() if group["withheld"]]] = True
+            is_shown &= ~(hidden.reshape(len(hidden), -1) if partition.columns[0] == first else hidden.T)
+        counts = counts.map(lambda layer, is_shown=is_shown: layer * is_shown[..., None, None])  # type: ignore[misc]
+        names = dataset.groups[first].names, dataset.groups[second].names
+        tables[first, second] = CrossTable(*names, counts)
+        tables[second, first] = CrossTable(*names[::-1], counts.map(lambda layer: np.swapaxes(layer, 0, 1)))
     return tables

@@ -49,7 +49,7 @@ class Tallied:
 
 
 def tally_all(task: Task, config: Config, dataset: Dataset, partitions: Sequence[Partition]) -> Tallied:
-    divisions: list[Division] = [everyone, *(partition.shown_rows for partition in partitions), _folds]
+    divisions: list[Division] = [everyone, *(partition.tallied_rows for partition in partitions), _folds]
     for steps in OUTLINE_STEPS:
         found = _tallied(task, config, dataset, divisions, steps)
         if found.error <= MOST_ERROR:

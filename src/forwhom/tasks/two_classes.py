@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from forwhom.config.schema import Config, Model
+from forwhom.config.schema import DEFAULT_THRESHOLD, Config, Model
 from forwhom.data.classes import class_codes, read_classes, two_classes
 from forwhom.data.column import Column
 from forwhom.data.rows import Rows
@@ -16,8 +16,6 @@ from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.scores import NO_SCORES, Distribution, Scores
 from forwhom.tallies.tally import NO_CONFUSION, Tally
-
-DEFAULT_THRESHOLD = 0.5
 
 
 def read(table: Table, survey: Survey, config: Config) -> list[Rows]:

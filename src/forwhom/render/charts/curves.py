@@ -207,14 +207,15 @@ def impact_ratio(layout: Layout, block: Block | None) -> Drawing:
 
 
 def tradeoff(layout: Layout, block: Block | None) -> Drawing:
-    """Accuracy or cost against the gap in false positive rates, with the operating points marked."""
-    index, column = layout.index, block.columns[0] if block else None
+    """Accuracy or cost against the gap in the error that matters, with the operating points marked."""
+    index, column = layout.index, block.columns[0] if block else ""
+    error = layout.advised_error(column)
     sweep = {row["threshold"]: row for row in index.of("sweeps")}
     key, factor = ("cost", 1000) if index.config["costs"] else ("accuracy", 1)
     marks: dict[float, list[str]] = {}
     if index.model["decided_by"] == "threshold":
         marks[index.model["threshold"] or 0] = ["now"]
-    names = {"max_accuracy": "accuracy", "max_f1": "F1", "min_cost": "cost", "min_fpr_gap": "gap"}
+    names = {"max_accuracy": "accuracy", "max_f1": "F1", "min_cost": "cost", f"min_{error}_gap": "gap"}
     for point in index.of("operating_points"):
         if point["goal"] in names and point["column"] in (None, column):
             marks.setdefault(point["threshold"], []).append(names[point["goal"]])
@@ -225,7 +226,12 @@ def tradeoff(layout: Layout, block: Block | None) -> Drawing:
         ):
             value = short(sweep[record["threshold"]][key] * factor)
             rows.append(
-                {"name": "All", "t": record["threshold"], "x": short(record["fpr_gap"] * 100), "y": value}
+                {
+                    "name": "All",
+                    "t": record["threshold"],
+                    "x": short(record[f"{error}_gap"] * 100),
+                    "y": value,
+                }
             )
     goals = Series(
         labels([_goal_name(threshold, goals) for threshold, goals in sorted(marks.items())]), COLOURS
@@ -250,7 +256,7 @@ def tradeoff(layout: Layout, block: Block | None) -> Drawing:
         tooltip=tooltip,
     )
     ring = layer({"type": "point", "size": 260, "color": MUTED}, AT_THE_CUT, x=field("x"), y=field("y"))
-    x = axis("x", "Widest gap in false positive rates, points")
+    x = axis("x", f"Widest gap in false {'positive' if error == 'fpr' else 'negative'} rates, points")
     return _drawing(layout, [lines(path, x, y, tooltip, strokeWidth=1.5), points, ring], rows)
 
 

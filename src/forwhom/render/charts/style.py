@@ -109,8 +109,11 @@ def series_of(layout: Layout, block: Block | None, table: str) -> tuple[Series, 
         models = [model["model"] for model in index.results["models"][: len(COLOURS)]]
         series, found = Series(labels(models)), [index.of(table, model=model) for model in models]
     else:
-        groups = block.drawn if block else [OVERALL]
-        series = Series(labels([layout.words.name(group) for group in groups]), COLOURS if block else [INK])
+        groups, colours = [OVERALL], [INK]
+        if block:
+            groups = layout.drawn_in(table, block) if table in ("sweeps", "distributions") else block.drawn
+            colours = [COLOURS[block.drawn.index(group)] for group in groups]
+        series = Series(labels([layout.words.name(group) for group in groups]), colours)
         found = [index.of(table, group) for group in groups]
     return series, dict(zip(series.names, found, strict=True))
 
