@@ -4,6 +4,7 @@ import bz2
 import gzip
 import hashlib
 import lzma
+import re
 import subprocess
 import sys
 import zipfile
@@ -20,7 +21,7 @@ from pyarrow import feather, parquet
 import forwhom
 from forwhom import AuditError
 from forwhom.config.load import load_config
-from forwhom.data.files import input_paths, read_files
+from forwhom.data.files import Inputs, read_files
 
 CLEAN = "y,p,g\n1,0.9,Köln\n0,0.6,Köln\n1,0.4,Łódź\n0,0.1,Łódź\n"
 COLUMNS = {"y": [1, 0, 1, 0], "p": [0.9, 0.6, 0.4, 0.1], "g": ["Köln", "Köln", "Łódź", "Łódź"]}
@@ -41,7 +42,8 @@ def save(tmp_path):
 
 def read(data, **settings):
     with ExitStack() as resources:
-        return read_files(load_config(None, {"data": data, **SETTINGS, **settings}), resources).tables.chunk
+        config = load_config(None, {"data": data, **SETTINGS, **settings})
+        return read_files(config, Inputs.of(config), resources).tables.chunk
 
 
 def texts(column):
@@ -93,6 +95,11 @@ def test_text_as_people_save_it(save, text):
 
 def test_a_row_that_is_blank_only_where_the_audit_looks_is_still_a_row(save):
     assert len(read(save("y,note,p,g\n1,a,0.9,x\n,b,,\n,,,\n"))) == 2
+
+
+def test_a_long_cell_among_spaced_quotes(save):
+    text = CLEAN.replace("\n", ', "note"\n').replace('Łódź, "note', 'Łódź, "' + "x" * 200_000)
+    assert_clean(read(save(text)))
 
 
 def test_a_blank_names_no_column(save):
@@ -245,7 +252,7 @@ def test_a_glob_matches_columns_by_name(tmp_path, save):
         save("G;y;p\nŁódź;1;.4\nŁódź;0;.1\n", "a [1]/2.csv"),
     ]
     assert_clean(read(tmp_path / "a [1]/*.csv"))
-    assert input_paths(load_config(None, {"data": tmp_path / "a [1]", **SETTINGS})) == parts
+    assert forwhom.audit(data=tmp_path / "a [1]", **SETTINGS).inputs == tuple(parts)
     save("y,g\n1,a\n", "a [1]/3.csv")
     assert_refused(tmp_path / "a [1]", "3.csv has no column 'p'")
     save("", "a [1]/4.parquet")
@@ -295,6 +302,29 @@ def test_a_merged_cell_fills_its_rows(tmp_path):
 def test_cells_read_as_the_spreadsheet_shows_them(tmp_path):
     workbook(tmp_path / "a.xlsx", Scores=[ROWS[0], *([1, 0.5, g] for g in (7, "07", date(2024, 1, 2), "NA"))])
     assert texts(read(tmp_path / "a.xlsx")["g"]) == ["7", "07", "2024-01-02", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        ('<c r="C3"><f>A3</f><v/></c>', None),
+        ('<c r="C3" t="str"><f t="shared" si="0"/></c>', None),
+        ('<c r="C3"><f>A3</f><v>0</v></c>', None),  # as XlsxWriter leaves it
+        ('<c r="C3"><f>A3+7</f><v>7</v></c>', "7"),
+        ('<c r="C3" t="str"><f>""</f><v></v></c>', ""),
+    ],
+)
+def test_a_formula_counts_only_once_it_is_calculated(tmp_path, stored, expected):
+    workbook(tmp_path / "draft.xlsx", Notes=[["=1"]], Scores=[*ROWS[:2], [0, 0.6, "=A3"]])
+    path = tmp_path / "a.xlsx"
+    with zipfile.ZipFile(tmp_path / "draft.xlsx") as draft, zipfile.ZipFile(path, "w") as book:
+        for name in draft.namelist():
+            book.writestr(name, re.sub('<c r="C3".*?</c>', stored, draft.read(name).decode()))
+    assert len(read(path, groups=[])) == 2
+    if expected is None:
+        assert_refused(path, "'Scores'", "cell C3", "formula")
+    else:
+        assert texts(read(path)["g"]) == ["Köln", expected]
 
 
 OUTCOMES = "id,y,g\n01,1,Köln\n1,0,Köln\n3,1,Łódź\n4,0,Łódź\n"

@@ -32,6 +32,7 @@ FRAMES = {
     "Arrow views": lambda: pa.table(COLUMNS | {"g": pa.array(COLUMNS["g"], pa.string_view())}),
     "Arrow batch": lambda: pa.record_batch(COLUMNS),
     "dict": lambda: dict(COLUMNS),
+    "dict of Series": lambda: dict(pd.DataFrame(COLUMNS, index=[3, 3, 1, 1, 0]).items()),
 }
 
 
@@ -104,6 +105,10 @@ def test_a_frame_can_be_joined_to_a_file(tmp_path):
         (pd.DataFrame(COLUMNS).iloc[:0], "no rows"),
         (pd.DataFrame(COLUMNS).assign(p=[[0.1, 0.9]] * 5), "column 'p' holds list"),
         (COLUMNS | {"p": [0.5]}, "one length"),
+        (
+            dict(pd.DataFrame(COLUMNS).items()) | {"p": pd.Series(COLUMNS["p"]).sort_values()},
+            "'y' and 'p' have different indexes",
+        ),
     ],
 )
 def test_what_is_no_table_is_refused(frame, words):

@@ -1,5 +1,6 @@
 """Data at fsspec URLs: in memory, in an archive, and on a web server that the test starts on loopback."""
 
+import pickle
 import threading
 import zipfile
 from functools import partial
@@ -7,10 +8,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import fsspec
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 from helpers import calibrated, run
 
 import forwhom
 from forwhom import AuditError
+from forwhom.config.source import readable
+from forwhom.data.listing import find_parts
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}
 FRAME = calibrated(300)
@@ -84,3 +88,83 @@ def test_no_output_replaces_a_file_that_was_read_by_url(tmp_path):
     FRAME.to_csv(tmp_path / "data.csv")
     with pytest.raises(AuditError, match="the audit reads it"):
         forwhom.audit(data=(tmp_path / "data.csv").as_uri(), **BINARY).save(tmp_path / "data.csv")
+
+
+@pytest.mark.parametrize("name", ["large.parquet", "large.csv"])
+def test_a_server_need_not_serve_ranges(server, tmp_path, name):
+    """Python's does not, which shows once a file is longer than fsspec's block of 5 MB."""
+    padded = FRAME.assign(note=[f"{row}" + "x" * 40_000 for row in range(300)])
+    padded.to_csv(tmp_path / "large.csv")
+    padded.to_parquet(tmp_path / "large.parquet", compression=None)
+    local = forwhom.audit(data=tmp_path / name, **BINARY).results
+    assert forwhom.audit(data=f"http://{server}/{name}", **BINARY).results == local
+
+
+class Remembering(MemoryFileSystem):
+    """Keeps its listings, as the file systems of S3, GCS and Azure do."""
+
+    protocol = "remembering"
+
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(path.removeprefix("remembering://"))
+
+    def find(self, path, **options):
+        if path not in self.dircache:
+            self.dircache[path] = super().find(path, **options)
+        return self.dircache[path]
+
+
+class Quoting(fsspec.AbstractFileSystem):
+    """Repeats the start of a path in its errors, as S3's does."""
+
+    protocol = "quoting"
+
+    def info(self, path):
+        raise ValueError(f"Invalid bucket name {path.split('/')[0]!r}")
+
+
+for system in (Remembering, Quoting):
+    fsspec.register_implementation(system.protocol, system)
+
+
+def test_a_second_audit_sees_a_new_file():
+    for count in (1, 2):
+        FRAME.to_csv(f"memory://growing/{count}.csv")
+        results = forwhom.audit(data="remembering://growing", **BINARY).results
+        assert results["data"]["rows_read"] == 300 * count
+    sent_to_a_worker = pickle.dumps(find_parts("remembering://growing", [".csv"])[0].file.system)
+    assert pickle.loads(sent_to_a_worker) is not pickle.loads(sent_to_a_worker)
+
+
+@pytest.mark.parametrize(
+    "password", ["sesame", "sesame/sesame", "1/sesame", "sesame?sesame", "a@sesame/sesame"]
+)
+def test_no_error_repeats_a_password(password):
+    url = f"quoting://KEY:{password}@bucket/x.csv"
+    for arguments, settings in [((), {"data": url}), ((), {"data": [url, url]}), ((url,), {})]:
+        with pytest.raises(AuditError, match=r"bucket/x\.csv") as refusal:
+            forwhom.audit(*arguments, **settings, **BINARY)
+        assert "sesame" not in str(refusal.value) and "KEY" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("hf://datasets/org/set@v2/a.csv", "hf://datasets/org/set@v2/a.csv"),
+        ("https://host:8080/a.csv?to=me@example.org&key=secret", "https://host:8080/a.csv"),
+        ("https://me:secret@host/a.csv?next=https://other/b&key=secret", "https://host/a.csv"),
+        ("zip://a.csv::https://me:sec/ret@host/all.zip#secret", "zip://a.csv::https://host/all.zip"),
+        ("http://[::1]:80/a.csv?secret", "http://[::1]:80/a.csv"),
+        ("notes/what?#1@home.csv", "notes/what?#1@home.csv"),
+    ],
+)
+def test_a_url_loses_only_its_secrets(url, shown):
+    assert readable(url) == shown
+
+
+def test_init_writes_no_secret(server, tmp_path):
+    done = run("init", f"http://reader:sesame@{server}/data.csv?signature=sesame", cwd=tmp_path)
+    config = (tmp_path / "audit.yaml").read_text("utf-8")
+    assert f"http://{server}/data.csv" in config and "--data" in done.stdout
+    assert "sesame" not in config + done.stdout

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from forwhom.config.fields import KeyProblem
 from forwhom.config.schema import Config
-from forwhom.config.source import Source
+from forwhom.config.source import Source, readable
 from forwhom.config.yaml_text import Document, Location, read_yaml
 from forwhom.errors import AuditError, quoted, suggestion
 
@@ -73,7 +73,7 @@ def _message(error: ErrorDetails, document: Document) -> str:
     fix = fix[0].upper() + fix[1:] + ("" if fix.endswith("?") else ".")
     if not key:
         return f"{place}: {fix}"
-    value = "empty" if error["input"] is None else quoted(error["input"])
+    value = "empty" if error["input"] is None else quoted(readable(str(error["input"])))
     return (
         f"{place}: `{key}`: {fix}" if isinstance(cause, KeyProblem) else f"{place}: `{key}` is {value}. {fix}"
     )

@@ -11,18 +11,29 @@ from forwhom.config.fields import Settings, Text, Texts
 
 _SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
-_SECRETS = re.compile(r"(?<=://)[^/]*@|[?#].*", re.DOTALL)
+_SCHEME = re.compile(r"(://|^[A-Za-z][\w+.-]+:[/\\](?!/))")
+"""With one slash, where a URL was taken for a path."""
+_HOST = re.compile(r"([^:]*|\[.*\])(:\d+)?")
 
 Location = Path | str
 """A path on this machine, or an fsspec URL."""
 
 
 def readable(name: Location) -> str:
-    """A file's name as text, without a URL's password, query or fragment.
+    """A file's name, or any text, without the login, query or fragment of a URL in it.
 
     A locale that is not UTF-8 leaves the bytes of a name's accents undecoded.
     """
-    text = _SECRETS.sub("", str(name)) if "://" in str(name) else str(name)
+    text, *urls = _SCHEME.split(str(name))
+    for scheme, rest in zip(urls[::2], urls[1::2], strict=True):
+        start = re.split(r"[/?#]", rest)[0]
+        # People paste a password as it is, with any of / ? # @ in it.
+        earliest_query = 0 if _HOST.fullmatch(start) else rest.find("@") + 1
+        query = re.compile(r"[?#]").search(rest, earliest_query)
+        address = rest[: query.start()] if query else rest
+        text += scheme + (address.rpartition("@")[2] if ":" in start or "@" in start else address)
+        if query:
+            break
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from forwhom.config.source import readable
 from forwhom.errors import AuditError, quoted
 
 Location = tuple[str | int, ...]
@@ -38,7 +39,9 @@ def read_yaml(path: Path) -> Document:
             raise AuditError(f"{path} is over 1 MB, too large for a config. {_IF_DATA}")
         root = yaml.compose(raw, Loader=yaml.SafeLoader)
     except OSError as error:
-        raise AuditError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
+        raise AuditError(
+            f"Cannot read the config {readable(path)}: {error.strerror}. Check the path."
+        ) from None
     except RecursionError:
         raise AuditError(f"{path} is nested more than {DEEPEST} levels deep. Flatten it.") from None
     except yaml.MarkedYAMLError as error:

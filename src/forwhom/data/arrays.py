@@ -5,6 +5,7 @@ Arrow's own `to_numpy`, `array` and `scalar` import pandas, which takes longer t
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -45,9 +46,11 @@ def taken(values: pa.ChunkedArray, index: Integers) -> pa.ChunkedArray:
     """The values at these positions, and a null where a position is negative."""
     present = index >= 0
     validity = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
-    return values.take(
-        pa.Array.from_buffers(pa.int64(), len(index), [validity, pa.py_buffer(index.astype(np.int64))])
-    )
+    return values.take(integer_array(index, validity))
+
+
+def integer_array(numbers: Integers, validity: pa.Buffer | None = None) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [validity, pa.py_buffer(numbers.astype(np.int64))])
 
 
 def text_array(texts: Iterable[str]) -> pa.ChunkedArray:
@@ -78,6 +81,11 @@ def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
             plain_values(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in values.chunks
         ]
         return pa.chunked_array([whole(part) for part in parts]) if parts else text_array([])
+    if isinstance(kind, pa.BaseExtensionType):
+        return _spelt_out(values)
+    if pa.types.is_decimal(kind):  # Arrow pads with zeros, and writes 0 as `0E-9`
+        text = pc.replace_substring_regex(values.cast(pa.large_string()), r"^0E.*", "0")
+        return pc.replace_substring_regex(text, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
     if pa.types.is_float16(kind):
         levels, codes = np.unique(filled(values, np.nan), return_inverse=True)
         return taken(text_array(map(str, levels)).cast(pa.float64()), codes)
@@ -85,6 +93,20 @@ def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.replace_substring_regex(values.cast(pa.large_string()), r"( 00:00:00)?(\.0+)?$", "")
     is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
     return values if is_plain or is_text(kind) else values.cast(pa.large_string())
+
+
+def _spelt_out(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Types that give their own meaning to what they store: UUIDs, and pandas's periods and bins."""
+    kind = values.type
+    stored = pa.chunked_array([chunk.storage for chunk in values.chunks], kind.storage_type)
+    if kind.extension_name == "arrow.uuid":
+        encoded = whole(stored).dictionary_encode()
+        names = [str(UUID(bytes=one)) for one in encoded.dictionary.to_pylist()]
+        return text_array(names).take(encoded.indices)
+    if kind.extension_name.startswith("pandas."):
+        codes, levels = kind.to_pandas_dtype().__from_arrow__(values).factorize()
+        return taken(text_array(map(str, levels)), np.where(flags(stored.is_valid()), codes, -1))
+    return plain_values(stored)
 
 
 def end_to_end(pieces: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:

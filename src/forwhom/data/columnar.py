@@ -5,6 +5,7 @@ from functools import partial
 import pyarrow as pa
 
 from forwhom.config.source import Source
+from forwhom.data.pandas_schema import typed_columns, with_range_index
 from forwhom.data.sheet import Batches, Sheet, Stretch, Wanted, in_runs
 from forwhom.data.streams import BYTES_PER_ROW, File, open_seekable
 
@@ -20,6 +21,8 @@ def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
     with open_seekable(file) as stream:
         opened = parquet.ParquetFile(stream)
         schema, metadata = opened.schema_arrow, opened.metadata
+    # Older releases of Arrow read these as plain bytes.
+    uuids = {column.path for column in metadata.schema if column.logical_type.type == "UUID"}
 
     def load(row_groups: list[int], positions: list[int]) -> Batches:
         fields = [schema[position] for position in positions]
@@ -33,30 +36,35 @@ def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
             for batch in reader.iter_batches(rows, row_groups, names) if row_groups else [reader.read(names)]:
                 table = batch if isinstance(batch, pa.Table) else pa.Table.from_batches([batch])
                 copies = {name: iter(table.schema.get_all_field_indices(name)) for name in names}
-                yield [table.column(next(copies[field.name])) for field in fields]
+                columns = [
+                    values.cast(pa.uuid()) if name in uuids else values
+                    for name, values in zip(table.column_names, typed_columns(table), strict=True)
+                ]
+                yield [columns[next(copies[field.name])] for field in fields]
 
     sizes = [metadata.row_group(position).num_rows for position in range(metadata.num_row_groups)]
     runs = in_runs(sizes, sum(sizes) if file.packing else BATCH_ROWS)
     stretches = [
         Stretch(partial(load, [at for at in run if sizes[at]]), sum(sizes[at] for at in run)) for run in runs
     ]
-    return Sheet(
-        file.shown, schema.names, [one for one in stretches if one.rows] or [Stretch(partial(load, []), 0)]
-    )
+    stretches = [one for one in stretches if one.rows] or [Stretch(partial(load, []), 0)]
+    sheet = Sheet(file.shown, schema.names, stretches)
+    return with_range_index(sheet, schema, lambda: [one.rows for one in stretches])
 
 
 def open_feather(file: File, source: Source, wanted: Wanted) -> Sheet:
     from pyarrow import ipc
 
     with open_seekable(file) as stream:
-        headers = ipc.open_file(stream).schema.names
+        schema = ipc.open_file(stream).schema
 
     def load(positions: list[int]) -> Batches:
         with open_seekable(file) as stream:
             reader = ipc.open_file(stream, options=ipc.IpcReadOptions(included_fields=positions))
             for batch in map(reader.get_batch, range(reader.num_record_batches)):
-                yield [pa.chunked_array([column]) for column in batch.columns]
+                yield typed_columns(pa.Table.from_batches([batch]))
             if not reader.num_record_batches:
-                yield reader.read_all().columns
+                yield typed_columns(reader.read_all())
 
-    return Sheet(file.shown, headers, [Stretch(load, file.size // BYTES_PER_ROW)])
+    sheet = Sheet(file.shown, schema.names, [Stretch(load, file.size // BYTES_PER_ROW)])
+    return with_range_index(sheet, schema, lambda: [sum(len(batch[0]) for batch in load([0]))])

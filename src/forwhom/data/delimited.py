@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from forwhom.config.source import Source
 from forwhom.data.arrays import flags, is_text, raw, taken, text_array
 from forwhom.data.blocks import Block, blocks
 from forwhom.data.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
-from forwhom.data.sheet import Batches, Sheet, Stretch, Wanted
+from forwhom.data.sheet import Batches, EmptyFile, Sheet, Stretch, Wanted
 from forwhom.data.streams import BYTES_PER_ROW, File, decoding, open_text
 from forwhom.errors import AuditError, listed, quoted
 from forwhom.tallies.mass import Flags
@@ -27,6 +27,8 @@ LONGEST_ROW = 2**21
 """In bytes. Arrow refuses a longer one."""
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d{1,2}|\d{4,})\s*")
 Columns = dict[int, pa.ChunkedArray]
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))  # Python has one limit for all its readers
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ def open_delimited(file: File, source: Source, wanted: Wanted) -> Sheet:
     name = file.shown
     with open_text(file, source.encoding) as text:
         head = list(islice(text, MOST_ROWS_ABOVE + 1))
-    if not any(line.strip() for line in head):
-        raise AuditError(f"{name} is empty. Check the export.")
+        if not any(line.strip() for line in chain(head, text)):
+            raise EmptyFile(f"{name} is empty. Check the export.")
     layouts = [_layout(head, separator, wanted) for separator in source.separator or SEPARATORS]
     layout = max(layouts, key=lambda layout: layout.fit(wanted))
     if len(layout.headers) == 1 and wanted and not names_held(layout.headers, wanted):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,8 +15,8 @@ from forwhom.data.chunks import Whole
 from forwhom.data.join import joined
 from forwhom.data.listing import Part, find_parts
 from forwhom.data.loading import Data, held_or_streamed, pieces_of, split
-from forwhom.data.parts import one_below_another, with_partitions
-from forwhom.data.sheet import Batches, Load, Sheet, Stretch, Wanted
+from forwhom.data.parts import one_below_another, with_constants
+from forwhom.data.sheet import Batches, EmptyFile, Load, Sheet, Stretch, Wanted
 from forwhom.data.streams import File, reading
 from forwhom.data.table import Table
 from forwhom.errors import AuditError
@@ -35,12 +35,36 @@ OPENERS = {
 HASHED_BYTES = 2**22
 
 
-def read_files(config: Config, resources: ExitStack) -> Data:
+@dataclass(frozen=True)
+class Inputs:
+    """Listed once, so that the rows and the digest are those of the same files."""
+
+    data: list[Part]
+    join: list[Part]
+
+    @staticmethod
+    def of(config: Config) -> "Inputs":
+        return Inputs(
+            *(find_parts(one.location, OPENERS) if one else [] for one in (config.data, config.join))
+        )
+
+    @property
+    def files(self) -> list[File]:
+        return [part.file for part in (*self.data, *self.join)]
+
+    @property
+    def local_paths(self) -> list[Path]:
+        return [
+            Path(file.path) for file in self.files if getattr(file.system, "local_file", file.system is None)
+        ]
+
+
+def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
     """A cluster stays connected until `resources` is closed."""
     if config.data is None:
         raise AuditError("The config names no data. Add `data: predictions.csv`, or pass --data.")
-    name, files = last_part(config.data.path), _files(config)
-    sheet = open_source(config.data, _named_columns(config))
+    name, files = last_part(config.data.path), inputs.files
+    sheet = _open_parts(inputs.data, config.data, _named_columns(config))
     if config.scheduler:
         from forwhom.data.cluster import connected
 
@@ -52,22 +76,15 @@ def read_files(config: Config, resources: ExitStack) -> Data:
     hashing = ThreadPoolExecutor(1)
     resources.callback(hashing.shutdown, wait=False, cancel_futures=True)
     digests = hashing.map(_digest, files)
-    tables = Whole(whole_table(sheet, config)) if config.join else held_or_streamed(sheet, config)
+    tables = Whole(whole_table(sheet, inputs, config)) if config.join else held_or_streamed(sheet, config)
     return Data(name, lambda: _joint_digest(digests), tables)
 
 
-def whole_table(sheet: Sheet, config: Config) -> Table:
+def whole_table(sheet: Sheet, inputs: Inputs, config: Config) -> Table:
     """The config's columns, from the sheet and any joined file."""
     if config.join is None:
         return Table(sheet.columns(config.columns()))
-    return joined(sheet, open_source(config.join, _named_columns(config)), config)
-
-
-def input_paths(config: Config) -> list[Path]:
-    """Every file on this machine that `read_files` reads."""
-    return [
-        Path(file.path) for file in _files(config) if getattr(file.system, "local_file", file.system is None)
-    ]
+    return joined(sheet, _open_parts(inputs.join, config.join, _named_columns(config)), config)
 
 
 def _joint_digest(digests: Iterable[str]) -> str:
@@ -78,7 +95,17 @@ def _joint_digest(digests: Iterable[str]) -> str:
 
 def open_source(source: Source, wanted: Wanted) -> Sheet:
     """`wanted` tells the header from the rows above it. With none, the table's shape does."""
-    sheets = [with_partitions(_open(part.file, source, wanted), part.partitions) for part in _parts(source)]
+    return _open_parts(find_parts(source.location, OPENERS), source, wanted)
+
+
+def _open_parts(parts: list[Part], source: Source, wanted: Wanted) -> Sheet:
+    sheets = []
+    for part in parts:
+        try:
+            sheets.append(with_constants(_open(part.file, source, wanted), part.partitions))
+        except EmptyFile:
+            if part is parts[-1] and not sheets:
+                raise
     sheet = sheets[0] if len(sheets) == 1 else one_below_another(sheets, readable(source.path))
     return replace(sheet, notation=source.decimal or sheet.notation)
 
@@ -87,17 +114,9 @@ def _named_columns(config: Config) -> Wanted:
     return config.columns() | dict.fromkeys(config.join.key if config.join else (), "join.key")
 
 
-def _parts(source: Source) -> list[Part]:
-    return find_parts(source.location, OPENERS)
-
-
-def _files(config: Config) -> list[File]:
-    return [part.file for source in (config.data, config.join) if source for part in _parts(source)]
-
-
 def _digest(file: File) -> str:
     digest = hashlib.sha256()
-    with reading(file.shown, bool(file.system)), file.open() as stream:
+    with reading(file.shown, file.url), file.open() as stream:
         while block := stream.read(HASHED_BYTES):
             digest.update(block)
     return digest.hexdigest()
@@ -105,7 +124,7 @@ def _digest(file: File) -> str:
 
 def _open(file: File, source: Source, wanted: Wanted) -> Sheet:
     opener: Opener = resolve_name(OPENERS.get(file.suffix, _DELIMITED))
-    with reading(file.shown, bool(file.system)):
+    with reading(file.shown, file.url):
         sheet = opener(file, source, wanted)
     return replace(
         sheet, stretches=[Stretch(partial(_load, file, one.load), one.rows) for one in sheet.stretches]
@@ -113,5 +132,5 @@ def _open(file: File, source: Source, wanted: Wanted) -> Sheet:
 
 
 def _load(file: File, load: Load, positions: list[int]) -> Batches:
-    with reading(file.shown, bool(file.system)):
+    with reading(file.shown, file.url):
         yield from load(positions)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,17 @@ from forwhom.config.schema import Config
 from forwhom.data.arrays import filled
 from forwhom.data.chunks import Job, Reader, ThisMachine, Whole
 from forwhom.data.column import Column
-from forwhom.data.files import whole_table
+from forwhom.data.files import Inputs, whole_table
 from forwhom.data.loading import Data, chunk_rows, chunks_of, split
+from forwhom.data.pandas_schema import typed_columns, with_range_index
 from forwhom.data.sheet import Sheet, Stretch, Wanted
 from forwhom.data.table import Table
-from forwhom.errors import AuditError
+from forwhom.errors import AuditError, quoted
 
 NAME = "the data frame"
 
 
-def read_frame(frame: Any, config: Config, resources: ExitStack) -> Data:
+def read_frame(frame: Any, config: Config, inputs: Inputs, resources: ExitStack) -> Data:
     if config.data is not None:
         raise AuditError("Both a frame and `data` were given. Keep one of them.")
     if _is_from(frame, "dask.dataframe", "DataFrame"):
@@ -34,7 +36,7 @@ def read_frame(frame: Any, config: Config, resources: ExitStack) -> Data:
             "`scheduler` cannot audit a frame that is in this process's memory. "
             "Pass a Dask DataFrame or `data`, or remove `scheduler`."
         )
-    table = whole_table(_sheet(frame), config)
+    table = whole_table(_sheet(frame), inputs, config)
     digest = _digest(table.columns.values())
     return Data(NAME, lambda: digest, Whole(table))
 
@@ -79,6 +81,8 @@ def _sheet(frame: Any) -> Sheet:
         return _pandas_sheet(frame)
     if _is_from(frame, "polars", "DataFrame") or _is_from(frame, "polars", "LazyFrame"):
         return _polars_sheet(frame.lazy())
+    if isinstance(frame, Mapping):
+        _refuse_unaligned({name: one for name, one in frame.items() if _is_from(one, "pandas", "Series")})
     if isinstance(frame, Mapping) or hasattr(frame, "__arrow_c_stream__"):
         try:
             table = pa.table(dict(frame) if isinstance(frame, Mapping) else frame)
@@ -87,11 +91,22 @@ def _sheet(frame: Any) -> Sheet:
                 f"Cannot read the {type(frame).__name__} as a table: {error}. "
                 "Give named columns of one length, each of one type."
             ) from None
-        return _in_one_batch(table.column_names, lambda positions: table.select(positions).columns)
+        sheet = _in_one_batch(table.column_names, lambda positions: typed_columns(table.select(positions)))
+        return with_range_index(sheet, table.schema, lambda: [len(table)])
     raise AuditError(
         f"Cannot audit a {type(frame).__name__}. "
         "Pass a config's path, a pandas, Polars or Dask frame, or an Arrow table."
     )
+
+
+def _refuse_unaligned(series: Mapping[Any, Any]) -> None:
+    """One may have been sorted, or made from an array: only the caller knows whether labels or positions match."""
+    for (name, one), (other_name, other) in pairwise(series.items()):
+        if not one.index.equals(other.index):
+            raise AuditError(
+                f"The Series {quoted(name)} and {quoted(other_name)} have different indexes. To pair their rows by "
+                "label, pass `pandas.DataFrame(columns)`; by position, pass each one's `.to_numpy()`."
+            )
 
 
 def _is_from(frame: Any, library: str, kind: str) -> bool:
@@ -105,7 +120,7 @@ def _polars_sheet(frame: Any) -> Sheet:
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
         chosen = frame.select(pl.nth(positions)).collect()
         try:
-            return list(chosen.to_arrow().columns)
+            return typed_columns(chosen.to_arrow())
         except pa.ArrowInvalid:
             raise AuditError(f"Arrow lacks one of the types in {chosen.schema}. Cast it to String.") from None
 
@@ -138,9 +153,6 @@ def _to_arrow(series: Any) -> pa.ChunkedArray:
     try:
         values = pa.array(series, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError):  # mixed, sparse or foreign values
-        values = None
-    # The bins of `pd.cut`, and periods, have Arrow types that only pandas can spell.
-    if values is None or isinstance(getattr(values.type, "value_type", values.type), pa.ExtensionType):
         texts = (str(value).encode(errors="replace") for value in series)
         values = pa.array(list(texts), pa.large_string(), mask=np.asarray(series.isna()))
     return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])

@@ -17,7 +17,7 @@ from pyarrow import json as arrow_json
 from forwhom.config.source import Source
 from forwhom.data.arrays import text_array
 from forwhom.data.blocks import Block, blocks
-from forwhom.data.sheet import Batches, Sheet, Stretch, UnusableColumn, Wanted
+from forwhom.data.sheet import Batches, EmptyFile, Sheet, Stretch, UnusableColumn, Wanted
 from forwhom.data.streams import BYTES_PER_ROW, File, decoding
 from forwhom.errors import AuditError, quoted
 from forwhom.text import folded
@@ -36,18 +36,20 @@ Record = dict[str, Any]
 def open_json_lines(file: File, source: Source, wanted: Wanted) -> Sheet:
     """Records may differ in their keys, so it reads on until it has seen all that are wanted."""
     keys: dict[str, None] = {}
+    count = 0
     with decoding(file, source.encoding):
         records = (
             record for block, line in _numbered(file, source) for record in _records(block, line, file)
         )
-        for count, record in enumerate(records):
+        for count, record in enumerate(records, 1):
             if not record.keys() <= keys.keys():
                 keys |= dict.fromkeys(record)
-            if count and not count % PROBED_RECORDS and _holds_all(keys, wanted):
+            if not count % PROBED_RECORDS and _holds_all(keys, wanted):
                 break
-    if not keys:
-        raise AuditError(f"{file.shown} is empty. Check the export.")
-    headers, roles = list(keys), {folded(name): key for name, key in wanted.items()}
+    if not count:
+        raise EmptyFile(f"{file.shown} is empty. Check the export.")
+    headers = list(keys) or [""]  # records without a key are still rows
+    roles = {folded(name): key for name, key in wanted.items()}
 
     def load(positions: list[int]) -> Batches:
         chosen = {headers[position]: roles.get(folded(headers[position])) for position in positions}
@@ -55,7 +57,7 @@ def open_json_lines(file: File, source: Source, wanted: Wanted) -> Sheet:
             for block, line in _numbered(file, source):
                 yield _read_regular(block, chosen) or _read_as_typed(block, line, file, list(chosen))
 
-    return Sheet(file.shown, headers, [Stretch(load, file.size // BYTES_PER_ROW)])
+    return Sheet(file.shown, headers, [Stretch(load, file.size // BYTES_PER_ROW)], omits_blanks=True)
 
 
 def _holds_all(keys: dict[str, None], wanted: Wanted) -> bool:

@@ -1,45 +1,71 @@
 """Several files as one sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
+import pyarrow as pa
 
 from forwhom.data.arrays import taken, text_array
 from forwhom.data.sheet import Batches, Load, Sheet, Stretch
 from forwhom.errors import AuditError, quoted
+from forwhom.text import folded
+
+Maker = Callable[[int, int], pa.ChunkedArray]
+"""A column's values, from the position of the first row and the number of rows."""
 
 
-def with_partitions(sheet: Sheet, partitions: dict[str, str]) -> Sheet:
-    added = {column: value for column, value in partitions.items() if not sheet.positions(column)}
-    own, values = len(sheet.headers), list(added.values())
+def with_columns(sheet: Sheet, makers: Mapping[str, Maker], lengths: Sequence[int]) -> Sheet:
+    """Adds those that it lacks. `lengths` are the rows of each stretch."""
+    added = {column: make for column, make in makers.items() if not sheet.positions(column)}
+    own, in_order = len(sheet.headers), list(added.values())
 
-    def load(load_stored: Load, positions: list[int]) -> Batches:
+    def load(load_stored: Load, start: int, positions: list[int]) -> Batches:
         stored = [position for position in positions if position < own]
         for batch in load_stored(stored or [0]):
-            every_row = np.zeros(len(batch[0]), np.int64)
-            constants = (
-                taken(text_array([values[position - own]]).dictionary_encode(), every_row)
-                for position in positions[len(stored) :]
-            )
-            yield [*batch[: len(stored)], *constants]
+            made = [in_order[position - own](start, len(batch[0])) for position in positions[len(stored) :]]
+            yield [*batch[: len(stored)], *made]
+            start += len(batch[0])
 
-    stretches = [Stretch(partial(load, one.load), one.rows) for one in sheet.stretches]
+    stretches = [
+        Stretch(partial(load, one.load, start), one.rows)
+        for one, start in zip(sheet.stretches, accumulate(lengths, initial=0), strict=False)
+    ]
     return replace(sheet, headers=[*sheet.headers, *added], stretches=stretches) if added else sheet
+
+
+def with_constants(sheet: Sheet, constants: Mapping[str, str]) -> Sheet:
+    makers = {column: partial(_repeated, value) for column, value in constants.items()}
+    return with_columns(sheet, makers, [one.rows for one in sheet.stretches])
+
+
+def _repeated(value: str, start: int, count: int) -> pa.ChunkedArray:
+    return taken(text_array([value]).dictionary_encode(), np.zeros(count, np.int64))
 
 
 def one_below_another(sheets: Sequence[Sheet], name: str) -> Sheet:
     """Columns go by name, so their order may differ."""
-    headers, first_name = sheets[0].headers, sheets[0].name
+    headers, first_holder = (
+        list(sheets[0].headers),
+        {folded(one): sheets[0].name for one in sheets[0].headers},
+    )
+    for sheet in sheets:
+        for header in sheet.headers:
+            if folded(header) not in first_holder:
+                headers.append(header)
+                first_holder[folded(header)] = sheet.name
+    blanks = dict.fromkeys(headers, "")
+    sheets = [with_constants(sheet, blanks) if sheet.omits_blanks else sheet for sheet in sheets]
 
     def load_by_name(sheet: Sheet, positions: list[int]) -> Batches:
         names = [headers[position] for position in positions]
         for header in names:
             if not sheet.positions(header):
                 raise AuditError(
-                    f"{sheet.name} has no column {quoted(header)}, though {first_name} has. "
-                    "Add it, or write a glob that leaves the file out."
+                    f"{sheet.name} has no column {quoted(header)}, "
+                    f"though {first_holder[folded(header)]} has. Add it, or write a glob that leaves the file out."
                 )
         for table in sheet.tables(dict.fromkeys(names, "data")):
             yield [table[header].values for header in names]

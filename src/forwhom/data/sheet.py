@@ -33,6 +33,10 @@ class UnusableColumn(AuditError):
     """A fault in one column, which leaves the others readable."""
 
 
+class EmptyFile(AuditError):
+    """Not even a header. Among several parts, it is one without rows."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     name: str
@@ -41,6 +45,8 @@ class Sheet:
     notation: Notation = "likely ."
     tab: str | None = None
     """Its name in a workbook that has several."""
+    omits_blanks: bool = False
+    """Whether a column may be absent just because none of the rows has a value in it."""
 
     @cached_property
     def _folded_headers(self) -> list[str]:

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,17 @@ BYTES_PER_ROW = 50
 class File:
     shown: str
     """For messages."""
-    path: Any
+    path: Any = field(repr=False)
     """An absolute Path, or else a path in `system`."""
     size: int
     system: Any = None
     """An fsspec file system."""
+    url: str | None = field(default=None, repr=False)
+    """The one that led to it, secrets and all."""
+    content: bytes | None = field(default=None, repr=False)
+    """All of it, if it cannot be fetched in pieces."""
+    found_suffix: str | None = None
+    """That of its format, if its name has none."""
 
     @property
     def name(self) -> str:
@@ -45,9 +51,11 @@ class File:
     @property
     def suffix(self) -> str:
         """That of the format, under any compression."""
-        return Path(Path(self.name).stem if self.packing else self.name).suffix.lower()
+        return self.found_suffix or Path(Path(self.name).stem if self.packing else self.name).suffix.lower()
 
     def open(self) -> pa.NativeFile:
+        if self.content is not None:
+            return pa.BufferReader(self.content)
         if self.system is not None:
             return pa.PythonFile(self.system.open(self.path, "rb"), "r")
         # As bytes, since Arrow cannot encode a name that the locale could not decode.
@@ -55,20 +63,27 @@ class File:
 
 
 @contextmanager
-def reading(shown: str, is_remote: bool = False) -> Iterator[None]:
-    """Each remote file system has errors of its own, whose text may hold the URL's secrets."""
+def reading(shown: str, url: str | None) -> Iterator[None]:
+    """Each remote file system has errors of its own."""
     try:
         yield
     except AuditError:
         raise
     except Exception as error:
-        if not (is_remote or isinstance(error, _DAMAGE)):
+        if not (url or isinstance(error, _DAMAGE)):
             raise
-        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".") or "it is cut short"
         raise AuditError(
-            f"Cannot read {shown}: {readable(reason)}. "
+            f"Cannot read {shown}: {reason(error, url)}. "
             "Check that the file is whole and readable, and that its suffix names its format."
         ) from None
+
+
+def reason(error: Exception, url: str | None) -> str:
+    """A file system's own words may repeat any piece of a URL, so one with secrets gets only the kind of error."""
+    if url and readable(url) != url and not isinstance(error, ImportError | pa.ArrowException):
+        status = getattr(error, "status", None)
+        return f"HTTP status {status}" if isinstance(status, int) else type(error).__name__
+    return readable(str(getattr(error, "strerror", None) or error).strip().rstrip(".")) or "it is cut short"
 
 
 @contextmanager

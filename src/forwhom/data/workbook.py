@@ -8,8 +8,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from forwhom.config.source import Source
 from forwhom.data.arrays import text_array
+from forwhom.data.formulas import uncalculated
 from forwhom.data.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
-from forwhom.data.sheet import Batches, Sheet, Stretch, Wanted
+from forwhom.data.sheet import Batches, Sheet, Stretch, UnusableColumn, Wanted
 from forwhom.data.streams import File, open_seekable
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.text import folded
@@ -42,8 +43,15 @@ def open_workbook(file: File, source: Source, wanted: Wanted) -> Sheet:
         _unmerge(grid, tab)
     rows = [row for row in grid[tab.header_row + 1 :] if any(_text(cell).strip() for cell in row)]
     first = next((place for place, header in enumerate(tab.headers) if header.strip()), 0)
+    with open_seekable(file) as stream:
+        formulas = uncalculated(stream, tab.cells.name, tab.header_row)
 
     def load(positions: list[int]) -> Batches:
+        if cells := [formulas[position] for position in positions if position in formulas]:
+            raise UnusableColumn(
+                f"{name}, cell {cells[0]} holds a formula that was never calculated. "
+                "Recalculate the workbook in a spreadsheet program and save it, or write values."
+            )
         for place in {0, first} if rows else ():
             refuse_totals(_text(rows[-1][place]), [text_array(_text(row[place]) for row in rows)], name)
         yield [text_array(_text(row[position]) for row in rows) for position in positions]

@@ -36,12 +36,15 @@ def write_starter(data: str, output: Path) -> list[str]:
         *map(_line, entries),
     ]
     write_all({output: "\n".join([*lines, ""]).encode()})
-    return _account([entry for entry in entries if not entry.is_optional], readable(str(output)))
+    account = _account([entry for entry in entries if not entry.is_optional], readable(str(output)))
+    if isinstance(source.path, str) and path != data:
+        account.append("The config lacks the URL's login and query, so give the whole URL as --data.")
+    return account
 
 
 def _seen_from(config: Path, data: Location) -> str:
     if isinstance(data, str):
-        return data
+        return readable(data)
     path = data.parent.resolve() / data.name
     with suppress(ValueError):  # on another Windows drive
         path = Path(os.path.relpath(path, config.resolve().parent))
