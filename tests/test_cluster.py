@@ -1,6 +1,7 @@
 """Audits on a real Dask scheduler with two worker processes, all on loopback."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -126,7 +127,7 @@ def test_a_scheduler_that_stops_or_has_no_worker_is_a_clear_error(tmp_path, monk
     data = in_parts(calibrated(100), tmp_path / "parts")
     with started(tmp_path, workers=0) as running:
         with monkeypatch.context() as patch, pytest.raises(AuditError, match="has had no worker"):
-            patch.setattr(cluster, "WORKER_SECONDS", 1)
+            patch.setattr(cluster, "PATIENCE_SECONDS", 1)
             forwhom.audit(data=data, scheduler=running.address, **BINARY)
 
         result = cluster.Cluster.result
@@ -208,3 +209,41 @@ def test_without_dask_the_message_names_the_extra(tmp_path):
     code += "forwhom.audit(data='data.csv', score='p', scheduler='local')"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "AuditError: `scheduler` needs Dask. Install forwhom with its `dask` extra" in done.stderr
+
+
+def test_a_task_that_times_out_is_not_waited_for(address):
+    def unreachable(partition):
+        raise TimeoutError("the warehouse is down")
+
+    lazy = dd.from_pandas(calibrated(20))
+    with pytest.raises(TimeoutError, match="the warehouse is down"):
+        forwhom.audit(lazy.map_partitions(unreachable, meta=lazy._meta), scheduler=address, **BINARY)
+
+
+@pytest.mark.parametrize(
+    ("name", "ours", "message"),
+    [
+        ("PYTHON", "3.2", r"runs Python 3\.\d+, and this process 3\.2\."),
+        ("FORWHOM", "0.0.1", r"has forwhom \d.*Install forwhom 0\.0\.1"),
+    ],
+)
+def test_versions_are_compared_before_code_is_sent(address, tmp_path, monkeypatch, name, ours, message):
+    monkeypatch.setattr(cluster, name, ours)
+    monkeypatch.setattr(cluster.Cluster, "results", lambda *_: pytest.fail("code was sent"))
+    with pytest.raises(AuditError, match=message):
+        forwhom.audit(data=in_parts(calibrated(20), tmp_path / "parts"), scheduler=address, **BINARY)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+def test_a_scheduler_that_hangs_is_given_up(tmp_path, monkeypatch):
+    data, result = in_parts(calibrated(100), tmp_path / "parts"), cluster.Cluster.result
+    with started(tmp_path, workers=0) as running:
+        monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
+        monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 2)
+        monkeypatch.setattr(
+            cluster.Cluster,
+            "result",
+            lambda *own: running.scheduler.send_signal(signal.SIGSTOP) or result(*own),
+        )
+        with pytest.raises(AuditError, match="has not answered"):
+            forwhom.audit(data=data, scheduler=running.address, **BINARY)

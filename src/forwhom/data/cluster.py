@@ -2,13 +2,14 @@
 
 import logging
 import pickle
+import sys
 import time
 import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import accumulate
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 
 from forwhom.config.source import readable
 from forwhom.data.chunks import Job
+from forwhom.data.streams import reason
 from forwhom.data.table import Table, numbered
 from forwhom.errors import AuditError
 
@@ -30,15 +32,19 @@ except ImportError:
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 120
-"""How long a cluster may stay without a worker."""
+PATIENCE_SECONDS = 120
+"""How long a scheduler may stay silent, or without a worker that takes tasks."""
 LOCAL = "local"
+PYTHON = "{}.{}".format(*sys.version_info)
+FORWHOM = version("forwhom")
 
 
 @dataclass(frozen=True)
 class Cluster:
     client: Any
     shown: str
+    checked: set[str] = field(default_factory=set)
+    """The workers whose versions have been compared."""
 
     def results(self, work: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
         """As `map`. An argument may be a Dask task, whose value the worker then gets."""
@@ -68,21 +74,68 @@ class Cluster:
     def result(self, future: Any) -> Any:
         """Dask repeats a lost worker's tasks on another, but would wait for one for ever."""
         staffed = time.monotonic()
-        try:
-            while time.monotonic() - staffed < WORKER_SECONDS:
+        with self._explaining():
+            while time.monotonic() - staffed < PATIENCE_SECONDS:
                 with suppress(TimeoutError):
-                    return future.result(timeout=1)
-                if self.client.nthreads():
+                    future.exception(timeout=1)  # which waits, and never raises the task's own TimeoutError
+                try:
+                    if future.done():
+                        return future.result(timeout=PATIENCE_SECONDS)
+                except TimeoutError:
+                    if future.status == "error":
+                        raise
+                if self.running_workers():
                     staffed = time.monotonic()
+        raise AuditError(
+            f"For {PATIENCE_SECONDS} seconds, {self.shown} has had no worker that takes tasks. "
+            "Start one with `dask worker`, or give more memory to those that have paused."
+        )
+
+    def running_workers(self) -> list[str]:
+        """Checks any that are new to it."""
+        workers = self._ask(self.client.scheduler.identity)["workers"]
+        if not workers.keys() <= self.checked:
+            self.check_versions()
+        return [address for address, worker in workers.items() if worker["status"] == "running"]
+
+    def check_versions(self) -> None:
+        """Sends no code of ours, whose bytecode would crash another Python."""
+        found = self._ask(self.client.get_versions)
+        for about in (found["scheduler"], *found["workers"].values()):
+            if (python := ".".join(about["host"]["python"].split(".")[:2])) != PYTHON:
+                raise AuditError(
+                    f"Part of {self.shown} runs Python {python}, and this process {PYTHON}. "
+                    "Use one version here, on the scheduler and on every worker."
+                )
+        for address, answer in self._ask(
+            partial(self.client.run, version, "forwhom", on_error="return")
+        ).items():
+            if isinstance(answer, str | PackageNotFoundError) and answer != FORWHOM:  # or it has just left
+                theirs = f"forwhom {answer}" if isinstance(answer, str) else "no forwhom"
+                raise AuditError(
+                    f"A worker of {self.shown} has {theirs}. Install forwhom {FORWHOM} on every worker."
+                )
+            self.checked.add(address)
+
+    def _ask(self, question: Callable[[], Any]) -> Any:
+        with self._explaining():
+            try:
+                return self.client.sync(question, callback_timeout=PATIENCE_SECONDS)
+            except TimeoutError:
+                raise AuditError(
+                    f"For {PATIENCE_SECONDS} seconds, {self.shown} has not answered. Check it and its workers."
+                ) from None
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
         except distributed.KilledWorker:
             raise AuditError(
                 f"A task killed several workers of {self.shown}. Give each thread of a worker 1 GB of memory."
             ) from None
         except (CancelledError, distributed.comm.CommClosedError):
             raise AuditError(f"The connection to {self.shown} was lost. Check it, and run again.") from None
-        raise AuditError(
-            f"For {WORKER_SECONDS} seconds, {self.shown} has had no worker. Start one with `dask worker`."
-        )
 
     def reader(
         self, pieces: Sequence[Any], chunks: Callable[[Any], Iterator[Table]] = lambda piece: piece()
@@ -133,7 +186,9 @@ def connected(address: str | None) -> Iterator[Cluster]:
             cluster = Cluster(distributed.get_client(), "the Dask cluster")
         else:
             cluster = Cluster(_client(address, opened), f"the Dask scheduler at {readable(address)}")
-        _check_workers(cluster)
+        cluster.check_versions()
+        cluster.result(cluster.client.submit(bytes, pure=False))  # a cluster may start workers on demand
+        cluster.running_workers()
         yield cluster
 
 
@@ -155,18 +210,6 @@ def _client(address: str, opened: ExitStack) -> Any:
         return opened.enter_context(distributed.Client(target, timeout=CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise AuditError(
-            f"Cannot reach a Dask scheduler at {readable(address)} ({readable(str(error)).rstrip('.')}). Check that it "
+            f"Cannot reach a Dask scheduler at {readable(address)} ({reason(error, address)}). Check that it "
             "runs, and write its address as in tcp://host:8786, or remove `scheduler` to audit on this machine."
         ) from None
-
-
-def _check_workers(cluster: Cluster) -> None:
-    def installed() -> str:
-        try:
-            return f"forwhom {version('forwhom')}"
-        except PackageNotFoundError:
-            return "no forwhom"
-
-    theirs = cluster.result(cluster.client.submit(installed, pure=False))
-    if theirs != installed():
-        raise AuditError(f"A worker of {cluster.shown} has {theirs}. Install {installed()} on every worker.")
