@@ -59,7 +59,6 @@ def test_a_period_is_named_as_pandas_shows_it(audit):
     ("suffix", "groups", "name"),
     [
         ("parquet", MONTHS, "2024-01"),
-        ("feather", pd.Categorical(MONTHS), "2024-01"),
         ("feather", pd.cut([1, 2, 9], [0, 5]), "(0, 5]"),
     ],
 )

@@ -125,6 +125,8 @@ class Cluster:
                 raise AuditError(
                     f"For {PATIENCE_SECONDS} seconds, {self.shown} has not answered. Check it and its workers."
                 ) from None
+            except OSError as error:
+                raise distributed.comm.CommClosedError from error
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from forwhom.data.arrays import taken, text_array
-from forwhom.data.sheet import Batches, Load, Sheet, Stretch
-from forwhom.errors import AuditError, quoted
+from forwhom.data.sheet import Batches, Load, Sheet, Stretch, UnusableColumn
+from forwhom.errors import quoted
 from forwhom.text import folded
 
 Maker = Callable[[int, int], pa.ChunkedArray]
@@ -47,10 +47,8 @@ def _repeated(value: str, start: int, count: int) -> pa.ChunkedArray:
 
 def one_below_another(sheets: Sequence[Sheet], name: str) -> Sheet:
     """Columns go by name, so their order may differ."""
-    headers, first_holder = (
-        list(sheets[0].headers),
-        {folded(one): sheets[0].name for one in sheets[0].headers},
-    )
+    headers = list(sheets[0].headers)
+    first_holder = dict.fromkeys(map(folded, headers), sheets[0].name)
     for sheet in sheets:
         for header in sheet.headers:
             if folded(header) not in first_holder:
@@ -63,9 +61,9 @@ def one_below_another(sheets: Sequence[Sheet], name: str) -> Sheet:
         names = [headers[position] for position in positions]
         for header in names:
             if not sheet.positions(header):
-                raise AuditError(
-                    f"{sheet.name} has no column {quoted(header)}, "
-                    f"though {first_holder[folded(header)]} has. Add it, or write a glob that leaves the file out."
+                raise UnusableColumn(
+                    f"{sheet.name} has no column {quoted(header)}, though {first_holder[folded(header)]} has. "
+                    "Add it, or write a glob that leaves the file out."
                 )
         for table in sheet.tables(dict.fromkeys(names, "data")):
             yield [table[header].values for header in names]
