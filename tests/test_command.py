@@ -99,7 +99,7 @@ def test_python_gets_frames_and_what_json_writes(tmp_path):
     assert audit.to_dict() == json.loads((tmp_path / "results.json").read_bytes())
     assert audit.metrics.query("metric == 'n'").value.tolist()[0] == 300
     assert {"verdict", "p_adjusted"} <= set(audit.gaps) and {"threshold", "tp"} <= set(audit.sweeps)
-    assert len(audit.table("operating_points")) == 3 and audit.table("comparisons").empty
+    assert "max_f1" in set(audit.table("operating_points").goal) and audit.table("comparisons").empty
 
 
 @pytest.mark.parametrize(

@@ -19,28 +19,32 @@ def highest_best(merits):
     return max(merits, key=lambda threshold: (round(merits[threshold], 10), threshold))
 
 
-def test_each_operating_point_is_the_best_of_a_direct_search():
-    frame = pd.concat([calibrated(600, 1, -0.8).assign(g="a"), calibrated(500, 2, 0.4).assign(g="b")])
-    found = points(
-        audited(frame, label="y", score="p", groups=["g"], costs={"false_positive": 1, "false_negative": 3})
-    )
-    decided = {threshold: frame.p >= threshold for threshold in HUNDREDTHS}
-    y = frame.y == 1
-    lead = {threshold: balanced_accuracy_score(y, d) - 0.5 for threshold, d in decided.items()}
+@pytest.mark.parametrize("costs", [None, {"false_positive": 1, "false_negative": 3}])
+def test_each_operating_point_is_the_best_of_a_direct_search(costs):
+    frame = pd.concat([calibrated(3000, 1, -0.8).assign(g="a"), calibrated(2500, 2, 0.4).assign(g="b")])
+    index = audited(frame, label="y", score="p", groups=["g"], costs=costs)
+    y, g = (frame.y == 1).to_numpy(), frame.g.to_numpy()
+    decided = {threshold: (frame.p >= threshold).to_numpy() for threshold in HUNDREDTHS}
+    value = {
+        at: -(d & ~y).sum() - 3 * (~d & y).sum() if costs else balanced_accuracy_score(y, d)
+        for at, d in decided.items()
+    }
+    lead = {at: own - max(value[0], value[1]) for at, own in value.items()}
     merits = {
         "max_accuracy": {threshold: accuracy_score(y, d) for threshold, d in decided.items()},
         "max_f1": {threshold: f1_score(y, d) for threshold, d in decided.items()},
-        "min_cost": {threshold: -(d & ~y).sum() - 3 * (~d & y).sum() for threshold, d in decided.items()},
-        "min_fpr_gap": {
-            threshold: -np.ptp(d[~y].groupby(frame.g[~y]).mean())
-            for threshold, d in decided.items()
-            if lead[threshold] >= 0.9 * max(lead.values())
-        },
-        "break_even": {0.25: 0},
-    }
-    assert {goal: point["threshold"] for goal, point in found.items()} == {
-        goal: highest_best(one) for goal, one in merits.items()
-    }
+    } | ({"min_cost": value, "break_even": {0.25: 0}} if costs else {})
+    for error, among in (("fpr", ~y), ("fnr", y)):
+        gaps = {
+            at: abs(d[among & (g == "a")].mean() - d[among & (g == "b")].mean()) for at, d in decided.items()
+        }
+        useful = {at: -gap for at, gap in gaps.items() if lead[at] >= 0.9 * max(lead.values())}
+        if gaps[highest_best(useful)] <= gaps[0.5]:
+            merits[f"min_{error}_gap"] = useful
+        (closing,) = (one for one in index.of("closing_points") if one["metric"] == error)
+        assert closing["threshold"] == highest_best({at: lead[at] for at in gaps if gaps[at] <= 0.05})
+    found = {goal: point["threshold"] for goal, point in points(index).items()}
+    assert found == {goal: highest_best(one) for goal, one in merits.items()}
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
@@ -137,15 +141,6 @@ def test_a_point_also_holds_its_thresholds_own_figures():
     frame = calibrated(500)
     point = points(audited(frame, label="y", score="p"))["max_f1"]
     assert point["in_sample"]["f1"] == pytest.approx(f1_score(frame.y, frame.p >= point["threshold"]))
-
-
-@pytest.mark.parametrize("shift", [0, 1.5])
-def test_a_gap_is_said_to_remain_only_beyond_chance(shift):
-    frame = calibrated(2000).assign(g=list("abcde") * 400)
-    frame["p"] = expit(logit(frame.p) + shift * (frame.g == "b"))
-    assert points(audited(frame, label="y", score="p", groups=["g"]))["min_fpr_gap"]["gap_remains"] == bool(
-        shift
-    )
 
 
 def test_platt_repairs_scores_that_are_all_tiny():

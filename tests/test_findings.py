@@ -60,9 +60,13 @@ def classes(change=lambda rows: rows.d):
     return audited(frame.assign(d=change), task="multiclass", label="y", prediction="d", groups=["g"])
 
 
-def rivals():
-    frame = calibrated(2000).assign(q=np.random.default_rng(9).random(2000))
-    return audited(frame, label="y", groups=["g"], models={"old": {"score": "q"}, "new": {"score": "p"}})
+def rivals(**more):
+    frame = calibrated(2000).assign(
+        q=np.random.default_rng(9).random(2000), r=lambda rows: (rows.p + rows.q) / 2
+    )
+    return audited(
+        frame, label="y", groups=["g"], models={"old": {"score": "q"}, "new": {"score": "p"}, **more}
+    )
 
 
 sound, even, plain_numbers, plain_classes = cache(scored), cache(decisions), cache(numbers), cache(classes)
@@ -141,8 +145,19 @@ CASES = {
     "saves_nothing": (
         lambda: decisions(costs=COSTS),
         lambda: decisions(costs={"false_positive": 1, "false_negative": 1}),
-        "costs more than always predicting",
+        "costs more than having all cases predicted negative",
     ),
+    "saves_cost": (
+        lambda: decisions(costs={"false_positive": 1, "false_negative": 2}),
+        even,
+        "cost 0.300 per case, against 0.500 with no model",
+    ),
+    "rows_exposed": (
+        lambda: decisions((1, 0, 0, 1)),
+        even,
+        "2 cases are left out of every figure",
+    ),
+    "best_model": (lambda: rivals(other={"score": "r"}), rivals, "“new” has the best AUC, and beats “old”"),
     "miscalibrated": (lambda: scored(lambda rows: expit(3 * logit(rows.p))), sound, "too confident"),
     "certain_and_wrong": (
         lambda: scored(lambda rows: rows.p.mask(rows.index < 9, 1 - rows.y)),

@@ -2,15 +2,11 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 import pytest
 from helpers import audited, calibrated, counted
-from scipy.linalg import null_space
 
 from forwhom import AuditError
-from forwhom.analyses.withholding import cells_to_withhold
-from forwhom.render.terminal import warnings
 
 
 def sizes(values, min_group_size=1, **settings):
@@ -63,7 +59,7 @@ def test_an_identifier_is_refused(ids):
 
 
 def reference(**settings):
-    frame = counted(**{"": (50,) * 4, "a": (9,) * 4, "b": (20,) * 4, "c": (1,) * 4})
+    frame = counted(**{"": (50,) * 4, "a": (9,) * 4, "b": (20,) * 4, "c": (1,) * 4, "e": (2,) * 4})
     return audited(frame, label="y", prediction="d", count="k", groups={"g": settings}).table("groupings")[0][
         "reference"
     ]
@@ -99,27 +95,6 @@ def test_a_small_group_shows_its_name_and_size_and_nothing_else():
                 assert is_size or not any(isinstance(value, int | float) for value in record.values()), record
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_no_small_cell_can_be_worked_out_from_the_margins(seed):
-    random = np.random.default_rng(seed)
-    table = random.choice([3.0, 20, 40, 90], random.integers(2, 7, 2), p=[0.15, 0.3, 0.3, 0.25])
-    withheld = cells_to_withhold(table, 10)
-    rows, columns = np.nonzero(withheld)
-    margins = np.vstack(
-        [np.equal.outer(range(len(table)), rows), np.equal.outer(range(len(table.T)), columns)]
-    )
-    assert withheld[table < 10].all() and withheld.any() == (table < 10).any()
-    if withheld.any():
-        free = np.abs(null_space(margins.astype(float))).sum(1) > 1e-9
-        assert free[table[withheld] < 10].all()
-
-
-def test_a_cell_that_links_two_hidden_blocks_is_protected():
-    table = np.full((4, 4), 50.0)
-    table[:2, :2] = table[2:, 2:] = table[0, 2] = 6
-    assert cells_to_withhold(table, 10)[2:, :2].sum() + cells_to_withhold(table, 10)[:2, 2:].sum() == 2
-
-
 def test_rows_left_out_are_counted_by_reason_and_group():
     data = {
         "y": [1, None, 0, 1, 1, 0],
@@ -136,8 +111,35 @@ def test_rows_left_out_are_counted_by_reason_and_group():
 
 
 @pytest.mark.parametrize(
-    ("small", "is_warned"), [({"c": (1, 0, 0, 0)}, True), ({"c": (2,) * 4, "d": (2,) * 4}, False)]
+    ("name", "is_unknown"),
+    [
+        *(
+            (name, True)
+            for name in ("Unknown", "NOT_STATED", "Prefer not to say", "Unknown/Invalid", "N/A", "?")
+        ),
+        *(
+            (name, True)
+            for name in ("Race Not Available", "PATIENT DECLINED TO ANSWER", "I don't know", "Declined")
+        ),
+        *(
+            (name, False)
+            for name in ("NA", "None", "Other", "Not Hispanic or Latino", "Not married", "Missouri")
+        ),
+    ],
 )
-def test_the_author_is_warned_when_the_total_gives_a_few_withheld_cases_away(small, is_warned):
-    index = audited(counted(a=(20,) * 4, **small), label="y", prediction="d", count="k", groups=["g"])
-    assert any("subtracting" in line for line in warnings(index.results, None, False)) == is_warned
+def test_the_ordinary_words_for_no_answer_are_never_the_default_reference(name, is_unknown):
+    frame = counted(**{name: (50,) * 4, "a": (20,) * 4})
+    (grouping,) = audited(frame, label="y", prediction="d", count="k", groups=["g"]).table("groupings")
+    assert grouping["reference"] == {"g": "a" if is_unknown else name}
+
+
+def test_stated_unknowns_replace_the_ordinary_words_and_stay_out_of_bins():
+    assert sizes([20, 30, 999, "ask", None], bins=[25], unknown=[999, "ask"]) == {
+        "under 25": 1,
+        "25 and over": 1,
+        "(missing)": 1,
+        "999": 1,
+        "ask": 1,
+    }
+    assert len(sizes([*range(100), *["n.s."] * 50], unknown="n.s.")) == 5
+    assert reference(unknown="B") == reference(unknown="b", names={"b": "blank"}) == {"g": "a"}

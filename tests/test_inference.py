@@ -98,11 +98,11 @@ def test_verdicts(other, metric, verdict):
     )
 
 
-def test_a_negligible_difference_is_similar_whatever_the_ratio():
+def test_a_rare_rate_is_judged_by_its_ratio():
     frame = counted(a=(10, 1000, 10, 10_000_000), b=(10, 3000, 10, 9_000_000))
     assert (
         audited(frame, label="y", prediction="d", count="k", groups=["g"]).gap("fpr", {"g": "b"})["verdict"]
-        == "similar"
+        == "gap"
     )
 
 

@@ -60,6 +60,8 @@ def binary_oracle(y, p, w):
         "log_loss": sk.log_loss(y, p, **weighted),
         "brier": brier,
         "calibration_bias": np.average(p - y, weights=w),
+        "oe_ratio": np.average(y, weights=w) / np.average(p, weights=w),
+        "scored": 1,
         "ece": ((p - y) * w).groupby(tenth).sum().abs().sum() / w.sum(),
         "miscalibration": brier - best,
         "discrimination": rate * (1 - rate) - best,
@@ -121,7 +123,7 @@ def test_regression_metrics_equal_scikit_learns(seed):
     }
     expected = {key: oracle(frame.y, frame.d, sample_weight=frame.w) for key, oracle in oracles.items()}
     assert values(index) == pytest.approx(
-        expected | {"n": 240, "mean_error": np.average(frame.d - frame.y, weights=frame.w)}
+        expected | {"n": 240, "scored": 1, "mean_error": np.average(frame.d - frame.y, weights=frame.w)}
     )
 
 
@@ -184,7 +186,7 @@ def test_every_figure_lies_in_an_interval_that_has_width():
     perfect = {"y": [0, 1] * 10, "p": [0.1, 0.9] * 10}
     for data in (perfect, calibrated(60)):
         for record in audited(data, label="y", score="p").of("metrics"):
-            if record["metric"] not in ("n", "tp", "fp", "fn", "tn"):
+            if record["metric"] not in ("n", "tp", "fp", "fn", "tn", "scored"):
                 assert (
                     record["low"] <= record["value"] <= record["high"] and record["low"] < record["high"]
                 ), record

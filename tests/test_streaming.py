@@ -104,6 +104,7 @@ def test_what_only_a_late_chunk_shows_holds_for_all(streamed, save):
 def test_a_group_is_withheld_by_its_whole_size(streamed, save):
     frame = calibrated(900)
     frame.loc[::90, "g"], frame.loc[5::100, "g"] = "ten", "nine"
+    frame.loc[7::100, "g"] = "nine more"
     index = assert_streams_alike(streamed, save(frame), **BINARY)
     assert index.defined("accuracy", {"g": "ten"}) and not index.defined("accuracy", {"g": "nine"})
 
@@ -156,13 +157,13 @@ def test_one_decimal_mark_holds_for_every_chunk(streamed, save):
 def test_lone_returns_with_a_line_feed_in_a_cell_lose_no_row(monkeypatch, save):
     rows = ["Title", "", "y,p,g,note", '1,0.5,a,"two\nlines"', *["0,0.25,b,"] * 99]
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 200)
-    assert forwhom.audit(data=save("\r".join(rows), "data.csv"), **BINARY).results["data"]["rows_used"] == 100
+    assert forwhom.audit(data=save("\r".join(rows), "data.csv"), **BINARY).results["data"]["rows_read"] == 100
 
 
 def test_a_cell_of_many_lines_may_cross_blocks(monkeypatch, save):
     rows = ["y,note,p,g", *["0,,0.25,b"] * 300, *['1,"' + "some words\n" * 30_000 + '",0.5,a'] * 5]
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 500_000)
-    assert forwhom.audit(data=save("\n".join(rows), "data.csv"), **BINARY).results["data"]["rows_used"] == 305
+    assert forwhom.audit(data=save("\n".join(rows), "data.csv"), **BINARY).results["data"]["rows_read"] == 305
 
 
 def test_a_last_row_is_a_total_only_if_no_earlier_block_has_its_word(streamed, save):
@@ -170,7 +171,7 @@ def test_a_last_row_is_a_total_only_if_no_earlier_block_has_its_word(streamed, s
     with pytest.raises(AuditError, match="starts with 'sum'"):
         streamed(save("\n".join(rows), "data.csv"), **BINARY)
     rows[1] = rows[-1]
-    assert streamed(save("\n".join(rows), "data.csv"), **BINARY).results["data"]["rows_used"] == 501
+    assert streamed(save("\n".join(rows), "data.csv"), **BINARY).results["data"]["rows_read"] == 501
 
 
 def test_whole_numbers_that_repeat_only_across_chunks_are_no_identifier(streamed, save, monkeypatch):

@@ -12,7 +12,7 @@ _UNKNOWN = re.compile(
     r"|answered|collected|identified)( .*)?"
     rf"|(\w+ )?(prefers?|preferred|choose|chose|rather|would rather|'d rather) not {_ANSWER}"
     rf"|(\w+ )?(declines?|declined|refuses?|refused|(do|does|did) not (wish|want)) {_ANSWER}"
-    r"|(patient|client) (declined|refused)|unable to obtain|no (answer|response|data)|(don't|do not) know"
+    r"|(patient|client) (declined|refused)|unable to obtain|no (answer|response|data)|(i )?(don't|do not) know"
 )
 
 
