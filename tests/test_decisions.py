@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import audited, calibrated, kinds
+from oracles import logistic
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, log_loss
 
 HUNDREDTHS = [step / 100 for step in range(101)]
@@ -90,7 +90,7 @@ def test_a_map_fitted_on_training_rows_is_judged_on_the_others_and_can_be_applie
     index = audited(frame, label="y", score="p", groups=["g"], recalibrate={"train": {"split": "fit"}})
     train, test = frame[frame.split == "fit"], frame[(frame.split == "test") & (frame.g == "b")]
     assert index.size() == 3000
-    oracle = LogisticRegression(C=1e9).fit(logit(train[["p"]]), train.y)
+    oracle = logistic(1e9).fit(logit(train[["p"]]), train.y)
     platt, isotonic = index.of("recalibration")
     assert platt["recommended"] and platt["map"]["slope"] == pytest.approx(oracle.coef_[0, 0], rel=0.01)
     for fit, after in zip((platt, isotonic), index.of("recalibrated", {"g": "b"}), strict=True):

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, audited, kinds
-from sklearn.linear_model import LogisticRegression, Ridge
+from oracles import logistic
+from sklearn.linear_model import Ridge
 from sklearn.metrics import brier_score_loss, log_loss, mean_squared_error, roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -69,7 +70,7 @@ def test_errors_of_each_candidate_match_cross_validate():
     index = fit(frame, estimator="logistic", grid={"C": [1, 0.01]})
     for found, c in zip(index.table("fit_candidates"), [0.01, 1], strict=True):
         scores = cross_validate(
-            make_pipeline(StandardScaler(), LogisticRegression(C=c, tol=1e-8)),
+            make_pipeline(StandardScaler(), logistic(c, tol=1e-8)),
             frame[["a", "b"]],
             frame.y,
             cv=PredefinedSplit(parts_of(frame.y, 2)),
@@ -185,7 +186,7 @@ def test_counts_and_weights_fit_the_model_of_repeated_rows():
 
     train, test = frame[frame.split == "train"], frame[frame.split == "test"]
     weight = train.k / train.k.mean()
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, tol=1e-8))
+    model = make_pipeline(StandardScaler(), logistic(0.1, tol=1e-8))
     model.fit(
         train[["a", "b"]],
         train.y,

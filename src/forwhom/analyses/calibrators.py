@@ -14,7 +14,7 @@ from forwhom.tallies.scores import Bins
 
 Method = Literal["platt", "isotonic"]
 FEWEST_PER_KNOT = 10
-WEAK_PENALTY = 100  # keeps the slope finite when the score separates the outcomes
+PENALTY = 0.01  # keeps the slope finite when the score separates the outcomes
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,9 @@ def fit_platt(bins: Bins, is_probability: bool) -> Calibrator:
     scores, outcomes, weight = _samples(bins)
     values = feature(scores)
     centre, spread = float(values.mean()), float(values.std()) or 1.0
-    fit = LogisticRegression(C=WEAK_PENALTY, tol=1e-7, max_iter=500)
-    fit.fit((values[:, None] - centre) / spread, outcomes, sample_weight=weight)
+    fit = LogisticRegression(tol=1e-7, max_iter=500)
+    # Heavier rows are a weaker penalty, whose own keyword differs between versions of scikit-learn.
+    fit.fit((values[:, None] - centre) / spread, outcomes, sample_weight=weight / PENALTY)
     slope = float(fit.coef_[0, 0]) / spread
     intercept = float(fit.intercept_[0]) - slope * centre
     description = {"input": "logit", "clip": clip} if is_probability else {"input": "score"}

@@ -20,6 +20,8 @@ def predictions(
     trains = weight > 0
     model = _unfitted(estimator, candidate, bool(classes), float(weight.sum()))
     known = x[trains], truth[trains]
+    # `C` multiplies the loss, as a weight does. The keyword is deprecated from scikit-learn 1.10.
+    weight = weight * (candidate.get("C") or 1)
     # Boosting is slower with weights, even equal ones.
     weights = None if (weight[trains] == 1).all() else weight[trains]
     if not classes:
@@ -33,10 +35,10 @@ def _unfitted(estimator: Estimator, candidate: Candidate, classifies: bool, case
     settings: dict[str, Any] = {
         name: int(value) if value is not None and PARAMETERS[name].is_whole else value
         for name, value in candidate.items()
-        if name != "degree"
+        if name not in ("degree", "C")
     }
     if estimator == "logistic":
-        return linear_model.LogisticRegression(max_iter=1000, tol=1e-6, **settings)
+        return linear_model.LogisticRegression(max_iter=1000, tol=1e-6)
     if estimator == "ridge":
         return linear_model.Ridge(alpha=max(settings.get("alpha", 1.0), LEAST_ALPHA_PER_CASE * cases))
     if estimator == "boosting":
