@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from helpers import ROOT, calibrated, counted
-from huggingface_hub import ModelCard
+from huggingface_hub import EvalResult, ModelCard
 from markdown_it import MarkdownIt
 from sklearn.metrics import accuracy_score, roc_auc_score
 
@@ -135,6 +135,35 @@ def test_a_card_saved_by_the_hub_library_gets_no_second_result(audit, tmp_path):
     ModelCard.load(path).save(path)
     write(audit, path)
     assert [result.metric_type for result in ModelCard.load(path).data.eval_results].count("auc") == 1
+
+
+@pytest.mark.parametrize("theirs_come_first", [True, False])
+def test_metrics_that_the_hub_library_merged_with_ours_are_kept(audit, tmp_path, theirs_come_first):
+    path = tmp_path / "README.md"
+    theirs = EvalResult(
+        "tabular-classification", "acme/rides", "Rides", "accuracy", 0.123, metric_name="Accuracy"
+    )
+    write(with_card(audit, hub_dataset="acme/rides"), path)
+    for seed in (1, 2):
+        card = ModelCard.load(path)
+        if seed == 1:
+            card.data.eval_results.insert(0 if theirs_come_first else len(card.data.eval_results), theirs)
+        card.save(path)
+        assert path.read_text("utf-8").count("type: acme/rides") == 1
+        frame = calibrated(300, seed=seed)
+        write(with_card(forwhom.audit(frame, label="y", score="p"), hub_dataset="acme/rides"), path)
+        results = ModelCard.load(path).data.eval_results
+        accuracies = [result.metric_value for result in results if result.metric_type == "accuracy"]
+        assert accuracies == pytest.approx([0.123, accuracy_score(frame.y, frame.p >= 0.5)], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name", ["Our rides", "a/b/c", "données", "https://huggingface.co/datasets/a", "a.b/c"]
+)
+def test_a_dataset_id_that_the_hub_would_refuse_is_refused(audit, tmp_path, name):
+    with pytest.raises(forwhom.AuditError, match=r"card\.hub_dataset"):
+        write(with_card(audit, hub_dataset=name), tmp_path / "README.md")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_person_s_image_is_not_replaced(audit, tmp_path):

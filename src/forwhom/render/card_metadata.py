@@ -1,18 +1,20 @@
-"""The YAML at the head of a Markdown card. Only one result under its `model-index` is ours."""
+"""The YAML at the head of a Markdown card. Only the marked metrics under its `model-index` are ours."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 import yaml
 
-from forwhom.errors import AuditError
+from forwhom.errors import AuditError, quoted
 from forwhom.render.formats import printable
 from forwhom.render.words import Words
 
 KEY = "model-index"
 OURS = {"audited_with": "forwhom"}
-"""In the result's `dataset.args`, which the Hub's own tools keep when they rewrite a card."""
+"""In each metric's `args`. huggingface_hub merges the results on one dataset, so a result can have two authors."""
+_DATASET_ID = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)  # the Hub refuses a card with any other
 _BLOCK = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
@@ -34,11 +36,15 @@ def with_results(metadata: str, words: Words, metrics: list[str], name: str) -> 
         raise AuditError(
             f"its `{KEY}` is not a list of models, each with a list of `results`. Correct or remove it."
         )
-    model = next((one for one in models if any(map(_is_ours, one.get("results", [])))), models[0])
+    model = next((one for one in models if any(map(_holds_ours, one.get("results", [])))), models[0])
+    for one in models:
+        if "results" in one:
+            one["results"] = list(_without_ours(one["results"]))
     if card["name"]:
         model["name"] = _line(name)
     result = _result(words, metrics, card["hub_task"] or settings.get("pipeline_tag"))
-    model["results"] = [*(one for one in model.get("results", []) if not _is_ours(one)), result]
+    # Last, because a merged result keeps the dataset's name and `args` from the first.
+    model["results"] = [*model.get("results", []), result]
     start, end = _span(metadata)
     block = yaml.safe_dump({KEY: models}, sort_keys=False, allow_unicode=True, width=1000)
     merged = metadata[:start] + _comments(metadata, start, end) + block + metadata[end:]
@@ -50,21 +56,30 @@ def with_results(metadata: str, words: Words, metrics: list[str], name: str) -> 
 def _result(words: Words, metrics: list[str], task: str | None) -> dict[str, Any]:
     index, data = words.index, words.index.results["data"]
     kind = "regression" if index.results["task"] == "regression" else "classification"
-    slug = re.sub(r"[^a-z0-9]+", "-", PurePath(data["name"]).stem.lower()).strip("-")
+    values = {key: float(f"{figure['value']:.6g}") for key in metrics if (figure := index.defined(key))}
     return {
         "task": {"type": task or f"tabular-{kind}"},
         "dataset": {
             "name": _line(data["name"]),
-            "type": index.config["card"]["hub_dataset"] or slug or "unknown",
-            "args": OURS | {"sha256": data["sha256"]},
+            "type": _dataset_id(index.config["card"]["hub_dataset"], data["name"]),
+            "args": {"sha256": data["sha256"]},
         },
         "metrics": [
-            {"type": key, "name": words.label(key), "value": float(f"{figure['value']:.6g}")}
-            for key in metrics
-            if (figure := index.defined(key))
-        ]
-        or [{"type": "n", "name": words.label("n"), "value": index.size()}],  # the Hub wants at least one
+            {"type": key, "name": words.label(key), "value": value, "args": dict(OURS)}
+            for key, value in (values or {"n": index.size()}).items()  # the Hub wants at least one
+        ],
     }
+
+
+def _dataset_id(given: str | None, file_name: str) -> str:
+    if not given:
+        return re.sub(r"[^a-z0-9]+", "-", PurePath(file_name).stem.lower()).strip("-") or "unknown"
+    if not _DATASET_ID.fullmatch(given):
+        raise AuditError(
+            f"`card.hub_dataset` is {quoted(given)}, which the Hub would refuse. "
+            "Write `name` or `owner/name`, in ASCII letters, digits, `-`, `_` and `.`."
+        )
+    return given
 
 
 def _line(text: str) -> str:
@@ -75,10 +90,21 @@ def _is_list_of_mappings(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def _is_ours(result: dict[str, Any]) -> bool:
-    dataset = result.get("dataset")
-    arguments = dataset.get("args") if isinstance(dataset, dict) else None
+def _is_ours(metric: Any) -> bool:
+    arguments = metric.get("args") if isinstance(metric, dict) else None
     return isinstance(arguments, dict) and OURS.items() <= arguments.items()
+
+
+def _holds_ours(result: dict[str, Any]) -> bool:
+    return isinstance(result.get("metrics"), list) and any(map(_is_ours, result["metrics"]))
+
+
+def _without_ours(results: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for result in results:
+        if not _holds_ours(result):
+            yield result
+        elif theirs := [metric for metric in result["metrics"] if not _is_ours(metric)]:
+            yield result | {"metrics": theirs}
 
 
 def _parsed(metadata: str) -> Any:
