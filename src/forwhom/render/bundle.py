@@ -2,13 +2,10 @@
 
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 
-from forwhom.errors import AuditError
-from forwhom.render.cache import cache_folder
-from forwhom.safe_write import write_all
+from forwhom.render.cache import keep, recall
 
 
 @cache
@@ -17,16 +14,13 @@ def vega_bundle() -> Future[str]:
 
 
 def _cached_or_built() -> str:
-    folder = cache_folder()
-    path = folder and folder / f"vega-{version('vl-convert-python')}.js"
-    if path and path.exists():
-        return path.read_text(encoding="utf-8")
+    name = f"vega-{version('vl-convert-python')}.js"
+    if cached := recall(name):
+        return cached.decode()
     import vl_convert
 
     # The function keeps the bundle's short global names to itself.
     bundle = f"(()=>{{{vl_convert.javascript_bundle('window.vegaEmbed = vegaEmbed;')}\n}})();"
     bundle = re.sub(r"<(?=/script|!--)", r"\\x3c", bundle, flags=re.IGNORECASE)
-    if path:
-        with suppress(AuditError):
-            write_all({path: bundle.encode()})
+    keep(name, bundle.encode())
     return bundle

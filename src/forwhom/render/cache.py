@@ -1,15 +1,37 @@
-"""Where work that is the same on every run is kept."""
+"""Where work that is the same on every run is kept. Whatever is missing or damaged is made again."""
 
-import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from jinja2.bccache import Bucket, BytecodeCache
 from platformdirs import user_cache_path
 
+from forwhom.errors import AuditError
+from forwhom.safe_write import write_all
 
-def cache_folder() -> Path | None:
-    """None where it cannot be written, as in many containers."""
-    folder = user_cache_path("forwhom", appauthor=False)
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder if folder.is_dir() and os.access(folder, os.W_OK) else None
+
+def recall(name: str) -> bytes | None:
+    with suppress(OSError, zlib.error):
+        return zlib.decompress(_path(name).read_bytes())
+    return None
+
+
+def keep(name: str, content: bytes) -> None:
+    """Does nothing where the folder cannot be written, as in many containers."""
+    with suppress(OSError, AuditError):
+        _path(name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_all({_path(name): zlib.compress(content, level=0)})  # for the checksum alone
+
+
+def _path(name: str) -> Path:
+    return user_cache_path("forwhom", appauthor=False) / f"{name}.zlib"
+
+
+class TemplateCache(BytecodeCache):
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if bytecode := recall(f"template-{bucket.key}"):
+            bucket.bytecode_from_string(bytecode)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        keep(f"template-{bucket.key}", bucket.bytecode_to_string())

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from forwhom.errors import AuditError
 from forwhom.render import formats
-from forwhom.render.cache import cache_folder
+from forwhom.render.cache import TemplateCache
 from forwhom.results.index import is_named
 
 
@@ -25,7 +25,6 @@ def environment(templates: Path | None) -> jinja2.Environment:
         if not templates.is_dir():
             raise AuditError(f"The templates folder {templates} does not exist. Check the path.")
         loaders.insert(0, jinja2.FileSystemLoader(templates))
-    folder = cache_folder()
     found = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=jinja2.select_autoescape(["html.j2", "xml.j2"]),
@@ -33,7 +32,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=_printable,
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(folder), "template-%s") if folder else None,
+        bytecode_cache=TemplateCache(),
     )
     found.filters |= {
         "percent": formats.percent,
