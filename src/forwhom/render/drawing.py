@@ -1,18 +1,14 @@
 """Draws charts as SVG in the background, and tidies the SVG for a page that holds many."""
 
-import atexit
 import json
 import os
 import re
-import subprocess
-import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import cache
-from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
-MOST_PROCESSES = 2
+from forwhom.render.drafters import Drafters
+
 _TAG = re.compile(r"<[^>]+>")
 _ID = re.compile(r'(?<= id=")[^"]+|(?<=url\(#)[^)]+')
 _NEEDLESS_ATTRIBUTE = re.compile(r' (?:role|aria-[a-z]+|pointer-events|style)="[^"]*"| opacity="1"')
@@ -20,47 +16,15 @@ _EMPTY_PATH = re.compile(r'<path class="(?:fore|back)ground"(?![^>]* (?:fill|str
 _LONG_DECIMALS = re.compile(r"(\d\.\d\d)\d+(?![\de])")
 
 
-class _Drafters:
-    """A few renderer processes. Each thread borrows one for a chart."""
-
-    def __init__(self) -> None:
-        command = [sys.executable, "-P", str(Path(__file__).with_name("svg_worker.py"))]
-        pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        count = min(os.cpu_count() or 1, MOST_PROCESSES)
-        self.processes = [subprocess.Popen(command, encoding="ascii", **pipes) for _ in range(count)]
-        self.idle: SimpleQueue[subprocess.Popen[str]] = SimpleQueue()
-        for process in self.processes:
-            self.idle.put(process)
-        self.threads = ThreadPoolExecutor(count)
-        atexit.register(self.close)
-
-    def draw(self, spec: str) -> str:
-        process = self.idle.get()
-        try:
-            assert process.stdin and process.stdout
-            print(spec, file=process.stdin, flush=True)
-            answer = json.loads(process.stdout.readline() or '{"error": "the renderer stopped"}')
-        finally:
-            self.idle.put(process)
-        if "error" in answer:
-            raise RuntimeError(f"A chart could not be drawn: {answer['error']}")
-        return str(answer["svg"])
-
-    def close(self) -> None:
-        for process in self.processes:
-            with process:
-                process.kill()
-
-
 @cache
-def _drafters_of(process_id: int) -> _Drafters:
+def _drafters_of(process_id: int) -> Drafters:
     """One set per process: a forked child must not share its parent's pipes."""
-    return _Drafters()
+    return Drafters()
 
 
-def warm_up() -> _Drafters:
+def warm_up() -> Drafters:
     """Starts the renderers, if they are not running. Starting takes half a second."""
-    if any(process.poll() is not None for process in _drafters_of(os.getpid()).processes):
+    if not _drafters_of(os.getpid()).are_running:
         _drafters_of.cache_clear()
     return _drafters_of(os.getpid())
 

@@ -39,7 +39,7 @@ def serve() -> None:
             answer = {"svg": vl_convert.vegalite_to_svg(line, allowed_base_urls=[])}
         except ValueError as error:
             answer = {"error": str(error)}
-        print(json.dumps(answer), flush=True)
+        print(f"\n{json.dumps(answer)}", flush=True)  # on a line of its own: standard error shares the pipe
 
 
 if __name__ == "__main__":
