@@ -82,6 +82,15 @@ def test_what_github_would_link_is_put_in_code(text):
     assert escaped(f"see {text}.").startswith(f"see `{text}")
 
 
+@pytest.mark.parametrize(
+    "text", ["$25k-$50k", "$1,000.50 to $2,000.", "$$a$$", "$`a`$", "US$ @a$b", "\\$a\\$"]
+)
+def test_no_dollar_is_left_where_github_looks_for_maths(text):
+    document = as_document(escaped(text))
+    assert "".join(document.itertext()).strip() == text
+    assert "".join(code.text for code in document.iter("code")).count("$") == text.count("$")
+
+
 def test_plain_text_is_left_readable():
     text = "pred_prob is +5 points (95% interval 1 to 9%), at 12:30."
     assert escaped(text) == text
@@ -125,4 +134,7 @@ def test_junit_has_one_case_per_gate_and_none_undecided_looks_green(odd, tmp_pat
 def test_without_gates_there_is_no_verdict(tmp_path):
     audit = audit_of({"a": (40, 10, 10, 40)})
     assert "No gates are set" in written(audit, tmp_path, "summary")
-    assert ElementTree.fromstring(written(audit, tmp_path, "junit").encode()).get("tests") == "0"
+    (suite,) = ElementTree.fromstring(written(audit, tmp_path, "junit").encode())
+    (case,) = suite.findall("testcase")  # Jenkins fails a build whose report has none
+    assert [suite.get(count) for count in ("tests", "skipped", "failures", "errors")] == ["1", "1", "0", "0"]
+    assert "No gates are set" in case.find("skipped").get("message")

@@ -11,11 +11,12 @@ from markupsafe import Markup
 from forwhom.render.environment import environment
 from forwhom.render.formats import printable
 
-# GitHub finds mentions, issue numbers, emoji and addresses after parsing, so only a code span stops them.
-_LINKED = r"(?:@\.?[\w-]+(?:[./][\w-]+)*|#\d+|\bGH-\d+|:[a-z+][\w+-]*:|[a-z]{0,12}://[\w./-]*|www\.[\w./-]*)+"
-# GitLab also reads `!1`, `%1`, `&1`, `~1`, `$1` and a leading `/`, but honours a backslash.
-_SIGN = r"""[\\`*\[\]<>|&~$#{]|(?<![^\W_])_|_(?![^\W_])|[!%](?=[\w"])|!$|^/|^[-+=](?=[-+= ]|$)"""
-_ACTIVE = re.compile(rf"(?P<linked>{_LINKED})|{_SIGN}", re.IGNORECASE)
+# GitHub finds mentions, issue numbers, emoji, addresses and maths after parsing, so only a code span stops them.
+_LINKED = r"@\.?[\w-]+(?:[./][\w-]+)*|#\d+|\bGH-\d+|:[a-z+][\w+-]*:|[a-z]{0,12}://[\w./-]*|www\.[\w./-]*"
+_DOLLARS = r"\$(?:[.,]?\w)*"
+# GitLab also reads `!1`, `%1`, `&1`, `~1` and a leading `/`, but honours a backslash.
+_SIGN = r"""[\\`*\[\]<>|&~#{]|(?<![^\W_])_|_(?![^\W_])|[!%](?=[\w"])|!$|^/|^[-+=](?=[-+= ]|$)"""
+_ACTIVE = re.compile(rf"(?P<code>(?:{_LINKED}|{_DOLLARS})+)|{_SIGN}", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 _SPACES = re.compile(r"[ \t\r\n]+")
 _BLANK_LINES = re.compile(r"\n{3,}")
@@ -24,7 +25,7 @@ _BLANK_LINES = re.compile(r"\n{3,}")
 def escaped(text: str) -> str:
     """The text on one line, inert in a paragraph, list item, heading or table cell."""
     line = _SPACES.sub(" ", printable(text))
-    line = _ACTIVE.sub(lambda found: f"`{found[0]}`" if found["linked"] else f"\\{found[0]}", line)
+    line = _ACTIVE.sub(lambda found: f"`{found[0]}`" if found["code"] else f"\\{found[0]}", line)
     return _LIST_NUMBER.sub(r"\1\\", line)
 
 
