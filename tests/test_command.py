@@ -55,7 +55,7 @@ def test_only_what_is_named_is_written_and_render_needs_no_data(folder):
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        (["report", "in/audit.yaml", "--json", "in/data.csv"], "Will not write over"),
+        (["report", "in/audit.yaml", "--json", "in/data.csv"], ".csv names another format"),
         (["report", "in/audit.yaml", "--json", "link.json"], "Will not write over"),
         (["report", "in/audit.yaml", "-o", "in/../in/audit.yaml"], "Will not write over"),
         (["report", "in/audit.yaml", "-o", "same", "--json", "same"], "Two outputs"),
@@ -64,6 +64,11 @@ def test_only_what_is_named_is_written_and_render_needs_no_data(folder):
         (["report", "in/audit.yaml", "--json", "ok.json", "--data", "absent.csv"], "absent.csv"),
         (["report", "absent.yaml"], "absent.yaml"),
         (["render", "in/data.csv"], "not a results file"),
+        # The data is absent, so these are refused before it is read.
+        (["report", "in/audit.yaml", "--data", "absent.csv", "-o", "out.docx"], "End the name in .html"),
+        (["report", "in/audit.yaml", "--data", "absent.csv", "--junit", "x.json"], "End the name in .xml"),
+        (["render", "absent.json", "--json", "ok.json", "--summary", "x.html"], "End the name in .md"),
+        (["init", "in/data.csv", "-o", "audit.toml"], "End the name in .yaml"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_no_file(folder, arguments, says):
@@ -72,6 +77,37 @@ def test_bad_input_gets_one_message_and_changes_no_file(folder, arguments, says)
     done = run(*arguments, cwd=folder)
     assert (done.returncode, done.stderr.count("\n"), contents(folder)) == (2, 1, before)
     assert says in done.stderr
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return forwhom.audit(calibrated(50), label="y", score="p", scripts=False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        *(("path", name) for name in ("out.docx", "out.PDF", "out.md", "out.json.gz")),
+        *[("html", "x.json"), ("json", "x.csv"), ("card", "x.pdf"), ("summary", "x.html")],
+        *[("junit", "x.json"), ("handout", "x.pptx")],
+    ],
+)
+def test_save_refuses_a_suffix_that_names_another_format(audit, tmp_path, kind, name):
+    with pytest.raises(AuditError, match=f"{name}: .* names another format"):
+        audit.save(**{"junit": tmp_path / "fine.xml", kind: tmp_path / name})
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "start"),
+    [
+        *(("path", name, "<!doctype html") for name in ("report", "report.v2", "2027.01.1", "a.pdf.HTM")),
+        *[("json", "results.tmp", "{"), ("summary", "ticket.txt", "##"), ("card", "card.markdown", "---")],
+    ],
+)
+def test_a_suffix_that_fits_or_names_no_format_is_kept(audit, tmp_path, kind, name, start):
+    audit.save(**{kind: tmp_path / name})
+    assert (tmp_path / name).read_text("utf-8").lower().startswith(start)
 
 
 def test_a_replaced_file_keeps_its_mode_and_its_link(tmp_path):
@@ -110,7 +146,6 @@ def test_results_saved_by_a_released_version_open_whole(saved, tmp_path):
     (tmp_path / "results.json").write_bytes(text)
     audit = forwhom.load(tmp_path / "results.json")
     assert audit.to_dict() == json.loads(text)
-    written = audit.save(
-        **{kind: tmp_path / f"{kind}.html" for kind in ("html", "card", "summary", "handout")}
-    )
+    pages = {kind: tmp_path / f"{kind}.html" for kind in ("html", "card", "handout")}
+    written = audit.save(summary=tmp_path / "summary.md", **pages)
     assert all(audit.results["config"]["title"] in path.read_text("utf-8") for path in written)

@@ -90,6 +90,7 @@ class Audit:
         """Writes the report, or the results if `path` ends in `.json`, and returns the paths written.
 
         The keywords `html`, `json`, `card`, `summary`, `junit` and `handout` each name one more file.
+        A suffix that names another format, as in `report.docx`, raises `AuditError`.
         """
         from forwhom.outputs import write_outputs
         from forwhom.render.job import Job

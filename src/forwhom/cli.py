@@ -10,10 +10,13 @@ from typing import Annotated
 import typer
 
 from forwhom import api
+from forwhom.console import spell_what_cannot_be_encoded
 from forwhom.errors import AuditError
-from forwhom.safe_write import check_targets
+from forwhom.safe_write import check_targets, descriptor
+from forwhom.suffixes import check_suffixes
 
 BAD_INPUT = 2
+STANDARD_OUTPUT = 1
 WITH_CHARTS = {"html", "card", "handout"}
 EXAMPLE = "Example: forwhom report audit.yaml -o report.html --json results.json"
 
@@ -121,12 +124,14 @@ def init(
     """Look at a data file and write a config for it."""
     from forwhom.starter.write import write_starter
 
+    check_suffixes({"config": output})
     typer.echo("\n".join(write_starter(data, output)))
 
 
 def _targets(source: Path, **named: Path | None) -> dict[str, Path]:
     targets = {kind: path for kind, path in named.items() if path} or {"html": Path(f"{source.stem}.html")}
     check_targets(targets.values(), [source])
+    check_suffixes(targets)
     if targets.keys() & WITH_CHARTS:
         from forwhom.render.drawing import warm_up
 
@@ -153,7 +158,8 @@ def _deliver(
     for warning in warnings:
         typer.echo(f"Warning: {warning}", err=True)
     if not quiet:
-        typer.echo("\n".join([headlines, "", *(f"Wrote {path}" for path in written)]))
+        output_is_taken = STANDARD_OUTPUT in map(descriptor, written)
+        typer.echo("\n".join([headlines, "", *(f"Wrote {path}" for path in written)]), err=output_is_taken)
     if open_pages:
         import webbrowser
 
@@ -166,10 +172,10 @@ def main() -> None:
     # No array here is large enough for threaded BLAS, whose idle threads would spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # imports and tables make many objects and next to no cycles
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    spell_what_cannot_be_encoded()
     try:
-        app()
+        # Left to read the arguments itself, Typer on Windows expands `~`, but also the pattern given to --data.
+        app(list(map(os.path.expanduser, sys.argv[1:])))
     except AuditError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT)

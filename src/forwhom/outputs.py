@@ -8,6 +8,7 @@ from forwhom.errors import AuditError, suggestion
 from forwhom.progress import stage
 from forwhom.render.job import Job, Renderer
 from forwhom.safe_write import check_targets, write_all
+from forwhom.suffixes import check_suffixes
 
 # By name, so that a run imports only the renderers that it uses.
 RENDERERS = {
@@ -24,11 +25,13 @@ def write_outputs(jobs: Mapping[str, Job], inputs: Iterable[Path]) -> list[Path]
     """Returns every path written: an output may bring files of its own."""
     if not jobs:
         raise AuditError("Name a file to write, as in save('report.html').")
-    check_targets([job.path for job in jobs.values()], inputs)
-    rendered: list[tuple[Path, bytes]] = []
-    for kind, job in jobs.items():
+    for kind in jobs:
         if kind not in RENDERERS:
             raise AuditError(f"There is no output {kind!r}. {suggestion(kind, RENDERERS)}")
+    check_targets([job.path for job in jobs.values()], inputs)
+    check_suffixes({kind: job.path for kind, job in jobs.items()})
+    rendered: list[tuple[Path, bytes]] = []
+    for kind, job in jobs.items():
         stage(f"Writing {job.path.name}")
         render: Renderer = resolve_name(RENDERERS[kind])
         rendered += render(job).items()

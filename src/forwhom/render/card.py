@@ -23,6 +23,7 @@ from forwhom.render.markdown import markdown_environment
 from forwhom.render.page import Page
 from forwhom.results.index import Index
 from forwhom.results.records import Finding, Results
+from forwhom.safe_write import is_stream
 
 NOT_EXPECTED = ("name", "citation", "hub_task", "hub_dataset")
 SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again. -->\n"
@@ -110,7 +111,7 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
 
     def chart(name: str, columns: list[str]) -> str | None:
         spec, block = chart_spec(layout, name, columns), layout.block(columns)
-        if spec is None:
+        if spec is None or is_stream(job.path):  # a stream has no folder for charts
             return None
         path = _image_path(job.path, f"{name}-{block.anchor}" if block else name)
         drawings[path] = draw(spec)
@@ -130,7 +131,7 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
 
 def _existing(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig") if path.is_file() else ""
+        return path.read_bytes().decode("utf-8-sig") if path.is_file() and not is_stream(path) else ""
     except OSError as error:
         raise AuditError(f"Cannot update {path}: {error.strerror}. Check its permissions.") from None
     except UnicodeDecodeError:
