@@ -74,7 +74,7 @@ def test_ctrl_c_while_writing_leaves_no_partial_file(folder):
     before = set(folder.iterdir())
     slow_disk = """
 import os, time, forwhom.cli
-os.fsync = lambda _: (print(flush=True), time.sleep(60))
+os.fsync = lambda _: (print(flush=True), [time.sleep(0.1) for _ in range(600)])
 forwhom.cli.main()
 """
     with subprocess.Popen(
