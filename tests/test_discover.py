@@ -141,14 +141,16 @@ def test_no_slice_shows_a_withheld_cell():
     in_small_cell = (frame.zone == "south") & (frame.night == 0)
     right, wrong = (search(frame, np.where(in_small_cell, rate, error_rate), **settings) for rate in (0, 1))
     assert right.table("slices") == wrong.table("slices") != []
-    assert (
-        right.table("slice_search")[0]["withheld_cases"] + right.results["data"]["left_out"]["exposed"] == 3
-    )
+    assert right.results["data"]["left_out"]["exposed"] == 3
 
-    # Southern nights hide the small cell, and without it they are the whole south.
-    assert [("zone", "south")] in described(search(frame, southern_nights(frame)))
-    for found in search(frame, southern_nights(frame), **settings).table("slices"):
-        assert (members(frame, found["conditions"]) & (frame.zone != "south")).sum() >= 10
+
+def test_no_slice_shows_a_neighbour_that_hides_a_small_group():
+    frame = rides()
+    frame.loc[:2, "zone"], frame.loc[3:50, "zone"] = "tiny", "hamlet"
+    error_rate = np.where(frame.zone == "hamlet", 1, 0.02)
+    assert described(search(frame, error_rate, ["zone"])) == [[("zone", "hamlet")]]
+    guarded = search(frame, error_rate, ["zone"], groups=["zone"])
+    assert not described(guarded) and guarded.table("slice_search")[0]["withheld_cases"] == 3
 
 
 @pytest.mark.parametrize(("confidence", "is_foreseen"), [(0.9, False), (0.55, True)])

@@ -139,9 +139,14 @@ def test_the_outputs_do_not_depend_on_a_row_that_is_left_out(tmp_path):
         frame.loc[7] = outcome, value, "lone", value
         audit = forwhom.audit(frame, label="y", groups=["g"], **settings)
         names = {"html": "r.html", "json": "r.json", "card": "c.md", "summary": "s.md", "handout": "h.html"}
-        written = audit.save(**{kind: tmp_path / name for kind, name in names.items()})
+        written = audit.save(
+            **{kind: tmp_path / f"{outcome}{[*settings][0]}" / name for kind, name in names.items()}
+        )
         sha256 = audit.results["data"]["sha256"]
-        return [path.read_bytes().replace(sha256.encode(), b"") for path in written]
+        return [
+            path.read_bytes().replace(sha256.encode(), b"").replace(sha256[:7].encode(), b"")
+            for path in written
+        ]
 
     for settings in ({"score": "p", "discover": "z"}, {"fit": {"features": ["z"]}}):
         assert outputs(1, 0.01, **settings) == outputs(0, 0.99, **settings)
