@@ -1,5 +1,6 @@
 """No output may give figures on fewer than `min_group_size` cases, by itself or by subtraction."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from worlds import WORLDS
 import forwhom
 from forwhom.tallies import cells
 
+FINGERPRINTS = re.compile(rb"[0-9a-f]{64}|<!-- forwhom:end .*")
 SIZES_ONLY = ("groups", "left_out", "unaudited_groups", "groupings", "findings", "gate_checks")
 
 
@@ -140,13 +142,9 @@ def test_the_outputs_do_not_depend_on_a_row_that_is_left_out(tmp_path):
         audit = forwhom.audit(frame, label="y", groups=["g"], **settings)
         names = {"html": "r.html", "json": "r.json", "card": "c.md", "summary": "s.md", "handout": "h.html"}
         written = audit.save(
-            **{kind: tmp_path / f"{outcome}{[*settings][0]}" / name for kind, name in names.items()}
+            **{kind: tmp_path / f"{outcome}{next(iter(settings))}" / name for kind, name in names.items()}
         )
-        sha256 = audit.results["data"]["sha256"]
-        return [
-            path.read_bytes().replace(sha256.encode(), b"").replace(sha256[:7].encode(), b"")
-            for path in written
-        ]
+        return [FINGERPRINTS.sub(b"", path.read_bytes()) for path in written]
 
     for settings in ({"score": "p", "discover": "z"}, {"fit": {"features": ["z"]}}):
         assert outputs(1, 0.01, **settings) == outputs(0, 0.99, **settings)
