@@ -20,7 +20,7 @@ from helpers import calibrated, run
 import forwhom
 from forwhom import AuditError
 from forwhom.data import cluster, loading
-from forwhom.data.sheet import Sheet
+from forwhom.sources.sheet import Sheet
 from forwhom.tasks import tallying
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}

@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 from worlds import CLASSES, WORLDS
 
-from forwhom.data.rows import Rows
+from forwhom.dataset.rows import Rows
 from forwhom.inference.estimates import estimate_all
 from forwhom.metrics.confusion import DECISION_METRICS
 from forwhom.metrics.probability import PROBABILITY_METRICS

@@ -175,7 +175,7 @@ def test_a_last_row_is_a_total_only_if_no_earlier_block_has_its_word(streamed, s
 
 
 def test_whole_numbers_that_repeat_only_across_chunks_are_no_identifier(streamed, save, monkeypatch):
-    monkeypatch.setattr("forwhom.data.survey.QUANTILE_STEPS", 1000)
+    monkeypatch.setattr("forwhom.dataset.survey.QUANTILE_STEPS", 1000)
     frame = calibrated(50_000).assign(g=np.tile(np.arange(25_000), 2))
     assert streamed(save(frame), 200_000, **BINARY).results["groupings"][0]["cut_unasked"]
     with pytest.raises(AuditError, match="If it is an identifier"):

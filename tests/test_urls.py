@@ -14,7 +14,7 @@ from helpers import calibrated, run
 import forwhom
 from forwhom import AuditError
 from forwhom.config.source import readable
-from forwhom.data.listing import find_parts
+from forwhom.sources.listing import find_parts
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}
 FRAME = calibrated(300)

@@ -131,21 +131,21 @@ def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, *
 
 
 def run(config: Config, config_path: Path | None, baseline: StrPath | None, frame: Any = None) -> Audit:
-    from forwhom.data.files import Inputs, read_files
     from forwhom.pipeline import analyse
     from forwhom.progress import stage
     from forwhom.review.step import reviewed
+    from forwhom.sources.files import Inputs, read_files
 
     earlier = None if baseline is None else load(baseline)
     stage("Reading the data")
     files = Inputs.of(config)
     with ExitStack() as resources:
         if frame is None:
-            results = analyse(config, read_files(config, files, resources))
+            results = analyse(read_files(config, files, resources))
         else:
-            from forwhom.data.frames import read_frame
+            from forwhom.sources.frames import read_frame
 
-            results = analyse(config, read_frame(frame, config, files, resources))
+            results = analyse(read_frame(frame, config, files, resources))
     inputs = [config_path, *files.local_paths, *(earlier.inputs if earlier else ())]
     results = reviewed(results, earlier.results if earlier else None)
     return Audit(results, tuple(path.resolve() for path in inputs if path))

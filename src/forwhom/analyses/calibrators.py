@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit, logit
 
-from forwhom.analyses.thresholds import shortened
+from forwhom.engine.thresholds import shortened
 from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.scores import Bins
 
@@ -25,8 +25,8 @@ class Calibrator:
 
 
 def _samples(bins: Bins) -> tuple[Floats, Floats, Floats]:
-    """Scores, outcomes, and weights that sum to the effective size."""
-    weight = bins.mass.weight.ravel() * bins.mass.sum().effective / bins.mass.weight.sum()
+    """Scores, outcomes, and weights that sum to the number of cases."""
+    weight = bins.mass.weight.ravel() * bins.mass.cases.sum() / bins.mass.weight.sum()
     filled = weight > 1e-9
     return np.tile(bins.score, 2)[filled], np.repeat([0.0, 1.0], len(bins.score))[filled], weight[filled]
 

@@ -1,87 +1,94 @@
 """Each other model against the audited one, overall and within each group."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
-from forwhom.analyses.figures import number
-from forwhom.analyses.grouping import Partition, shown_groups
-from forwhom.analyses.passes import GroupId, Positions, by_group, everyone
-from forwhom.analyses.study import Group, Study
-from forwhom.analyses.verdicts import p_beside_interval
-from forwhom.config.schema import Config
-from forwhom.data.dataset import Dataset
-from forwhom.data.rows import Batch, Rows
-from forwhom.inference.paired import Contrast
+import numpy as np
+
+from forwhom.analyses.figures import interleaved, records
+from forwhom.dataset.rows import Batch
+from forwhom.engine.passes import Passes, along
+from forwhom.engine.study import Study
+from forwhom.inference.pairing import paired, row_influence
 from forwhom.inference.significance import holm
-from forwhom.results.records import ComparisonRecord, Tables
+from forwhom.metrics.record import Concordance, Metric
+from forwhom.results.records import Tables
+from forwhom.tallies.moments import Moments
 
-Figures = TypeVar("Figures")
+
+def comparisons(passes: Passes, studies: Sequence[Study]) -> Tables:
+    audited, *rivals = studies
+    if not rivals:
+        return {}
+    metrics = sorted(
+        (one for one in audited.scorecard.metrics if one.is_paired),
+        key=lambda one: not isinstance(one, Concordance),
+    )
+    shared = [[one for one in metrics if one.key in rival.overall.estimates] for rival in rivals]
+    found = _differences(passes, studies, shared)
+    tables: Any = {"comparisons": [], "group_comparisons": []}
+    for at, first in enumerate(audited.overall_and_groups):
+        for rival, own, differences in zip(rivals, shared, found[at], strict=True):
+            second, by_metric = rival.overall_and_groups[at], []
+            for metric in own:
+                test = paired(
+                    metric,
+                    differences[metric.key],
+                    first.measured,
+                    second.measured,
+                    audited.design,
+                    bool(at),
+                    2 * audited.binning_error,
+                )
+                abouts = (
+                    about | {"against": audited.model["model"], "metric": metric.key}
+                    for about in second.abouts
+                )
+                by_metric.append(
+                    records(
+                        abouts,
+                        **dict(zip(("difference", "low", "high"), test.difference, strict=True)),
+                        p_value=test.p_value,
+                    )
+                )
+            tables["group_comparisons" if at else "comparisons"] += [
+                one for one in interleaved(by_metric) if one["difference"] is not None
+            ]
+    # The question "which is better" must not get harder to answer as groups are added, so each table has half the risk.
+    for table in tables.values():
+        for record, adjusted in zip(table, holm([record["p_value"] for record in table]), strict=True):
+            record["p_adjusted"] = min(adjusted * (2 if tables["group_comparisons"] else 1), 1.0)
+            record["is_real"] = record["p_adjusted"] <= 1 - audited.config.confidence
+    return tables  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True)
-class Side:
-    """One model in one group: a chunk of its rows, and what is known of them all."""
+def _differences(
+    passes: Passes, studies: Sequence[Study], shared: list[list[Metric]]
+) -> dict[int, list[dict[str, Moments]]]:
+    """By axis, rival and metric."""
+    axes, buckets = [one.axis for one in studies[0].overall_and_groups], passes.buckets
+    known = [
+        [
+            (one.tally, {key: own.value for key, own in one.estimates.items()})
+            for one in study.overall_and_groups
+        ]
+        for study in studies
+    ]
 
-    rows: Rows
-    whole: Group
-    _found: dict[Callable[..., Any], Any] = field(default_factory=dict)
+    def summarise(batch: Batch, at: int) -> list[dict[str, Moments]]:
+        placement, found = along(batch, axes[at], buckets), [dict[str, Moments]() for _ in shared]
+        placement = placement._replace(cell=placement.cell.astype(np.intp))
 
-    def once(self, per_row: Callable[["Side"], Figures]) -> Figures:
-        """The audited model meets every other, and need not be gone through again for each."""
-        if per_row not in self._found:
-            self._found[per_row] = per_row(self)
-        found: Figures = self._found[per_row]
+        def influence(metric: Metric, model: int) -> Any:
+            tally, values = known[model][at]
+            return row_influence(metric, batch.models[model], placement, tally, values[metric.key])
+
+        for metric in {one.key: one for own in shared for one in own}.values():
+            first = influence(metric, 0)
+            for rival in (rival for rival, own in enumerate(shared) if metric in own):
+                found[rival][metric.key] = Moments.of(influence(metric, rival + 1) - first, placement)[
+                    : len(axes[at].groups)
+                ]
         return found
 
-
-Pairing = Callable[[Side, Side, Config], dict[str, Contrast]]
-"""A task's joint tallies of two models, by metric."""
-
-
-def comparisons(
-    pair: Pairing, dataset: Dataset, partitions: Sequence[Partition], studies: list[Study]
-) -> Tables:
-    if len(studies) == 1:
-        return {}
-    config = studies[0].config
-    singles = partitions[: len(config.groups)]
-    keys = shown_groups(singles)
-    wholes = dict(zip(keys, zip(*(study.overall_and_groups for study in studies), strict=True), strict=True))
-
-    def contrasts(batch: Batch, group: GroupId, positions: Positions) -> list[dict[str, Contrast]]:
-        sides = (
-            Side(rows.take(positions), whole) for rows, whole in zip(batch.models, wholes[group], strict=True)
-        )
-        first = next(sides)
-        return [pair(first, other, config) for other in sides]
-
-    found = by_group(dataset.batches, [everyone, *(one.shown_rows for one in singles)], contrasts)
-    overall: list[ComparisonRecord] = []
-    in_groups: list[ComparisonRecord] = []
-    for group, key in keys.items():
-        for study, by_metric in zip(studies[1:], found[group], strict=True):
-            (in_groups if key else overall).extend(
-                ComparisonRecord(
-                    model=study.model["model"],
-                    against=studies[0].model["model"],
-                    group=key,
-                    metric=metric,
-                    difference=paired.difference.value,
-                    low=number(paired.difference.low),
-                    high=number(paired.difference.high),
-                    p_value=paired.p_value(is_cautious=bool(key)),
-                    p_adjusted=1.0,
-                    is_real=False,
-                )
-                for metric, contrast in by_metric.items()
-                if (paired := contrast.paired(config.confidence))
-            )
-    # The question "which is better" must not get harder to answer as groups are added, so each table has half the risk.
-    for records in (overall, in_groups):
-        for record in records:
-            record["p_value"] = p_beside_interval(record["p_value"], record, config.confidence)
-        for record, adjusted in zip(records, holm([record["p_value"] for record in records]), strict=True):
-            record["p_adjusted"] = min(adjusted * (2 if in_groups else 1), 1.0)
-            record["is_real"] = record["p_adjusted"] <= 1 - config.confidence
-    return {"comparisons": overall, "group_comparisons": in_groups}
+    return passes.total(range(len(axes)), summarise)

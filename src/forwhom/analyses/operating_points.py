@@ -1,24 +1,23 @@
 """The thresholds that serve other goals, with figures from cases that played no part in choosing them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.figures import number, numbers
-from forwhom.analyses.study import FEW_CASES, Group, Grouping, Study
-from forwhom.analyses.sweeps import swept
-from forwhom.analyses.thresholds import break_even
-from forwhom.inference.resampling import generator, in_folds
+from forwhom.analyses.figures import Records, number, numbers, records
+from forwhom.engine.folds import FOLDS, Histograms, generator, histograms
+from forwhom.engine.study import FEW_CASES, Breakdown, Study
+from forwhom.engine.thresholds import break_even
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import ACCURACY, BALANCED_ACCURACY, F1, FNR, FPR
 from forwhom.metrics.record import Share
-from forwhom.results.records import ClosingRecord, OperatingPointRecord, Tables
+from forwhom.results.records import ClosingRecord, Tables
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
 from forwhom.tallies.scores import confusions
 
-FOLDS = 5
 MOST_REPEATS = 10
 VALUE_KEPT = 0.9
 TIE = 1e-12
@@ -34,55 +33,76 @@ REPORTED = (
     F1,
 )
 
-Merit = Callable[[Floats], Floats]
-"""Scores each threshold from tables shaped [..., parts, thresholds, 2, 2]. The first part is all cases."""
+Merit = Callable[[Floats, Floats], Floats]
+"""Scores each threshold from the tables of all cases, [..., thresholds, 2, 2], and those of each cell."""
+
+
+@dataclass(frozen=True)
+class _Column:
+    """Some groups of a column at every threshold."""
+
+    breakdown: Breakdown
+    cells: Integers
+    tables: Floats
 
 
 def operating_points(study: Study) -> Tables:
     if not study.model["score_is"] or study.overall.tally.outcomes.cases.min() == 0:
         return {}
     thresholds = study.thresholds[0]
-    everyone = [group for grouping in study.single_columns for group in study.with_sweeps(grouping)]
-    merits: dict[str, Merit] = {"max_accuracy": _overall(ACCURACY.formula), "max_f1": _overall(F1.formula)}
+    everyone, *by_column = histograms(study, thresholds)
+    overall = confusions(everyone.whole).weight[0]
+    columns = [
+        _Column(
+            one, np.flatnonzero(one.axis.is_named & ~study.is_smallish(one)), confusions(own.whole).weight
+        )
+        for one, own in zip(study.single_columns, by_column, strict=True)
+    ]
+    merits: dict[str, Merit] = {
+        "max_accuracy": lambda own, _: ACCURACY.formula(own),
+        "max_f1": lambda own, _: F1.formula(own),
+    }
     if study.scorecard.cost:
-        merits["min_cost"] = partial(_worth, study)
+        merits["min_cost"] = lambda own, _: _worth(study, own)
+    point = partial(_point, study, overall)
     points = [
-        _point(study, goal, *_cross_fitted(study, [], thresholds, merit), everyone)
-        for goal, merit in merits.items()
+        point(goal, at, tables.sum(0), columns)
+        for goal, (at, tables) in _cross_fitted(everyone, merits).items()
     ]
     if (cut := break_even(study.model, study.config)) is not None:
-        points.append(_point(study, "break_even", cut, swept(study.overall, np.array([cut])), everyone))
-        points[-1]["cross_fitted"] = False
+        at = int(np.searchsorted(thresholds, cut))
+        points.append(point("break_even", at, overall[at], columns) | {"cross_fitted": False})
 
-    tradeoffs: list[Any] = []
-    closing = []
-    for grouping in study.single_columns:
-        gaps = {}
-        for error in (FPR, FNR):
-            if len(groups := _judged(study, grouping, error)) > 1:
-                tables = np.stack([swept(group, thresholds) for group in [study.overall, *groups]])
-                gaps[f"{error.key}_gap"] = numbers(_gap(error, tables))
-                points += filter(None, [_evenest(study, error, groups, tables)])
-                closing.append(_closing(study, error, groups, tables))
-        keeps = _keeps_value(study, swept(study.overall, thresholds)[None]).tolist()
-        tradeoffs += [
-            {"model": study.model["model"], "column": grouping.columns[0], "threshold": threshold}
-            | {"fpr_gap": None, **{key: gap[at] for key, gap in gaps.items()}, "keeps_value": keeps[at]}
-            for at, threshold in enumerate(thresholds.tolist() if gaps else [])
-        ]
+    tradeoffs, closing = [], []
+    for column, own in zip(columns, by_column, strict=True):
+        judged = {error: found for error in (FPR, FNR) if len((found := _judged(column, error)).cells) > 1}
+        evenness = {error: partial(_evenness, study, error, one.cells) for error, one in judged.items()}
+        for error, (at, tables) in _cross_fitted(own, evenness).items() if judged else ():
+            points += _evenest(study, overall, error, judged[error], at, tables)
+            closing.append(_closing(study, overall, error, judged[error]))
+        gaps = {f"{error.key}_gap": _gap(error, one.cells, one.tables) for error, one in judged.items()}
+        about = {
+            "model": study.model["model"],
+            "column": next(iter(column.breakdown.axis.keys[0])),
+            "fpr_gap": None,
+        }
+        tradeoffs += (
+            records(
+                [about] * len(thresholds),
+                threshold=thresholds,
+                **gaps,
+                keeps_value=_keeps_value(study, overall).tolist(),
+            )
+            if gaps
+            else []
+        )
     return {"operating_points": points, "tradeoffs": tradeoffs, "closing_points": closing}
-
-
-def _overall(formula: Callable[[Floats], Floats]) -> Merit:
-    return lambda tables: formula(tables[..., 0, :, :, :])
 
 
 def _worth(study: Study, tables: Floats) -> Floats:
     """The lead over the better of selecting everyone and nobody: in cost if there is one, else in balanced accuracy."""
     cost = study.scorecard.cost
-    value = _overall((lambda own: -cost.formula(own) / cost.highest) if cost else BALANCED_ACCURACY.formula)(
-        tables
-    )
+    value = -cost.formula(tables) / cost.highest if cost else BALANCED_ACCURACY.formula(tables)
     return np.nan_to_num(value - np.maximum(value[..., :1], value[..., -1:]))
 
 
@@ -92,75 +112,69 @@ def _keeps_value(study: Study, tables: Floats) -> Flags:
     return keeps
 
 
-def _judged(study: Study, grouping: Grouping, error: Share) -> list[Group]:
+def _judged(column: _Column, error: Share) -> _Column:
     """The groups whose rates set the gap. Thin ones count only if there are no others."""
-    cases = {id(one): one.tally.outcomes.cases[int(error is FNR)] for one in study.with_sweeps(grouping)}
-    named = [group for group in grouping.groups if group.is_named and cases.get(id(group))]
-    solid = [group for group in named if cases[id(group)] >= FEW_CASES]
-    return solid if len(solid) > 1 else named
+    cases = column.breakdown.tally.outcomes.cases[column.cells, int(error is FNR)]
+    fewest = FEW_CASES if (cases >= FEW_CASES).sum() > 1 else 1
+    return _Column(column.breakdown, column.cells[cases >= fewest], column.tables)
 
 
-def _gap(error: Share, tables: Floats) -> Floats:
-    rates = error.formula(tables[..., 1:, :, :, :])
+def _gap(error: Share, cells: Integers, tables: Floats) -> Floats:
+    rates = error.formula(tables)[..., cells, :]
     gap: Floats = np.fmax.reduce(rates, -2) - np.fmin.reduce(rates, -2)
     return gap
 
 
-def _current_gap(study: Study, error: Share, groups: list[Group]) -> float | None:
-    return (
-        float(np.ptp([one.estimates[error.key].value for one in groups]))
-        if study.model["decided_by"]
-        else None
-    )
+def _evenness(study: Study, error: Share, cells: Integers, overall: Floats, tables: Floats) -> Floats:
+    gaps = np.where(_keeps_value(study, overall), np.nan_to_num(_gap(error, cells, tables)), np.inf)
+    return np.where(gaps <= gaps.min(-1, keepdims=True) + TIE, _worth(study, overall), -np.inf)
 
 
-def _evenest(study: Study, error: Share, groups: list[Group], tables: Floats) -> OperatingPointRecord | None:
+def _current_rates(study: Study, error: Share, column: _Column) -> Floats | None:
+    return column.breakdown.estimates[error.key].value[column.cells] if study.model["decided_by"] else None
+
+
+def _evenest(
+    study: Study, overall: Floats, error: Share, column: _Column, at: int, held_out: Floats
+) -> Records:
     """None unless a useful threshold leaves the gap no wider than it is, both here and on new cases."""
-
-    def evenness(parts: Floats) -> Floats:
-        gaps = np.where(_keeps_value(study, parts), np.nan_to_num(_gap(error, parts)), np.inf)
-        return np.where(gaps <= gaps.min(-1, keepdims=True) + TIE, _worth(study, parts), -np.inf)
-
-    threshold, held_out = _cross_fitted(study, groups, study.thresholds[0], evenness)
-    at, now = int(np.searchsorted(study.thresholds[0], threshold)), _current_gap(study, error, groups)
-    gap = float(_gap(error, held_out[:, None])[0])
-    if not _keeps_value(study, tables)[at] or (
-        now is not None and max(gap, _gap(error, tables)[at]) > now + TIE
-    ):
-        return None
-    point: Any = _point(study, f"min_{error.key}_gap", threshold, held_out, groups)
-    (point["column"],), point[f"{error.key}_gap"] = groups[0].key, number(gap)
+    now, gaps = (
+        _current_rates(study, error, column),
+        [_gap(error, column.cells, one[:, None])[0] for one in (held_out, column.tables[:, at])],
+    )
+    if not _keeps_value(study, overall)[at] or (now is not None and max(gaps) > np.ptp(now) + TIE):
+        return []
+    point = _point(study, overall, f"min_{error.key}_gap", at, held_out.sum(0), [column])
+    (point["column"],), point[f"{error.key}_gap"] = column.breakdown.axis.keys[0], number(gaps[0])
     if now is not None:
-        point[f"current_{error.key}_gap"] = now
-        point["worst_off"] = _change(
-            max(groups, key=lambda one: one.estimates[error.key].value), error, threshold
-        )
-    return point  # type: ignore[no-any-return]
+        point[f"current_{error.key}_gap"] = float(np.ptp(now))
+        point["worst_off"] = _change(column, int(column.cells[now.argmax()]), error, at)
+    return [point]
 
 
-def _closing(study: Study, error: Share, groups: list[Group], tables: Floats) -> ClosingRecord:
+def _closing(study: Study, overall: Floats, error: Share, column: _Column) -> ClosingRecord:
     """There always is one, since selecting everyone closes any gap."""
     rates, tolerance, now = (
-        error.formula(tables[1:]),
+        error.formula(column.tables)[column.cells],
         study.config.tolerance,
-        _current_gap(study, error, groups),
+        _current_rates(study, error, column),
     )
-    gaps, ratios = _gap(error, tables), ratio(rates.min(0), rates.max(0), empty=1)
-    by_ratio = now is not None and now <= tolerance.difference + TIE
+    gaps, ratios = np.ptp(rates, axis=0), ratio(rates.min(0), rates.max(0), empty=1)
+    by_ratio = now is not None and np.ptp(now) <= tolerance.difference + TIE
     is_within = (gaps <= tolerance.difference + TIE) & (ratios >= tolerance.ratio * by_ratio - TIE)
-    worth = _worth(study, tables)
+    worth = _worth(study, overall)
     at = int(_best(np.where(is_within, worth, -np.inf)))
     return ClosingRecord(
         model=study.model["model"],
-        column=next(iter(groups[0].key)),
+        column=next(iter(column.breakdown.axis.keys[0])),
         metric=error.key,
-        groups=len(groups),
-        current_gap=now,
+        groups=len(column.cells),
+        current_gap=None if now is None else float(np.ptp(now)),
         tolerance="ratio" if by_ratio else "difference",
         threshold=float(study.thresholds[0][at]),
         gap=float(gaps[at]),
         ratio=number(ratios[at]),
-        figures=_figures(study, tables[0, at]),
+        figures=_figures(study, overall[at]),
         is_useful=bool(worth[at] > TIE),
     )
 
@@ -173,57 +187,66 @@ def _best(merit: Floats) -> Integers:
     return best
 
 
-def _cross_fitted(
-    study: Study, groups: list[Group], thresholds: Floats, merit: Merit
-) -> tuple[float, Floats]:
-    """The best threshold on all cases, and the tables that choosing one this way gives on unseen cases."""
-    parts = study.histograms(groups, thresholds)
-
-    def tables_of(histograms: Mass) -> Floats:
-        tables = confusions(histograms).weight
-        tables[..., 0, :, :, :] = tables.sum(-4)
-        return tables
-
-    whole, random = tables_of(parts), generator()
-    repeats = max(1, MOST_REPEATS * 20 // max(len(groups), 20))
-    held_out = np.zeros_like(whole[:, 0])
+def _cross_fitted(counts: Histograms, merits: Mapping[Any, Merit]) -> dict[Any, tuple[int, Floats]]:
+    """For each goal, the best threshold's position, and each cell's table when one so chosen meets unseen cases."""
+    whole, random = confusions(counts.whole).weight, generator()
+    repeats = max(1, MOST_REPEATS * 20 // max(len(whole), 20))
+    held_out = {goal: np.zeros_like(whole[:, 0]) for goal in merits}
     for _ in range(repeats):
-        folds = tables_of(in_folds(parts, FOLDS, random))
-        held_out += folds[np.arange(FOLDS), :, _best(merit(whole - folds))].sum(0)
-    return float(thresholds[_best(merit(whole))]), held_out / repeats
+        folds = confusions(Mass.of(counts.in_folds(random).weight)).weight
+        seen = whole - folds
+        overall = seen.sum(1)
+        for goal, merit in merits.items():
+            held_out[goal] += folds[np.arange(FOLDS), :, _best(merit(overall, seen))].sum(0) / repeats
+    return {goal: (int(_best(merit(whole.sum(0), whole))), held_out[goal]) for goal, merit in merits.items()}
 
 
 def _figures(study: Study, table: Floats) -> dict[str, float | None]:
     metrics: list[Any] = [*REPORTED, *filter(None, [study.scorecard.cost])]
-    return {metric.key: number(metric.formula(table)) for metric in metrics}
+    return dict(
+        zip(
+            (one.key for one in metrics),
+            numbers(np.array([one.formula(table) for one in metrics])),
+            strict=True,
+        )
+    )
 
 
 def _point(
-    study: Study, goal: str, threshold: float, tables: Floats, groups: list[Group]
-) -> OperatingPointRecord:
-    point: Any = {"model": study.model["model"], "goal": goal, "column": None, "threshold": threshold}
-    point |= {"cross_fitted": True, **_figures(study, tables[0])}
-    point["in_sample"] = _figures(study, swept(study.overall, np.array([threshold]))[0])
-    point["pays"] = _who_pays(study, groups, threshold) if study.model["decided_by"] else None
-    return point  # type: ignore[no-any-return]
-
-
-def _change(group: Group, error: Share, threshold: float) -> dict[str, Any]:
-    after = float(error.formula(swept(group, np.array([threshold]))[0]))
+    study: Study, overall: Floats, goal: str, at: int, held_out: Floats, columns: list[_Column]
+) -> Any:
+    point = {
+        "model": study.model["model"],
+        "goal": goal,
+        "column": None,
+        "threshold": float(study.thresholds[0][at]),
+    }
+    pays = _who_pays(study, columns, at) if study.model["decided_by"] else None
     return {
-        "group": group.key,
-        "metric": error.key,
-        "before": group.estimates[error.key].value,
-        "after": after,
+        **point,
+        "cross_fitted": True,
+        **_figures(study, held_out),
+        "in_sample": _figures(study, overall[at]),
+        "pays": pays,
     }
 
 
-def _who_pays(study: Study, groups: list[Group], threshold: float) -> dict[str, Any] | None:
-    changes = (
-        _change(group, error, threshold)
-        for group in groups
-        for error in HARMFUL_ERRORS[study.config.positive_is]
-        if group.is_named and group.estimates[error.key].n >= FEW_CASES
-    )
-    rises = (change for change in changes if change["after"] > change["before"] + TIE)
-    return max(rises, key=lambda change: change["after"] - change["before"], default=None)
+def _change(column: _Column, cell: int, error: Share, at: int) -> dict[str, Any]:
+    before, after = column.breakdown.estimates[error.key].value[cell], error.formula(column.tables[cell, at])
+    return {
+        "group": column.breakdown.abouts[cell]["group"],
+        "metric": error.key,
+        "before": float(before),
+        "after": float(after),
+    }
+
+
+def _who_pays(study: Study, columns: list[_Column], at: int) -> dict[str, Any] | None:
+    changes = []
+    for column in columns:
+        for error in HARMFUL_ERRORS[study.config.positive_is]:
+            now = column.breakdown.estimates[error.key]
+            cells = column.cells[now.n[column.cells] >= FEW_CASES]
+            rises = error.formula(column.tables[cells, at]) - now.value[cells]
+            changes += [_change(column, int(cells[rises.argmax()]), error, at)] if (rises > TIE).any() else []
+    return max(changes, key=lambda change: change["after"] - change["before"], default=None)

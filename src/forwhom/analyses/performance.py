@@ -1,55 +1,81 @@
-"""Every metric, overall and by group, and the trivial baseline's."""
+"""Every metric: overall, by group, by class and by fold."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.figures import figure, number
-from forwhom.analyses.study import Study, measured
-from forwhom.inference.estimates import Estimate
-from forwhom.results.records import BaselineRecord, GroupKey, GroupRecord, MetricRecord, Tables
+from forwhom.analyses.figures import Records, figures, interleaved, number, without_figure
+from forwhom.engine.study import Breakdown, Study
+from forwhom.metrics.confusion import N
+from forwhom.results.records import FoldSummaryRecord, Tables
 
 
 def performance(study: Study) -> Tables:
-    records = []
-    for group in [study.overall, *(group for grouping in study.groupings for group in grouping.groups)]:
-        records += [
-            metric_record(study, group.key, key, estimate) for key, estimate in group.estimates.items()
-        ]
-    for group_record in (withheld for grouping in study.groupings for withheld in grouping.withheld):
+    found, classes = [], study.model["classes"]
+    for breakdown in study.breakdowns:
+        found += metric_records(breakdown, classes)
+    by_class = [one.by_class for one in study.overall_and_groups if one.by_class]
+    for breakdown in by_class:
+        found += metric_records(breakdown, classes)
+    for keys, of_class in (
+        (study.overall.estimates, False),
+        *((one.estimates, True) for one in by_class[:1]),
+    ):
+        for about, size, reason in withheld(study, of_class):
+            found += [
+                without_figure(about | {"metric": key}, reason)
+                | ({"value": size, "n": size, "undefined": None} if key == N.key else {})
+                for key in keys
+            ]
+    if "median" in study.model:
+        next(one for one in found if one["metric"] == "scoring_rate")["median"] = float(
+            f"{study.model['median']:.6g}"
+        )
+    return {"metrics": found}
+
+
+def metric_records(breakdown: Breakdown, classes: list[str]) -> Records:
+    tables = []
+    for key, estimates in breakdown.estimates.items():
+        tables.append(figures((about | {"metric": key} for about in breakdown.abouts), estimates))
+        if estimates.covers is not None:
+            for at in np.flatnonzero(estimates.covers.any(1) & ~estimates.covers.all(1)):
+                tables[-1][at]["covers"] = [classes[code] for code in np.flatnonzero(estimates.covers[at])]
+    return interleaved(tables)
+
+
+def withheld(study: Study, of_class: bool = False) -> Iterator[tuple[dict[str, Any], int, str]]:
+    """Each withheld group's identifying fields, its size, and why it has no figures."""
+    small = f"withheld: fewer than {study.config.min_group_size} cases"
+    for axis in study.axes:
+        for group in axis.withheld.values() if len(axis.factors) == 1 or not of_class else ():
+            about = {"model": study.model["model"], "group": group["group"]}
+            reason = (
+                small
+                if group["withheld"] == "small"
+                else "withheld: a smaller group could be worked out from it"
+            )
+            for own in [about | {"class": name} for name in study.model["classes"]] if of_class else [about]:
+                yield own, group["n"], reason
+
+
+def fold_summaries(study: Study) -> Tables:
+    found = []
+    for breakdown in (one for one in study.breakdowns if one.axis.role == "fold"):
         for metric in study.scorecard.metrics:
-            size = Estimate(group_record["n"], n=group_record["n"])
-            estimate = size if metric.key == "n" else Estimate(undefined=why_withheld(study, group_record))
-            records.append(metric_record(study, group_record["group"], metric.key, estimate))
-    return {"metrics": records}
-
-
-def baseline(study: Study) -> Tables:
-    if study.scorecard.baseline is None:
-        return {}
-    estimates = measured({}, study.scorecard.baseline(), study.scorecard, study.config.confidence).estimates
-    records = {key: BaselineRecord(metric=key, value=number(found.value)) for key, found in estimates.items()}
-    if (cost := study.scorecard.cost) and cost.key in records:
-        # The commoner class is the trivial rule for accuracy, but it can be the dearer one by far.
-        outcomes = study.overall.tally.outcomes.weight[:, None]
-        nobody, everyone = (float(cost.formula(outcomes * decided)) for decided in np.eye(2))
-        selects: Literal["everyone", "nobody"] = "everyone" if everyone < nobody else "nobody"
-        records[cost.key] = BaselineRecord(metric=cost.key, value=min(nobody, everyone), selects=selects)
-    return {"baseline": list(records.values())}
-
-
-def metric_record(study: Study, group: GroupKey, key: str, estimate: Estimate) -> MetricRecord:
-    record: MetricRecord = {"model": study.model["model"], "group": group, "metric": key, **figure(estimate)}  # type: ignore[typeddict-item]
-    if estimate.covers:
-        record["covers"] = [study.model["classes"][code] for code in estimate.covers]
-    if estimate.is_heavy_tailed:
-        record["is_heavy_tailed"] = True
-    if key == "scoring_rate" and not group and study.scorecard.median is not None:
-        record["median"] = float(f"{study.scorecard.median:.6g}")
-    return record
-
-
-def why_withheld(study: Study, group: GroupRecord) -> str:
-    if group["withheld"] == "small":
-        return f"withheld: fewer than {study.config.min_group_size} cases"
-    return "withheld: a smaller group could be worked out from it"
+            values = breakdown.estimates[metric.key].value
+            values = values[~np.isnan(values)]
+            if len(values) and metric.scale != "count":
+                found.append(
+                    FoldSummaryRecord(
+                        model=study.model["model"],
+                        metric=metric.key,
+                        folds=len(values),
+                        mean=float(values.mean()),
+                        sd=number(values.std(ddof=1)) if len(values) > 1 else None,
+                        least=float(values.min()),
+                        most=float(values.max()),
+                    )
+                )
+    return {"fold_summaries": found} if found else {}

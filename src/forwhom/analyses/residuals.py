@@ -1,180 +1,164 @@
 """Where a regression's errors lie. One pass finds the bins and a second fills them, so that no row is embedded."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.distributions import merged_histogram, round_edges
-from forwhom.analyses.figures import figure
-from forwhom.analyses.grouping import Partition, shown_groups
-from forwhom.analyses.passes import EVERYONE, GroupId, Positions, by_group, everyone
-from forwhom.analyses.study import FEW_CASES
-from forwhom.analyses.withholding import SMALLISH
-from forwhom.config.schema import Config
-from forwhom.data.dataset import Dataset
-from forwhom.data.rows import Batch, Rows
-from forwhom.inference.estimates import estimate_mean
-from forwhom.metrics.regression import MEAN_ERROR, PER_ROW
-from forwhom.results.records import (
-    CellRecord,
-    ConcentrationRecord,
-    DistributionRecord,
-    OfGroup,
-    RangeRecord,
-    Tables,
-)
-from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
+from forwhom.analyses.distributions import histogram_records
+from forwhom.analyses.figures import figures, records, repeated
+from forwhom.dataset.rows import Batch
+from forwhom.engine.axes import ALL
+from forwhom.engine.binning import in_outline
+from forwhom.engine.passes import along
+from forwhom.engine.study import FEW_CASES, Study
+from forwhom.engine.thresholds import round_edges
+from forwhom.inference.means import of_mean
+from forwhom.metrics.regression import MAPE, MSE
+from forwhom.metrics.rows import Rows
+from forwhom.results.records import CellRecord, ConcentrationRecord, Tables
+from forwhom.tallies.counts import Counts
+from forwhom.tallies.distribution import Distribution
+from forwhom.tallies.mass import Floats, Integers, Mass
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.outlines import outlined
-from forwhom.tallies.scores import Distribution, merged_starts
-from forwhom.tallies.sums import summed
+from forwhom.tallies.scores import Scores, runs
 
 GRID_BINS = 24
 RANGE_BINS = 8
 OUTLINE_STEPS = 10_000
 FEW = 0.01
 """The share of cases that count as a few."""
-CONCENTRATED = ("mse", "mape")
-WHOLE_MODEL: GroupId = ("whole model", 0)
-"""What is shown only for all rows of the audited model."""
+CONCENTRATED = (MSE, MAPE)
 
 
-@dataclass(frozen=True)
-class _Bins:
-    value_edges: Floats
-    error_edges: Floats
-    range_edges: dict[GroupId, list[Floats]]
-    """By group and model."""
-    few_end_at: dict[str, float]
-
-
-def residuals(config: Config, dataset: Dataset, partitions: Sequence[Partition]) -> Tables:
-    singles = partitions[: len(config.groups)]
-    divisions = [_whole_model, everyone, *(one.shown_rows for one in singles)]
-    bins = _bins(by_group(dataset.batches, divisions, _spreads, _condensed))
-    filled = by_group(dataset.batches, divisions, lambda *part: _filled(bins, *part))
-
-    names = [model["model"] for model in dataset.census.models]
-    by_actual, by_error, *few = filled[WHOLE_MODEL]
-    tables = Tables(
-        cells=[
-            *_cells(names[0], "actual", by_actual, bins.value_edges, bins.value_edges),
-            *_cells(names[0], "error", by_error, bins.value_edges, bins.error_edges),
-        ],
-        concentration=[
-            _concentration(names[0], key, *parts) for key, parts in zip(CONCENTRATED, few, strict=True)
-        ],
-        distributions=[],
-        along_range=[],
+def residuals(studies: list[Study]) -> Tables:
+    """Of all rows for every model, on the audited model's bins, and by group for that model alone."""
+    audited, name = studies[0], studies[0].model["model"]
+    values, errors, *ranks = audited.passes.total(
+        range(4), _spread, lambda _, one: outlined(one, OUTLINE_STEPS)
+    ).values()
+    value_edges, error_edges = (
+        round_edges(one.quantiles(np.array([0.002, 0.998])), GRID_BINS) for one in (values, errors)
     )
-    keys = shown_groups(singles)
-    for group, key in keys.items():
-        for name, (histogram, along) in zip(names, filled[group], strict=False):
-            about = OfGroup(model=name, group=key)
-            tables["distributions"] += _error_distribution(about, histogram, bins.error_edges, config)
-            tables["along_range"] += _along_range(about, along, config)
-    return tables
+    few_end_at = [float(rank.quantiles(np.array([FEW]))[0]) for rank in ranks]
 
+    def summarise(batch: Batch) -> list[Any]:
+        rows, placement = batch.models[0], along(batch, ALL)
+        predicted = _binned(rows.prediction, value_edges)
+        grids = [
+            Counts.of(
+                [predicted, _binned(own, edges)], (len(value_edges) - 1, len(edges) - 1), placement
+            ).mass[0]
+            for own, edges in ((rows.truth, value_edges), (rows.error, error_edges))
+        ]
+        thirds = (
+            placement.within((rank >= end).view(np.int8) + (rank > end), 3)
+            for rank, end in zip(_ranks(rows), few_end_at, strict=True)
+        )
+        return [
+            *grids,
+            *(
+                Moments.of(metric.per_row(rows), one)
+                for metric, one in zip(CONCENTRATED, thirds, strict=True)
+            ),
+        ]
 
-def _whole_model(batch: Batch) -> dict[GroupId, Positions]:
-    return {WHOLE_MODEL: None}
-
-
-def _shown_models(batch: Batch, group: GroupId, positions: Positions) -> list[Rows]:
-    return batch.models if group == EVERYONE else [batch.models[0].take(positions)]
-
-
-def _arrays(rows: Rows) -> tuple[Floats, Floats, Floats]:
-    assert rows.truth is not None and rows.prediction is not None
-    return rows.truth, rows.prediction, rows.prediction - rows.truth
+    by_actual, by_error, *few = audited.passes.batches.total(summarise)
+    tables: Any = {
+        "cells": [
+            *_cells(name, "actual", by_actual, value_edges, value_edges),
+            *_cells(name, "error", by_error, value_edges, error_edges),
+        ],
+        "concentration": [
+            _concentration(name, metric.key, own) for metric, own in zip(CONCENTRATED, few, strict=True)
+        ],
+        "distributions": [],
+        "along_range": [],
+    }
+    for study in studies:
+        _add_errors_by_cell(
+            tables, study, len(study.overall_and_groups) if study is audited else 1, error_edges
+        )
+    return tables  # type: ignore[no-any-return]
 
 
 def _ranks(rows: Rows) -> list[Floats]:
     """Lowest for the worst errors, and for the true values nearest zero."""
-    truth, _, error = _arrays(rows)
-    return [-np.abs(error), np.abs(truth)]
+    return [-np.abs(rows.error), np.abs(np.asarray(rows.truth))]
 
 
-def _spreads(batch: Batch, group: GroupId, positions: Positions) -> list[Distribution]:
-    if group != WHOLE_MODEL:
-        return [
-            Distribution.of(_arrays(rows)[1], rows.mass) for rows in _shown_models(batch, group, positions)
-        ]
+def _spread(batch: Batch, which: int) -> Distribution:
     rows = batch.models[0]
-    truth, prediction, error = _arrays(rows)
-    cases = None if rows.mass is None else Mass.of(rows.mass.cases)
-    spans = [Distribution.of(values, None) for values in (np.concatenate([truth, prediction]), error)]
-    return [*spans, *(Distribution.of(rank, cases) for rank in _ranks(rows))]
+    if which < 2:
+        return Distribution.of(rows.error if which else np.concatenate([rows.truth, rows.prediction]), None)  # type: ignore[arg-type]
+    return Distribution.of(_ranks(rows)[which - 2], rows.mass and Mass.of(rows.mass.cases))
 
 
-def _condensed(group: GroupId, spreads: list[Distribution]) -> list[Distribution]:
-    return [outlined(spread, OUTLINE_STEPS) for spread in spreads]
+def _add_errors_by_cell(tables: Any, study: Study, count: int, error_edges: Floats) -> None:
+    """Along the range of the prediction, not the truth: sorted by the truth, even a perfect model overshoots low values."""
+    breakdowns, buckets = study.overall_and_groups[:count], study.passes.buckets
+    axes = [one.axis for one in breakdowns]
 
+    def predictions(batch: Batch, at: int) -> tuple[Scores, ...]:
+        values = np.asarray(batch.models[0].prediction)
+        return (Scores.of(np.zeros(len(values), bool), values, along(batch, axes[at]), len(axes[at].groups)),)
 
-def _bins(spreads: dict[GroupId, list[Distribution]]) -> _Bins:
-    def range_edges(predictions: Distribution) -> Floats:
-        count = int(np.clip(round(float(predictions.total.cases)) // FEW_CASES, 1, RANGE_BINS))
-        return np.unique(predictions.quantiles(np.arange(1, count) / count))
-
-    values, errors, *ranks = spreads.pop(WHOLE_MODEL)
-    value_edges, error_edges = (
-        round_edges(one.quantiles(np.array([0.002, 0.998])), GRID_BINS) for one in (values, errors)
-    )
-    return _Bins(
-        value_edges,
-        error_edges,
-        {group: list(map(range_edges, by_model)) for group, by_model in spreads.items()},
-        {
-            key: float(rank.quantiles(np.array([FEW]))[0])
-            for key, rank in zip(CONCENTRATED, ranks, strict=True)
-        },
-    )
-
-
-def _filled(bins: _Bins, batch: Batch, group: GroupId, positions: Positions) -> list[Any]:
-    if group != WHOLE_MODEL:
-        pairs = zip(_shown_models(batch, group, positions), bins.range_edges[group], strict=True)
-        return [_errors_of(rows, bins.error_edges, edges) for rows, edges in pairs]
-    rows = batch.models[0]
-    truth, prediction, error = _arrays(rows)
-    predicted, width = _binned(prediction, bins.value_edges), len(bins.value_edges) - 1
-    found: list[Any] = [
-        cross_tabulate([predicted, _binned(values, edges)], (width, len(edges) - 1), rows.mass)
-        for values, edges in ((truth, bins.value_edges), (error, bins.error_edges))
-    ]
-    for (key, end), rank in zip(bins.few_end_at.items(), _ranks(rows), strict=True):
-        losses = PER_ROW[key](truth, error)
-        found.append(
-            [
-                Moments.of(losses[part], select(rows.mass, part))
-                for part in (rank < end, rank == end, rank > end)
-            ]
+    range_edges = []
+    for breakdown, (scores,) in zip(
+        breakdowns,
+        study.passes.total(range(count), predictions, lambda _, one: in_outline(one, OUTLINE_STEPS)).values(),
+        strict=True,
+    ):
+        shares = np.arange(1, RANGE_BINS) / np.clip(
+            breakdown.tally.sizes[:, None] // FEW_CASES, 1, RANGE_BINS
         )
-    return found
-
-
-def _errors_of(
-    rows: Rows, error_edges: Floats, range_edges: Floats
-) -> tuple[Mass, list[tuple[Moments, float]]]:
-    """By the prediction, not the truth: sorted by the truth, even a perfect model overshoots low values."""
-    _, prediction, error = _arrays(rows)
-    codes, along = np.zeros(len(rows), np.uint8), []
-    for edge in range_edges:
-        codes += prediction > edge
-    for code in range(len(range_edges) + 1):
-        index = np.flatnonzero(codes == code)
-        mass = select(rows.mass, index)
-        along.append(
-            (Moments.of(error[index], mass), float((prediction[index] * (mass.weight if mass else 1)).sum()))
+        range_edges.append(
+            np.array(
+                [side.quantiles(own.clip(max=1)) for side, own in zip(scores.sides[::2], shares, strict=True)]
+            )
         )
-    return cross_tabulate([_binned(error, error_edges)], (len(error_edges) - 1,), rows.mass), along
+
+    def summarise(batch: Batch, at: int) -> tuple[Counts, Moments, Floats]:
+        rows, placement, cells = batch.models[0], along(batch, axes[at]), len(axes[at].groups)
+        codes = sum(
+            (rows.prediction > edges.take(placement.cell, mode="clip")).view(np.uint8)
+            for edges in range_edges[at].T
+        )
+        in_bins = along(batch, axes[at], buckets).within(np.asarray(codes), RANGE_BINS)
+        totals = np.bincount(
+            in_bins.cell, rows.prediction * (rows.mass.weight if rows.mass else 1), in_bins.cells
+        )
+        histogram = Counts.of([_binned(rows.error, error_edges)], (len(error_edges) - 1,), placement)
+        return (
+            histogram[:cells],
+            Moments.of(rows.error, in_bins)[: cells * RANGE_BINS],
+            totals[: cells * RANGE_BINS],
+        )
+
+    for breakdown, (histogram, errors, totals) in zip(
+        breakdowns, study.passes.total(range(count), summarise).values(), strict=True
+    ):
+        tables["distributions"] += histogram_records(
+            breakdown.abouts,
+            histogram.mass[:, None],
+            error_edges[:-1],
+            error_edges[1:],
+            study.fewest_in_bin(breakdown),
+            False,
+        )
+        # A thin bin is merged and not dropped, since the group's total would give it back.
+        run = runs(errors.cases.reshape(-1, RANGE_BINS), study.config.min_group_size)
+        counts = run[:, -1] + 1
+        into = (run + (np.cumsum(counts) - counts)[:, None]).ravel()
+        errors = errors.pooled(into, counts.sum())
+        abouts = records(
+            repeated(breakdown.abouts, counts), predicted=np.bincount(into, totals) / errors.weight
+        )
+        tables["along_range"] += figures(abouts, of_mean(errors, study.design))
 
 
-def _binned(values: Floats, edges: Floats) -> Integers:
+def _binned(values: Any, edges: Floats) -> Integers:
     """The edges are evenly spaced, and the outer bins take in the tails."""
     positions: Floats = (values - edges[0]) / (edges[1] - edges[0]) + 1e-9
     return positions.clip(0, len(edges) - 2).astype(np.uint8)
@@ -195,50 +179,19 @@ def _cells(model: str, of: str, mass: Mass, x_edges: Floats, y_edges: Floats) ->
     ]
 
 
-def _error_distribution(
-    about: OfGroup, mass: Mass, edges: Floats, config: Config
-) -> list[DistributionRecord]:
-    is_smallish = about["group"] and mass.cases.sum() < SMALLISH * config.min_group_size
-    weight, starts, ends = merged_histogram(
-        mass, edges[:-1], edges[1:], config.min_group_size if is_smallish else 0
-    )
-    return [
-        DistributionRecord(
-            **about, start=start, end=end, share=share, negative_share=None, positive_share=None
-        )
-        for start, end, share in zip(
-            starts.tolist(), ends.tolist(), (weight / weight.sum()).tolist(), strict=True
-        )
-    ]
+def _concentration(model: str, key: str, losses: Moments) -> ConcentrationRecord:
+    """What the worst hundredth of cases add to the squared error, or the hundredth nearest zero to MAPE.
 
-
-def _along_range(about: OfGroup, bins: list[tuple[Moments, float]], config: Config) -> list[RangeRecord]:
-    """A thin bin is merged and not dropped, since the group's total would give it back."""
-    starts = merged_starts(np.array([errors.mass.cases for errors, _ in bins]), config.min_group_size)
-    runs = (summed(bins[start:end]) for start, end in pairwise([*starts, len(bins)]))
-    return [
-        RangeRecord(
-            **about,
-            predicted=predictions / float(errors.mass.weight),
-            **figure(estimate_mean(MEAN_ERROR, errors, config.confidence)),
-        )
-        for errors, predictions in runs
-    ]
-
-
-def _concentration(
-    model: str, key: str, before: Moments, tied: Moments, after: Moments
-) -> ConcentrationRecord:
-    """What the worst hundredth of cases add to the squared error, or the hundredth nearest zero to MAPE."""
-    whole = before + tied + after
-    wanted = math.ceil(float(whole.mass.cases) * FEW) - float(before.mass.cases)
-    taken = min(max(wanted / max(float(tied.mass.cases), 1), 0), 1)  # cases that tie for last place share it
-    few, rest = before + tied.part(taken), after + tied.part(1 - taken)
+    The cells are the cases before the last of those, the ones that tie with it, and the rest.
+    """
+    wanted = math.ceil(losses.cases.sum() * FEW) - losses.cases[0]
+    taken = np.array([1, np.clip(wanted / max(losses.cases[1], 1), 0, 1), 0])
+    totals, rest = losses.mean * losses.weight, (1 - taken) @ losses.weight
     return ConcentrationRecord(
         model=model,
         metric=key,
-        n=round(float(few.mass.cases)),
-        weight_share=float(few.mass.weight / whole.mass.weight),
-        share=few.mean * float(few.mass.weight / whole.mass.weight) / whole.mean if whole.mean else 0.0,
-        rest=rest.mean if rest.mass.weight else None,
+        n=round(taken @ losses.cases),
+        weight_share=float(taken @ losses.weight / losses.weight.sum()),
+        share=float(taken @ totals / totals.sum()) if totals.any() else 0.0,
+        rest=float((1 - taken) @ totals / rest) if rest else None,
     )

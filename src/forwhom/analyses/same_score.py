@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from forwhom.analyses.study import Group, Study
-from forwhom.analyses.thresholds import MOST_LEVELS
-from forwhom.analyses.verdicts import verdict_if_significant
-from forwhom.inference.stratified import matched_difference, strata
-from forwhom.metrics.confusion import BASE_RATE
-from forwhom.results.records import SameScoreRecord, Tables
+from forwhom.analyses.figures import Records, records
+from forwhom.analyses.verdicts import GAP, VERDICTS, provisional
+from forwhom.engine.study import Breakdown, Study
+from forwhom.engine.thresholds import MOST_LEVELS
+from forwhom.inference.curves import COARSE
+from forwhom.inference.strata import effect_within, matched
+from forwhom.inference.variance import DesignEffect
+from forwhom.results.records import Tables
 from forwhom.tallies.mass import Floats
 
 CASES_PER_STRATUM = 20
@@ -20,45 +22,45 @@ SHARES_OF_ALPHA = {"all": 1 / 2, "lower": 1 / 4, "upper": 1 / 4}
 def same_score(study: Study) -> Tables:
     if not study.model["score_is"]:
         return {}
-    scores = study.overall.tally.scores
-    edges = scores.levels(MOST_LEVELS)
+    edges = study.overall.tally.scores[0].levels(MOST_LEVELS)
     if edges is None:
-        edges = study.spanning_edges(int(np.clip(study.overall.tally.size // CASES_PER_STRATUM, 10, 200)))
-    pairs = (pair for grouping in study.single_columns for pair in grouping.pairs)
-    return {"same_score": [record for pair in pairs if (record := _compared(study, *pair, edges))]}
+        edges = study.spanning_edges(int(np.clip(study.overall.tally.sizes[0] // CASES_PER_STRATUM, 10, 200)))
+    groupings = (one for one in study.single_columns if one.axis.reference is not None)
+    return {"same_score": [record for grouping in groupings for record in _compared(study, grouping, edges)]}
 
 
-def _compared(study: Study, group: Group, reference: Group, edges: Floats) -> SameScoreRecord | None:
-    own, other = (side.tally.scores.histogram(edges).map(np.transpose) for side in (group, reference))
-    overlap = np.cumsum(np.minimum(own.cases.sum(1), other.cases.sum(1)))
-    if overlap[-1] < FEWEST_MATCHED:
-        return None
-    middle = int(np.abs(overlap - overlap[-1] / 2).argmin()) + 1
-    records = []
-    for scores, part in {"all": slice(None), "lower": slice(middle), "upper": slice(middle, None)}.items():
-        found = matched_difference(
-            strata(BASE_RATE, own[part]), strata(BASE_RATE, other[part]), study.config.confidence
+def _compared(study: Study, grouping: Breakdown, edges: Floats) -> Records:
+    mass, reference = grouping.tally.scores[0].histogram(edges), [grouping.axis.reference]
+    overlap = np.cumsum(np.minimum(mass.cases.sum(1), mass.cases[reference].sum(1)), 1)
+    cells = np.setdiff1d(np.flatnonzero(overlap[:, -1] >= FEWEST_MATCHED), reference)  # type: ignore[arg-type]
+    if not cells.size:
+        return []
+    is_lower = np.arange(len(edges) + 1) <= np.abs(overlap - overlap[:, -1:] / 2).argmin(1)[cells, None]
+    overall, effect = study.overall.tally.scores[0].histogram(edges), DesignEffect()
+    if coarse := grouping.tally.tables.get(COARSE):
+        effect = effect_within(coarse[cells], coarse[reference], study.design)
+    figures, verdicts = [], []
+    for part, share in zip(
+        (True, is_lower[:, None], ~is_lower[:, None]), SHARES_OF_ALPHA.values(), strict=True
+    ):
+        own = mass[cells].map(lambda layer, part=part: layer * part)  # type: ignore[misc]
+        found = matched(own, mass[reference], overall, effect, study.config.confidence)
+        figures.append(
+            [*found.rates, *found.contrast.difference, np.minimum(found.contrast.p_value / share, 1)]
         )
-        if found:
-            records.append(
-                SameScoreRecord(
-                    **study.about(group),
-                    reference=reference.key,
-                    scores=scores,  # type: ignore[typeddict-item]
-                    rate=found.rate,
-                    reference_rate=found.other_rate,
-                    difference=found.difference.value,
-                    low=found.difference.low,
-                    high=found.difference.high,
-                    p_value=min(found.p_value / SHARES_OF_ALPHA[scores], 1.0),
-                    p_adjusted=None,
-                    verdict=verdict_if_significant(
-                        "rate", found.difference, found.ratio, study.config.tolerance
-                    ),
-                )
-            )
-    alpha = 1 - study.config.confidence
-    notable = [
-        record for record in records if record["verdict"] == "gap" and (record["p_value"] or 0) <= alpha
-    ]
-    return min(notable, key=lambda record: record["p_value"] or 0, default=records[0] if records else None)
+        verdicts.append(
+            provisional("rate", found.contrast.difference, found.contrast.ratio, study.config.tolerance)
+        )
+    p_values = np.array(figures)[:, -1]
+    is_notable = (np.array(verdicts) == GAP) & (p_values <= 1 - study.config.confidence)
+    told, each = np.where(is_notable, p_values, np.inf).argmin(0), np.arange(len(cells))
+    keys = ("rate", "reference_rate", "difference", "low", "high", "p_value")
+    return records(
+        (
+            grouping.abouts[cell] | {"reference": grouping.axis.keys[reference[0] or 0], "p_adjusted": None}
+            for cell in cells
+        ),
+        scores=[list(SHARES_OF_ALPHA)[at] for at in told],
+        **dict(zip(keys, np.array(figures)[told, :, each].T, strict=True)),
+        verdict=[VERDICTS[code] for code in np.array(verdicts)[told, each]],
+    )

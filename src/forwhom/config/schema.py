@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from forwhom.config.card import Card
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
@@ -177,6 +177,12 @@ class Config(Model):
         None, description="The column that says how many identical cases a row stands for."
     )
     weight: Text | None = Field(None, description="The column of sampling weights.")
+    cluster: Text | Literal[False] | None = Field(
+        None,
+        description="The column whose rows go together: a patient, a customer, a site. Intervals and tests allow for "
+        "it. Unset: an identifier such as `patient_id` that the config does not name, if it has at least 20 values "
+        "and some repeat. `false`: none.",
+    )
     groups: Annotated[dict[Text, GroupColumn], BeforeValidator(_by_column)] = Field(
         {}, description="A list of columns, or each column with its settings."
     )
@@ -203,6 +209,13 @@ class Config(Model):
         exclude=True,
         description="A Dask scheduler's address, or `local`. Its workers read and tally the data.",
     )
+
+    _identifiers: list[str] = PrivateAttr([])
+
+    @field_validator("cluster")
+    @classmethod
+    def _column_or_false(cls, value: str | Literal[False] | None) -> str | Literal[False] | None:
+        return False if value and folded(value) in ("false", "no") else value
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -272,9 +285,20 @@ class Config(Model):
     def training_rows(self) -> Selection:
         return self.recalibrate.train if self.recalibrate else {}
 
+    @property
+    def identifiers(self) -> list[str]:
+        """The data's columns that could be the cluster, once it is opened."""
+        return self._identifiers
+
+    def with_identifiers(self, columns: list[str]) -> Self:
+        found = self.model_copy()
+        found._identifiers = columns
+        return found
+
     def columns(self) -> dict[str, str]:
         """Every column that the audit reads, with a key that names it."""
         named = [(getattr(self, key), key) for key in ("label", "count", "weight", "fold")]
+        named += [(column, "cluster") for column in (self.cluster or None, *self.identifiers)]
         for model in self.audited_models.values():
             named += model.output_columns.items()
         lists: dict[str, Iterable[str]] = {

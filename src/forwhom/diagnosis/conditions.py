@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forwhom.data.column import Column
-from forwhom.data.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, Groups, as_typed
-from forwhom.data.quantities import quantity
+from forwhom.columns.column import Column
+from forwhom.dataset.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, Levels, as_typed
+from forwhom.dataset.quantities import quantity
 from forwhom.errors import AuditError
 from forwhom.results.diagnosis import Condition
 from forwhom.results.records import MISSING_GROUP
+from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, cross_tabulate
-from forwhom.tallies.scores import Distribution
 
 MOST_VALUES = 50
 CUT_AT = np.array([0.03, *np.arange(1, 20) / 20, 0.97])
@@ -30,7 +30,7 @@ class Dimension:
     """[conditions, levels]"""
 
 
-def read_dimension(column: Column, as_group: tuple[Groups, Integers] | None, mass: Mass | None) -> Dimension:
+def read_dimension(column: Column, as_group: tuple[Levels, Integers] | None, mass: Mass | None) -> Dimension:
     """A column that is also under `groups`, and not cut into bins there, keeps its names."""
     if as_group is not None:
         return _of_names(column.name, *as_group, mass)
@@ -45,7 +45,7 @@ def read_dimension(column: Column, as_group: tuple[Groups, Integers] | None, mas
     return _of_names(column.name, *as_typed(column), mass)
 
 
-def _of_names(column: str, found: Groups, codes: Integers, mass: Mass | None) -> Dimension:
+def _of_names(column: str, found: Levels, codes: Integers, mass: Mass | None) -> Dimension:
     """The rarer values share one last level, on which there is no condition."""
     sizes = cross_tabulate([codes], (len(found.names),), mass).cases
     commonest = np.argsort(-sizes, kind="stable")[:MOST_VALUES]

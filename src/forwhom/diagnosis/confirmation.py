@@ -5,14 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forwhom.analyses.figures import number
+from forwhom.analyses.figures import numbers
 from forwhom.config.schema import Config
 from forwhom.diagnosis.search import Cases, Slice
-from forwhom.inference.estimates import Estimate, estimate_mean, estimate_share
-from forwhom.inference.significance import holm, p_of_difference
+from forwhom.inference.contrast import contrast
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.means import of_mean
+from forwhom.inference.significance import holm
+from forwhom.inference.tables import of_share
+from forwhom.inference.variance import Design
 from forwhom.metrics.record import Mean, Share
 from forwhom.results.diagnosis import SliceRecord
-from forwhom.tallies.mass import Flags, cross_tabulate, select
+from forwhom.tallies.counts import Counts
+from forwhom.tallies.mass import Flags, select
+from forwhom.tallies.moments import Moments
 
 MOST_SHOWN = 5
 TURNS = 2
@@ -24,6 +30,8 @@ class Judge:
     cases: Cases
     metric: Share | Mean
     config: Config
+    design: Design
+    buckets: int
 
     def confirmed(self, proposed: dict[Slice, float]) -> tuple[list[SliceRecord], float]:
         """The slices that pass, strongest first, and the first one's strength over both halves."""
@@ -43,11 +51,12 @@ class Judge:
                 remaining = remaining & ~self.cases.within(found)
         return records[:MOST_SHOWN], max(strengths.values(), default=0)
 
-    def _estimate(self, rows: Flags) -> Estimate:
+    def _estimates(self, inside: Flags, among: Flags) -> Estimates:
+        """Of the slice, and then of the rest."""
+        rows = self.cases.placed(inside, among, self.buckets)
         if isinstance(self.metric, Share):
-            table = cross_tabulate([self.cases.loss[rows]], (2,), select(self.cases.mass, rows))
-            return estimate_share(self.metric, table, self.config.confidence)
-        return estimate_mean(self.metric, self.cases.mean_of(self.cases.loss, rows), self.config.confidence)
+            return of_share(self.metric, Counts.of([self.cases.loss], (2,), rows)[[2, 1]], self.design)
+        return of_mean(Moments.of(self.cases.loss, rows)[[2, 1]], self.design)
 
     def _may_be_shown(self, rows: Flags) -> bool:
         """It needs enough cases outside any one withheld cell, or it would stand in for that cell."""
@@ -63,34 +72,35 @@ class Judge:
         sides = inside, among & ~inside
         if not all(map(self._may_be_shown, sides)):
             return 1.0
-        own, rest = map(self._estimate, sides)
-        is_worse = own.value * self.config.tolerance.ratio > rest.value
-        return p_of_difference(self.metric, own, rest) if is_worse else 1.0
+        estimates = self._estimates(inside, among)
+        is_worse = estimates.value[0] * self.config.tolerance.ratio > estimates.value[1]
+        return float(contrast(estimates[:1], estimates[1:]).p_value[0]) if is_worse else 1.0
 
     def _record(self, found: Slice, p_adjusted: float) -> SliceRecord:
         inside = self.cases.within(found)
-        own, rest = self._estimate(inside), self._estimate(~inside)
+        estimates = self._estimates(inside, np.ones_like(inside))
+        (own, rest), (low, rest_low), (high, rest_high) = map(numbers, np.maximum(estimates.interval, 0))
         expected, is_foreseen = None, False
         if self.cases.expected is not None:
-            expected, elsewhere = (
-                self.cases.mean_of(self.cases.expected, rows).mean for rows in (inside, ~inside)
-            )
-            is_foreseen = expected - elsewhere > (own.value - rest.value) / 2
+            _, elsewhere, expected = Moments.of(
+                self.cases.expected, self.cases.placed(inside, np.ones_like(inside))
+            ).mean.tolist()
+            is_foreseen = expected - elsewhere > (own - rest) / 2
         record = SliceRecord(
             conditions=self.cases.conditions(found),
             metric=self.metric.key,
-            share=own.n / (own.n + rest.n),
-            value=own.value,
-            low=number(max(own.low, 0)),
-            high=number(own.high),
-            n=round(own.n),
-            rest=rest.value,
-            rest_low=number(max(rest.low, 0)),
-            rest_high=number(rest.high),
+            share=float(estimates.n[0] / estimates.n.sum()),
+            value=own,
+            low=low,
+            high=high,
+            n=round(estimates.n[0]),
+            rest=rest,
+            rest_low=rest_low,
+            rest_high=rest_high,
             p_adjusted=p_adjusted,
             expected=expected,
             is_foreseen=is_foreseen,
         )
-        if number(own.k) is not None:
-            record["k"] = round(own.k)
+        if estimates.k is not None:
+            record["k"] = round(estimates.k[0])
         return record

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forwhom.analyses.study import Study
+from forwhom.engine.study import Study
 from forwhom.findings.overall import IMBALANCED_BELOW
 from forwhom.results.diagnosis import ImbalanceRecord
 from forwhom.results.records import Tables
@@ -10,7 +10,7 @@ from forwhom.results.records import Tables
 
 def imbalance(study: Study) -> Tables:
     """With more classes the limit shrinks with an even share, so that a hundred equal ones are balanced."""
-    classes, sizes = study.model["classes"], study.overall.tally.outcomes
+    classes, sizes = study.model["classes"], study.overall.tally.outcomes[0]
     if study.config.label is None or not classes:
         return {}
     shares = sizes.weight / sizes.weight.sum()

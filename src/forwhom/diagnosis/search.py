@@ -11,6 +11,7 @@ from scipy.special import rel_entr
 
 from forwhom.diagnosis.conditions import Dimension
 from forwhom.results.diagnosis import Condition
+from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio, select
 from forwhom.tallies.moments import Moments
 
@@ -34,21 +35,33 @@ class Cases:
     """The loss that the model expects of each case, if it gives probabilities."""
     withheld: list[Integers]
     """For each intersection, the withheld cell that each row is in, or zero."""
+    bucket: Integers | None
+    """Of each row's cluster."""
 
     def take(self, rows: Flags) -> "Cases":
         index = np.flatnonzero(rows)
         dimensions = [replace(one, levels=one.levels[index]) for one in self.dimensions]
         expected = None if self.expected is None else self.expected[index]
         withheld = [cells[index] for cells in self.withheld]
-        return Cases(dimensions, self.loss[index], select(self.mass, index), expected, withheld)
+        return Cases(
+            dimensions,
+            self.loss[index],
+            select(self.mass, index),
+            expected,
+            withheld,
+            None if self.bucket is None else self.bucket[index],
+        )
 
     def within(self, found: Slice) -> Flags:
         parts = ((self.dimensions[dimension], condition) for dimension, condition in found)
         inside: Flags = np.logical_and.reduce([one.holds[condition][one.levels] for one, condition in parts])
         return inside
 
-    def mean_of(self, values: Floats, rows: Flags) -> Moments:
-        return Moments.of(values[rows], select(self.mass, rows))
+    def placed(self, inside: Flags, among: Flags, buckets: int = 0) -> Placement:
+        """The cells are the rows outside `among`, the other rows outside the slice, and the slice."""
+        return Placement(
+            among.view(np.int8) + (inside & among), 3, self.mass, self.bucket if buckets else None, buckets
+        )
 
     @property
     def size(self) -> int:
@@ -134,20 +147,24 @@ def _sums_by_pair_of_levels(cases: Cases) -> Floats:
 
 def _scores(sums: Floats, cases: Cases, smallest: int, least_ratio: float) -> Floats:
     """The deviance that each slice explains. Unlike a z-score, it does not flatter tiny slices."""
-    whole = Moments.of(cases.loss, cases.mass)
+    moments, mass = (
+        Moments.of_all(cases.loss, cases.mass),
+        cases.mass.sum() if cases.mass else Mass.of(len(cases.loss)),
+    )
+    overall, variance = moments.mean[0], moments.variance[0]
     scores = np.full(sums.shape[1:], -np.inf)
-    allowed = np.triu((sums[1] > smallest - 0.5) & (sums[1] < whole.mass.cases - smallest + 0.5))
-    if not (allowed.any() and whole.variance > 1e-12):
+    allowed = np.triu((sums[1] > smallest - 0.5) & (sums[1] < mass.cases - smallest + 0.5))
+    if not (allowed.any() and variance > 1e-12):
         return scores
     loss, *layers = sums[:, allowed]
     inside = Mass(*layers) if len(layers) == 3 else Mass.of(layers[0])
-    outside = whole.mass - inside
+    outside = mass - inside
     own = ratio(loss, inside.weight, 0).clip(0, 1)
-    rest = ratio(whole.mean * whole.mass.weight - loss, outside.weight, 0).clip(0, 1)
+    rest = ratio(overall * mass.weight - loss, outside.weight, 0).clip(0, 1)
     deviance = 2 * sum(
-        side.effective * (rel_entr(mean, whole.mean) + rel_entr(1 - mean, 1 - whole.mean))
+        side.effective * (rel_entr(mean, overall) + rel_entr(1 - mean, 1 - overall))
         for side, mean in ((inside, own), (outside, rest))
     )
-    dispersion = whole.variance / (whole.mean * (1 - whole.mean))  # one for right-or-wrong losses
+    dispersion = variance / (overall * (1 - overall))  # one for right-or-wrong losses
     scores[allowed] = np.where(own > rest * least_ratio, deviance / dispersion, -np.inf)
     return scores

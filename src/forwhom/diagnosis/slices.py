@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from forwhom.analyses.grouping import Partition
 from forwhom.config.schema import Config
-from forwhom.data.dataset import Dataset
-from forwhom.data.rows import Batch, Rows
+from forwhom.dataset.clusters import Clusters
+from forwhom.dataset.preparation import Dataset
+from forwhom.dataset.rows import Batch
 from forwhom.diagnosis.conditions import read_dimension
 from forwhom.diagnosis.confirmation import Judge
 from forwhom.diagnosis.search import Cases, propose
+from forwhom.engine.axes import Axis
 from forwhom.errors import AuditError, quoted
+from forwhom.inference.variance import Design
 from forwhom.metrics.record import Mean, Share
-from forwhom.metrics.regression import MAE, PER_ROW, resolution
+from forwhom.metrics.regression import MAE, resolution
+from forwhom.metrics.rows import Rows
 from forwhom.progress import stage
 from forwhom.results.diagnosis import SliceRecord, SliceSearchRecord
 from forwhom.results.records import Tables
@@ -33,8 +35,9 @@ ERROR_RATE = Share(
     label="Error rate",
     definition="The share of decisions that are wrong.",
     better="lower",
-    part=itemgetter(1),
-    whole=np.sum,
+    needs=(),
+    part=lambda table: table[..., 1],
+    whole=lambda table: table.sum(-1),
 )
 
 
@@ -46,7 +49,7 @@ class _Turn(NamedTuple):
     strength: float
 
 
-def discover(config: Config, dataset: Dataset, partitions: Sequence[Partition]) -> Tables:
+def discover(config: Config, dataset: Dataset, axes: Sequence[Axis]) -> Tables:
     stage("Searching for slices")
     assert dataset.searched
     batch = dataset.searched.batch
@@ -60,12 +63,19 @@ def discover(config: Config, dataset: Dataset, partitions: Sequence[Partition]) 
     }
     columns = {folded(name): column for name, column in dataset.searched.columns.items()}
     dimensions = [read_dimension(column, groups.get(name), rows.mass) for name, column in columns.items()]
-    in_small, neighbours = _withheld(batch, partitions)
-    everyone = Cases(dimensions, loss, rows.mass, _expected_errors(rows), neighbours)
+    in_small, neighbours = _withheld(batch, axes)
+    everyone = Cases(
+        dimensions,
+        loss,
+        rows.mass,
+        _expected_errors(rows),
+        neighbours,
+        next(iter(batch.clusters.values()), None),
+    )
     halves = _halves(everyone, ~in_small)
     # A slice that noise hides in one half may show in the other. Only one turn is reported: the figures of
     # both halves would add up to a total, from which the withheld rows could be worked out.
-    turns = [_turn(*order, metric, config) for order in (halves, halves[::-1])]
+    turns = [_turn(*order, metric, config, dataset.clusters) for order in (halves, halves[::-1])]
     best = max(turns, key=lambda turn: turn.strength)
     search = SliceSearchRecord(
         metric=metric.key,
@@ -79,9 +89,14 @@ def discover(config: Config, dataset: Dataset, partitions: Sequence[Partition]) 
     return Tables(slice_search=[search], slices=best.slices)
 
 
-def _turn(searched: Cases, confirming: Cases, metric: Share | Mean, config: Config) -> _Turn:
+def _turn(
+    searched: Cases, confirming: Cases, metric: Share | Mean, config: Config, clusters: Clusters | None
+) -> _Turn:
     proposed = propose(searched, max(config.min_group_size, FEWEST_SEARCHED), 1 / config.tolerance.ratio)
-    slices, strength = Judge(confirming, metric, config).confirmed(proposed)
+    design = Design(config.confidence, is_hashed=clusters is not None and clusters.hashes is None)
+    slices, strength = Judge(
+        confirming, metric, config, design, clusters.buckets if clusters else 0
+    ).confirmed(proposed)
     return _Turn(searched, confirming, len(proposed), slices, strength)
 
 
@@ -106,8 +121,8 @@ def _losses(rows: Rows) -> tuple[Share | Mean, Floats]:
             "threshold. Add `threshold`, or remove `discover`."
         )
     if rows.truth.dtype.kind == "f":
-        errors = PER_ROW[MAE.key](rows.truth, rows.prediction - rows.truth)
-        return MAE, errors * (errors.mean() >= resolution(MAE, Moments.of(rows.truth, rows.mass)))
+        errors = MAE.per_row(rows)
+        return MAE, errors * (errors.mean() >= resolution(MAE, Moments.of_all(rows.truth, rows.mass)))
     return ERROR_RATE, (rows.prediction != rows.truth).astype(np.float64)
 
 
@@ -121,15 +136,15 @@ def _expected_errors(rows: Rows) -> Floats | None:
     return wrong
 
 
-def _withheld(batch: Batch, partitions: Sequence[Partition]) -> tuple[Flags, list[Integers]]:
+def _withheld(batch: Batch, axes: Sequence[Axis]) -> tuple[Flags, list[Integers]]:
     """The rows of groups too small to show, and for each intersection, the neighbours that hide them."""
     in_small, neighbours = np.zeros(len(batch.models[0]), dtype=bool), []
-    for split in partitions:
+    for axis in (one for one in axes if one.role == "group"):
         small, hiding = (
-            [code for code, group in split.groups.items() if group["withheld"] == why]
+            [code for code, group in axis.withheld.items() if group["withheld"] == why]
             for why in ("small", "neighbour")
         )
-        codes = split.codes(batch)
+        codes = axis.codes(batch.factors)
         if small:
             in_small |= np.isin(codes, small)
         if hiding:
@@ -138,8 +153,11 @@ def _withheld(batch: Batch, partitions: Sequence[Partition]) -> tuple[Flags, lis
 
 
 def _halves(cases: Cases, usable: Flags) -> tuple[Cases, Cases]:
-    """With `count`, a coin is tossed for each case, so a row can be in both halves."""
+    """With `count`, a coin is tossed for each case, so a row can be in both halves. A cluster stays whole."""
     random, mass = np.random.default_rng(SEED), cases.mass
+    if cases.bucket is not None:
+        heads = random.permutation(np.arange(cases.bucket.max() + 1) % 2 == 0)[cases.bucket]
+        return cases.take(usable & heads), cases.take(usable & ~heads)
     if mass is None:
         heads = np.zeros_like(usable)
         heads[usable] = random.permutation(np.arange(usable.sum()) % 2 == 0)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from forwhom.analyses.study import FEW_CASES
+from forwhom.engine.study import FEW_CASES
 from forwhom.findings.record import MOST_NAMED, about, finding
 from forwhom.inference.significance import fisher
 from forwhom.results.index import RETOLD, Index, Record

@@ -9,10 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from forwhom.config.fit import Candidate, Fit
-from forwhom.data.chunks import THREADS
+from forwhom.execution.chunks import THREADS
 from forwhom.fitting.problem import Problem
 from forwhom.fitting.validation import Errors, Validation, best
-from forwhom.inference.intervals import standard_error
+from forwhom.inference.means import standard_error
 from forwhom.results.diagnosis import CandidateRecord, FeatureRecord, FitRecord
 from forwhom.results.records import Tables
 from forwhom.tallies.mass import Flags, Floats
@@ -67,8 +67,8 @@ def choose(problem: Problem, trains: Flags, fit: Fit) -> tuple[Floats, Tables]:
 
 def _is_worse(errors: Floats, others: Floats, standard_errors: float) -> bool:
     """Fold by fold, since a hard fold is hard for both. Folds overlap, so this is no exact test."""
-    excess = Moments.of(errors - others, None)
-    return bool(excess.mean > max(standard_errors * standard_error(excess), NEGLIGIBLE * others.mean()))
+    excess = Moments.of_all(errors - others)
+    return bool(excess.mean[0] > max(standard_errors * standard_error(excess)[0], NEGLIGIBLE * others.mean()))
 
 
 def _more_cases_help(halved: Floats, whole: Floats) -> Literal["likely", "unclear", "unlikely"]:
@@ -88,6 +88,6 @@ def _candidate(settings: Candidate, errors: Errors, position: int, chosen: int) 
         settings=settings,
         training_error=float(training[position]),
         validation_error=float(validation[position]),
-        se=standard_error(Moments.of(errors.validation[position], None)),
+        se=float(standard_error(Moments.of_all(errors.validation[position]))[0]),
         verdict=verdict,
     )

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import PolynomialFeatures
 
-from forwhom.data.column import Column
-from forwhom.data.groups import MOST_GROUPS, as_typed
-from forwhom.data.quantities import quantity
+from forwhom.columns.column import Column
+from forwhom.dataset.groups import MOST_GROUPS, as_typed
+from forwhom.dataset.quantities import quantity
 from forwhom.errors import AuditError
 from forwhom.results.records import MISSING_GROUP
 from forwhom.tallies.mass import Flags, Floats, ratio

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from forwhom.config.fit import Candidate, Estimator
 from forwhom.fitting.estimators import predictions
 from forwhom.fitting.features import Feature, encoded
-from forwhom.tallies.mass import Floats, Mass, cross_tabulate
+from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate
 
 MOST_HAVE_TWINS = 0.8
 
@@ -23,6 +23,7 @@ class Problem:
     classes: int
     """Zero where the truth is a number."""
     mass: Mass
+    cluster: Integers | None = None
 
     def take(self, index: NDArray[Any], cases: Floats | None = None) -> "Problem":
         """Some rows, or with `cases`, only that many of each row's cases."""
@@ -30,7 +31,14 @@ class Problem:
             self.mass[index] if cases is None else Mass.of(cases, (self.mass.weight / self.mass.cases)[index])
         )
         features = [feature.take(index) for feature in self.features]
-        return Problem(self.estimator, features, self.truth[index], self.classes, mass)
+        return Problem(
+            self.estimator,
+            features,
+            self.truth[index],
+            self.classes,
+            mass,
+            None if self.cluster is None else self.cluster[index],
+        )
 
     @cached_property
     def target(self) -> Floats:
@@ -57,6 +65,8 @@ class Problem:
 
     def noise_floor(self) -> float | None:
         """The spread of outcomes among cases with identical features, which no model of them can remove."""
+        if self.cluster is not None:
+            return None  # such cases would mostly be one person's, whose outcomes agree for that reason
         cell = np.zeros(len(self.truth), np.intp)
         for feature in self.features:
             codes = np.unique(feature.values, return_inverse=True)[1]

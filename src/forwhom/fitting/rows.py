@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from forwhom.columns.column import Column
+from forwhom.columns.table import Table
 from forwhom.config.fit import Estimator, Fit
 from forwhom.config.schema import Config, Model
-from forwhom.data.chunks import Chunks, Whole
-from forwhom.data.classes import MISSING, class_codes, many_classes, read_classes, two_classes
-from forwhom.data.column import Column
-from forwhom.data.rows import read_mass
-from forwhom.data.selection import MOST_SAMPLED, in_training, sampled
-from forwhom.data.table import Table
-from forwhom.data.vocabulary import Vocabulary
+from forwhom.dataset.classes import MISSING, class_codes, many_classes, read_classes, two_classes
+from forwhom.dataset.clusters import candidates, cluster_hashes, spread_by_cluster, widest
+from forwhom.dataset.rows import read_mass
+from forwhom.dataset.selection import MOST_SAMPLED, in_training, sampled
+from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError, quoted
+from forwhom.execution.chunks import Chunks, Whole
 from forwhom.fitting.choice import choose
 from forwhom.fitting.features import read_feature, widest_encoding
 from forwhom.fitting.problem import Problem
@@ -60,6 +61,7 @@ def fitted(
 
     truth, classes = _outcomes(task, table[config.label], config.positive)
     mass, unweighable = read_mass(table, config)
+    cluster = _cluster(config, table, truth, mass)
     codes = set(map(folded, fit.categorical))
     problem = Problem(
         _estimator(fit, classes),
@@ -67,6 +69,7 @@ def fitted(
         truth,
         len(classes),
         mass or Mass.of(np.ones(len(table))),
+        None if cluster is None else np.unique(cluster_hashes(table, cluster)[0], return_inverse=True)[1],
     )
     learns &= ~np.any([truth == MISSING if classes else np.isnan(truth), *unweighable.values()], axis=0)
     if barred:
@@ -83,8 +86,20 @@ def fitted(
 
     table = replace(table.keep(audited), left_out=left_out)
     keys, columns = _output(task, config, problem.estimator, classes, predicted[audited], table)
-    config = config.model_copy(update={"models": {problem.estimator: Model(**keys)}, "where": {}})
+    config = config.model_copy(
+        update={"models": {problem.estimator: Model(**keys)}, "where": {}, "cluster": cluster or False}
+    ).with_identifiers([])
     return config, Whole(replace(table, columns={**table.columns, **columns})), tables
+
+
+def _cluster(config: Config, table: Table, truth: NDArray[Any], mass: Mass | None) -> str | None:
+    """There are no predictions yet, so of several it is the one whose rows are most alike in outcome."""
+    found = candidates(Whole(table), config)
+    return (
+        widest({one.column: spread_by_cluster(one.codes(table), one, [truth], mass) for one in found})
+        if found
+        else None
+    )
 
 
 def _roles(config: Config, fit: Fit, table: Table) -> tuple[Flags, Flags]:
@@ -138,11 +153,20 @@ def _check_rows(problem: Problem, learns: Flags, config: Config, fit: Fit, table
             f"`fit` has {cases:,.0f} cases with a label to learn from, and needs {needed:,}: two for each of "
             f"`fit.folds`, and at least `min_group_size`. Give it more rows, or lower those."
         )
+    clusters, parts = (
+        problem.cluster is not None and len(np.unique(problem.cluster[learns])),
+        4 if fit.folds == 2 else fit.folds,
+    )
+    if clusters and clusters < parts:
+        raise AuditError(
+            f"`fit` has {clusters} clusters to learn from, and needs {parts} to keep each in one fold. "
+            "Lower `fit.folds` to at least 3, or name another `cluster`."
+        )
     assert config.label is not None
     if problem.truth[learns].min() == problem.truth[learns].max():
         problem_text = "is the outcome of every row that `fit` learns from. Check `fit.train` and `where`."
         table[config.label].refuse(learns, problem_text)
-    if config.count is not None and not fit.train:
+    if config.count is not None and not fit.train and problem.cluster is None:
         table[config.count].refuse(
             learns & (problem.mass.cases > 1),
             "cases cannot share one prediction, since nested cross-validation puts them in different folds. "

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from forwhom.columns.table import Table
 from forwhom.config.schema import Config
-from forwhom.data.chunks import Chunks
-from forwhom.data.table import Table
+from forwhom.execution.chunks import Chunks
 from forwhom.results.records import Tables
 from forwhom.tallies.mass import Flags
 

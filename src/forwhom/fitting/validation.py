@@ -55,7 +55,12 @@ class Validation:
     def halved_errors(self, candidate: Candidate) -> Floats:
         """By fold: the validation error after learning from a random half of the training cases."""
         cases = self.problem.mass.cases
-        kept = np.random.default_rng([SEED, 1]).binomial(cases.astype(np.int64), 0.5)
+        random, cluster = np.random.default_rng([SEED, 1]), self.problem.cluster
+        kept = (
+            random.binomial(cases.astype(np.int64), 0.5)
+            if cluster is None
+            else cases * random.integers(0, 2, cluster.max() + 1)[cluster]
+        )
 
         def error(fold: Parts) -> float:
             learnt = self._outside(fold)
@@ -119,6 +124,8 @@ def best(errors: Floats) -> int:
 def _dealt(problem: Problem, parts: int) -> tuple[Problem, Integers]:
     """Shuffles, then deals class by class. A row that stands for several cases is shared out."""
     random, cases = np.random.default_rng(SEED), problem.mass.cases
+    if problem.cluster is not None:
+        return problem, _dealt_whole(problem, parts, random)
     order = np.lexsort(
         (random.random(len(cases)), problem.truth if problem.classes else np.zeros(len(cases)))
     )
@@ -133,3 +140,12 @@ def _dealt(problem: Problem, parts: int) -> tuple[Problem, Integers]:
         shares[shares[:, fullest].argmax(), [fullest, empty]] += [-1, 1]
     rows, part = np.nonzero(shares)
     return problem.take(rows, shares[rows, part].astype(np.float64)), part
+
+
+def _dealt_whole(problem: Problem, parts: int, random: np.random.Generator) -> Integers:
+    """Clusters are dealt in the order of their mean outcome, so that the parts are alike in it."""
+    cluster = np.unique(np.asarray(problem.cluster), return_inverse=True)[1]
+    means = np.bincount(cluster, problem.truth * bool(problem.classes)) / np.bincount(cluster)
+    part = np.empty(len(means), np.intp)
+    part[np.lexsort((random.random(len(means)), means))] = np.arange(len(means)) % parts
+    return part[cluster]

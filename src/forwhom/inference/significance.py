@@ -1,106 +1,85 @@
 """Analytic tests, built to stay cautious in the far tails that Holm's adjustment uses."""
 
-import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from scipy.special import betainc, chdtrc, logit, ndtr, ndtri, stdtr
+from scipy.special import betainc, chdtrc, ndtr, ndtri, stdtr
 
-from forwhom.inference.estimates import Estimate
-from forwhom.metrics.record import Concordance, Metric, Share
-from forwhom.tallies.scores import Bins
+from forwhom.inference.intervals import Numbers
+from forwhom.tallies.mass import Floats, Mass, ratio
 
 EXACT_BELOW_VARIANCE = 400
 
 
-def p_of_difference(metric: Metric, first: Estimate, second: Estimate) -> float:
-    """The two-sided p-value that two independent groups share one true value."""
-    if isinstance(metric, Share):
-        return fisher(
-            first.value * first.effective, first.effective, second.value * second.effective, second.effective
-        )
-    if math.isnan(first.se) or math.isnan(second.se):
-        return 1.0
-    if isinstance(metric, Concordance):
-        return _p_of_aucs(first, second)
-    # A small group can show a small spread by luck, so it is given at least the pooled one.
-    sides = first, second
-    variances = [side.se**2 * side.effective for side in sides]
-    pooled = float(np.average(variances, weights=[side.effective for side in sides]))
-    errors = [
-        math.sqrt(max(own, pooled) / side.effective) for own, side in zip(variances, sides, strict=True)
-    ]
-    return _welch(first.value - second.value, errors, sides)
-
-
-def _p_of_aucs(first: Estimate, second: Estimate) -> float:
-    sides = first, second
-    if not all(side.se > 1e-12 and 0 < side.value < 1 for side in sides):
-        # No spread was seen. The variance of an AUC is at most that of a rate among the rarer outcome.
-        pooled = float(np.average([first.value, second.value], weights=[first.effective, second.effective]))
-        bounds = [side.se or math.sqrt(pooled * (1 - pooled) / side.effective) for side in sides]
-        return _welch(first.value - second.value, bounds, sides)
-    # The plain scale is too eager for a high AUC in a small group, and the logit scale for a low one.
-    plain = _welch(first.value - second.value, [first.se, second.se], sides)
-    stretched = [side.se / (side.value * (1 - side.value)) for side in sides]
-    return max(plain, _welch(float(logit(first.value) - logit(second.value)), stretched, sides))
-
-
-def _welch(difference: float, errors: Sequence[float], sides: Sequence[Estimate]) -> float:
-    se = math.hypot(*errors)
-    if not se:
-        # Each side is constant: the chance that the cases fell apart so cleanly.
-        return 1.0 if abs(difference) < 1e-12 else fisher(0, sides[0].effective, *[sides[1].effective] * 2)
-    freedom = 1 / sum(
-        (error / se) ** 4 / (side.effective - 1) for error, side in zip(errors, sides, strict=True)
-    )
-    return float(2 * stdtr(freedom, -abs(difference) / se))
-
-
-def fisher(hits: float, size: float, other_hits: float, other_size: float) -> float:
+def fisher(hits: Numbers, size: Numbers, other_hits: Numbers, other_size: Numbers) -> Numbers:
     """Fisher's exact test, on rounded counts. Where counts are large, its normal approximation."""
-    hits, size, other_hits, other_size = round(hits), round(size), round(other_hits), round(other_size)
+    counts = np.rint(
+        np.nan_to_num(np.array(np.broadcast_arrays(hits, size, other_hits, other_size), np.float64))
+    )
+    hits, size, other_hits, other_size = counts.reshape(4, -1)
     total, all_hits = size + other_size, hits + other_hits
-    if all_hits in (0, total) or not size or not other_size:
-        return 1.0
-    expected = all_hits * size / total
-    variance = expected * (1 - all_hits / total) * other_size / (total - 1)
-    if variance > EXACT_BELOW_VARIANCE:
-        return p_of_excess(hits - expected, variance)
-    reach = 40 * math.sqrt(variance) + 200  # beyond this, probabilities underflow
-    first = max(0, all_hits - other_size, int(expected - reach))
-    last = min(size, all_hits, int(expected + reach))
-    if not first <= hits <= last:
-        return 0.0
-    k = np.arange(first, last, dtype=np.float64)
-    log_steps = np.log((all_hits - k) * (size - k) / ((k + 1) * (other_size - all_hits + k + 1)))
-    log_chances = np.concatenate([[0], np.cumsum(log_steps)])
-    chances = np.exp(log_chances - log_chances.max())
-    return min(float(chances[chances <= chances[hits - first] * (1 + 1e-7)].sum() / chances.sum()), 1.0)
+    expected = ratio(all_hits * size, total, 0)
+    variance = expected * (1 - ratio(all_hits, total, 1)) * ratio(other_size, total - 1, 0)
+    p_values, stray = p_of_excess(hits - expected, variance), np.abs(hits - expected)
+    is_exact = (variance > 0) & (variance <= EXACT_BELOW_VARIANCE) & (stray < 40 * np.sqrt(variance) + 200)
+    # Tables that need about as many terms are summed together.
+    reach = 2 ** np.ceil(np.log2(stray + 5 * np.sqrt(variance) + 10))
+    for width in np.unique(reach[is_exact]).tolist():
+        at = np.flatnonzero(is_exact & (reach == width))
+        drawn, own, others = (one[at, None] for one in (all_hits, size, other_size))
+        first = np.maximum(np.maximum(drawn - others, 0), np.floor(expected[at, None] - width))
+        k = first + np.arange(2 * width + 2)
+        with np.errstate(divide="ignore"):
+            steps = np.log(
+                np.maximum(np.minimum(drawn, own) - k, 0)
+                * np.abs(np.maximum(drawn, own) - k)
+                / ((k + 1) * (others - drawn + k + 1))
+            )
+        logs = np.concatenate([np.zeros((len(at), 1)), np.cumsum(steps, 1)], 1)
+        chances = np.exp(logs - logs.max(1, keepdims=True))
+        seen = np.take_along_axis(chances, (hits[at, None] - first).astype(np.intp), 1)
+        p_values[at] = (chances * (chances <= seen * (1 + 1e-7))).sum(1) / chances.sum(1)
+    return np.minimum(p_values, 1).reshape(counts.shape[1:])[()]
 
 
-def p_of_excess(excess: float, variance: float) -> float:
+def p_of_excess(excess: Floats, variance: Floats, step: Any = 1.0) -> Floats:
     """The normal test of a count against its expectation, with Yates's correction."""
-    return float(2 * ndtr(-max(abs(excess) - 0.5, 0) / math.sqrt(variance))) if variance > 0 else 1.0
+    return 2 * ndtr(-ratio(np.maximum(np.abs(excess) - step / 2, 0), np.sqrt(variance), 0))  # type: ignore[no-any-return]
 
 
-def p_of_calibration(bins: Bins) -> float:
-    """Whether outcomes happen as often as predicted: in total, and bin by bin."""
-    weight = bins.mass.weight
-    size = np.append(bins.mass.sum(0).effective, bins.mass.sum().effective)
-    hits = size * np.append(weight[1] / weight.sum(0), weight[1].sum() / weight.sum())
-    predicted = np.clip(np.append(bins.score, np.average(bins.score, weights=weight.sum(0))), 0, 1)
-    misses = np.maximum(size - hits, 0)
-    at_least = np.where(hits > 0, betainc(np.maximum(hits, 1e-9), misses + 1, predicted), 1)
-    at_most = np.where(misses > 0, betainc(np.maximum(misses, 1e-9), hits + 1, 1 - predicted), 1)
+def student(difference: Floats, se: Floats, freedom: Any) -> Floats:
+    p_values: Floats = 2 * stdtr(np.clip(freedom, 1e-3, 1e9), -ratio(np.abs(difference), se, 0))
+    return np.where(np.isnan(p_values), 1, p_values)
+
+
+def satterthwaite(variances: Any, freedoms: Any) -> Floats:
+    """The degrees of freedom of a sum of variances, which are the first axis."""
+    shares = ratio(variances, np.sum(variances, 0), 0.5)
+    return ratio(1, (shares**2 / np.maximum(freedoms, 1e-9)).sum(0), np.inf)
+
+
+def p_of_calibration(mass: Mass, predicted: Floats, weights: Floats, inflation: Any) -> Floats:
+    """Whether outcomes happen as often as predicted: in total, and bin by bin.
+
+    `mass` and the typical `weights` are [cells, outcome, bins]. The weights turn each bin into a plain binomial sample.
+    """
+    weight = mass.weight.sum(1)
+    counts = mass.weight / weights / np.reshape(inflation, (-1, 1, 1))
+    odds = np.stack([1 - predicted, predicted], 1).clip(0, 1) / weights
+    chance, trials = odds[:, 1] / odds.sum(1), counts.sum(1)
+    in_total = ratio((chance * trials).sum(1, keepdims=True), trials.sum(1, keepdims=True))
+    misses, hits = np.moveaxis(np.concatenate([counts, counts.sum(2, keepdims=True)], 2), 1, 0)
+    chance = np.concatenate([chance, in_total], 1)
+    at_least = np.where(hits > 0, betainc(np.maximum(hits, 1e-9), misses + 1, chance), 1)
+    at_most = np.where(misses > 0, betainc(np.maximum(misses, 1e-9), hits + 1, 1 - chance), 1)
     tails = np.clip(np.minimum(at_least, at_most), 1e-300, 0.5)
-    by_bin = chdtrc(len(bins.score), (ndtri(tails[:-1]) ** 2).sum())
-    return min(2 * min(float(by_bin), 2 * float(tails[-1])), 1.0)
+    by_bin = chdtrc((weight > 0).sum(1), (ndtri(tails[:, :-1]) ** 2).sum(1))
+    return np.minimum(2 * np.minimum(by_bin, 2 * tails[:, -1]), 1.0)  # type: ignore[no-any-return]
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm(p_values: Any) -> list[float]:
     """Adjusted p-values: the chance of any false alarm in the whole family stays below each."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
-    return [min(p, 1.0) for p in adjusted.tolist()]
+    return np.minimum(adjusted, 1).tolist()  # type: ignore[no-any-return]

@@ -10,7 +10,7 @@ from forwhom.tallies.scores import Scores
 
 def binning_error(scores: Scores, edges: Floats, has_brier_parts: bool) -> float:
     """The most that AUC, average precision and Brier's parts can be off, however each bin is ordered inside."""
-    weight = scores.histogram(edges).weight
+    weight = scores.histogram(edges).weight[0]
     if not weight.sum(1).all():
         return 0.0
     has_one_score = np.concatenate([[False], edges[1:] == np.nextafter(edges[:-1], np.inf), [False]])

@@ -1,15 +1,15 @@
 """Metrics of a confusion matrix, shaped [..., true class, decided class]."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from forwhom.metrics.record import Composite, Count, Formula, Mean, Share
+from forwhom.metrics.record import Composite, Exact, Feature, Formula, Mean, Share
 from forwhom.tallies.mass import Floats, ratio
-from forwhom.tallies.moments import Moments
 
+DECIDED: tuple[Feature, ...] = ("binary", "selects")
 NO_POSITIVES = "no case has a positive outcome"
 NO_NEGATIVES = "no case has a negative outcome"
 ONE_OUTCOME = "all cases have the same outcome"
@@ -37,21 +37,31 @@ def correct(table: Floats) -> Floats:
     return diagonal
 
 
-def _margin_shares(table: Floats) -> tuple[Floats, Floats]:
-    true, decided = table.sum(-1), table.sum(-2)
-    return ratio(true, true.sum(-1, keepdims=True)), ratio(decided, decided.sum(-1, keepdims=True))
+def one_against_rest(table: Floats) -> Floats:
+    """[..., true, decided] becomes a two-by-two table per class: [..., class, 2, 2]."""
+    hits = np.diagonal(table, axis1=-2, axis2=-1)
+    missed, false = table.sum(-1) - hits, table.sum(-2) - hits
+    others = table.sum((-2, -1))[..., None] - table.sum(-1)
+    return np.stack([others - false, false, missed, hits], -1).clip(min=0).reshape(*hits.shape, 2, 2)
 
 
-def _kappa(table: Floats) -> Floats:
-    true, decided = _margin_shares(table)
-    by_chance = (true * decided).sum(-1)
-    return ratio(ACCURACY.formula(table) - by_chance, 1 - by_chance)
+def _agreement(classes: Floats) -> tuple[Floats, Floats, Floats]:
+    """The accuracy beyond chance, and the true and the decided classes' shares."""
+    true, decided = positives(classes), selected(classes)
+    total = true.sum(-1, keepdims=True)
+    true, decided = ratio(true, total), ratio(decided, total)
+    return ratio(tp(classes), total).sum(-1) - (true * decided).sum(-1), true, decided
 
 
-def _mcc(table: Floats) -> Floats:
-    true, decided = _margin_shares(table)
-    spread = np.sqrt((true * (1 - true)).sum(-1) * (decided * (1 - decided)).sum(-1))
-    return ratio(ACCURACY.formula(table) - (true * decided).sum(-1), spread)
+def kappa(classes: Floats) -> Floats:
+    beyond_chance, true, decided = _agreement(classes)
+    return ratio(beyond_chance, (true * (1 - decided)).sum(-1))
+
+
+def mcc(classes: Floats) -> Floats:
+    beyond_chance, *shares = _agreement(classes)
+    true, decided = ((one * (1 - one)).sum(-1).clip(min=0) for one in shares)
+    return ratio(beyond_chance, np.sqrt(true * decided))
 
 
 def lift(table: Floats) -> Floats:
@@ -63,32 +73,35 @@ def net_benefit(table: Floats, threshold: Floats) -> Floats:
     return ratio(tp(table) - fp(table) * ratio(threshold, (1 - threshold).clip(min=0)), everyone(table))
 
 
-def _cell_count(key: str, label: str, definition: str, cell: Formula) -> Count:
-    return Count(
-        key=key, label=label, definition=definition, formula=lambda t: float(cell(t.confusion.weight))
+def _cell_count(key: str, label: str, definition: str, cell: Formula) -> Exact:
+    return Exact(
+        key=key,
+        label=label,
+        definition=definition,
+        needs=DECIDED,
+        formula=lambda tally: cell(tally.tables["confusion"].mass.weight),
     )
 
 
-N = Count(key="n", label="Cases", definition="The number of cases.", formula=attrgetter("size"))
-CELL_COUNTS = (
-    _cell_count("tp", "True positives", "Positive outcome, positive decision.", tp),
-    _cell_count("fp", "False positives", "Negative outcome, positive decision.", fp),
-    _cell_count("fn", "False negatives", "Positive outcome, negative decision.", fn),
-    _cell_count("tn", "True negatives", "Negative outcome, negative decision.", tn),
-)
+N = Exact(key="n", label="Cases", definition="The number of cases.", needs=(), formula=attrgetter("sizes"))
 BASE_RATE = Share(
     key="base_rate",
     label="Base rate",
     definition="The share of cases with a positive outcome.",
+    needs=("binary",),
     better="neither",
-    reads=attrgetter("outcomes"),
+    table="outcomes",
     part=lambda outcomes: outcomes[..., 1],
     whole=lambda outcomes: outcomes.sum(-1),
+    prominence="main",
+    topic=None,
+    is_compared=False,
 )
 SELECTION_RATE = Share(
     key="selection_rate",
     label="Selection rate",
     definition="The share of cases that get a positive decision.",
+    needs=("selects",),
     better="neither",
     part=selected,
     whole=everyone,
@@ -97,123 +110,160 @@ ACCURACY = Share(
     key="accuracy",
     label="Accuracy",
     definition="The share of decisions that are right.",
+    needs=DECIDED,
     better="higher",
     part=correct,
     whole=everyone,
-)
-PRECISION = Share(
-    key="precision",
-    label="Precision",
-    definition="Of the positive decisions, the share that are right.",
-    better="higher",
-    part=tp,
-    whole=selected,
-    undefined_when="no case gets a positive decision",
-)
-NPV = Share(
-    key="npv",
-    label="Negative predictive value",
-    definition="Of the negative decisions, the share that are right.",
-    better="higher",
-    part=tn,
-    whole=passed_over,
-    undefined_when="no case gets a negative decision",
-)
-RECALL = Share(
-    key="recall",
-    label="Recall",
-    definition="Of the positive outcomes, the share that are caught: the true positive rate.",
-    better="higher",
-    part=tp,
-    whole=positives,
-    same_test_as="fnr",
-    undefined_when=NO_POSITIVES,
-)
-FNR = Share(
-    key="fnr",
-    label="False negative rate",
-    definition="Of the positive outcomes, the share that are missed.",
-    better="lower",
-    part=fn,
-    whole=positives,
-    undefined_when=NO_POSITIVES,
-)
-SPECIFICITY = Share(
-    key="specificity",
-    label="Specificity",
-    definition="Of the negative outcomes, the share that get a negative decision.",
-    better="higher",
-    part=tn,
-    whole=negatives,
-    same_test_as="fpr",
-    undefined_when=NO_NEGATIVES,
-)
-FPR = Share(
-    key="fpr",
-    label="False positive rate",
-    definition="Of the negative outcomes, the share that wrongly get a positive decision.",
-    better="lower",
-    part=fp,
-    whole=negatives,
-    undefined_when=NO_NEGATIVES,
+    prominence="main",
+    is_paired=True,
 )
 BALANCED_ACCURACY = Composite(
     key="balanced_accuracy",
     label="Balanced accuracy",
     definition="The mean of recall and specificity. Guessing scores 0.5, however rare the outcome.",
+    needs=DECIDED,
     better="higher",
     formula=lambda table: (RECALL.formula(table) + SPECIFICITY.formula(table)) / 2,
     undefined_when=ONE_OUTCOME,
+    prominence="detail",
+    is_compared=False,
+)
+FPR = Share(
+    key="fpr",
+    label="False positive rate",
+    definition="Of the negative outcomes, the share that wrongly get a positive decision.",
+    needs=DECIDED,
+    better="lower",
+    part=fp,
+    whole=negatives,
+    undefined_when=NO_NEGATIVES,
+    is_compared_by_class=True,
+    is_watched=True,
+    is_paired=True,
+)
+FNR = Share(
+    key="fnr",
+    label="False negative rate",
+    definition="Of the positive outcomes, the share that are missed.",
+    needs=DECIDED,
+    better="lower",
+    part=fn,
+    whole=positives,
+    undefined_when=NO_POSITIVES,
+    is_compared_by_class=True,
+    is_watched=True,
+)
+PRECISION = Share(
+    key="precision",
+    label="Precision",
+    definition="Of the positive decisions, the share that are right.",
+    needs=DECIDED,
+    better="higher",
+    part=tp,
+    whole=selected,
+    undefined_when="no case gets a positive decision",
+    is_compared_by_class=True,
+    is_paired=True,
+)
+NPV = Share(
+    key="npv",
+    label="Negative predictive value",
+    definition="Of the negative decisions, the share that are right.",
+    needs=DECIDED,
+    better="higher",
+    part=tn,
+    whole=passed_over,
+    undefined_when="no case gets a negative decision",
+    prominence="detail",
+)
+RECALL = Share(
+    key="recall",
+    label="Recall",
+    definition="Of the positive outcomes, the share that are caught: the true positive rate.",
+    needs=DECIDED,
+    better="higher",
+    part=tp,
+    whole=positives,
+    retells="fnr",
+    undefined_when=NO_POSITIVES,
+    prominence="main",
+    is_compared_by_class=True,
+    is_paired=True,
+)
+SPECIFICITY = Share(
+    key="specificity",
+    label="Specificity",
+    definition="Of the negative outcomes, the share that get a negative decision.",
+    needs=DECIDED,
+    better="higher",
+    part=tn,
+    whole=negatives,
+    retells="fpr",
+    undefined_when=NO_NEGATIVES,
+    prominence="detail",
 )
 F1 = Composite(
     key="f1",
     label="F1",
     definition="The harmonic mean of precision and recall.",
+    needs=DECIDED,
     better="higher",
     formula=lambda table: ratio(2 * tp(table), positives(table) + selected(table)),
     undefined_when="no case has a positive outcome or decision",
+    prominence="main",
+    is_compared=False,
+    is_paired=True,
 )
 MCC = Composite(
     key="mcc",
     label="Matthews correlation",
     definition="The correlation of decisions with outcomes: 0 for guessing, 1 if all are right.",
+    needs=DECIDED,
     better="higher",
     lowest=-1,
-    formula=_mcc,
+    formula=lambda table: mcc(one_against_rest(table)),
     undefined_when="all outcomes or all decisions are the same",
+    prominence="detail",
+    is_compared=False,
 )
-KAPPA = Composite(
+KAPPA = replace(
+    MCC,
     key="kappa",
     label="Cohen’s kappa",
     definition="Agreement with the outcomes beyond chance: 0 for guessing, 1 if all are right.",
-    better="higher",
-    lowest=-1,
-    formula=_kappa,
+    formula=lambda table: kappa(one_against_rest(table)),
     undefined_when="all outcomes and decisions are the same",
+    prominence="main",
 )
-DECISION_METRICS = (
-    *(SELECTION_RATE, ACCURACY, BALANCED_ACCURACY, PRECISION, NPV, RECALL, FNR, SPECIFICITY, FPR),
-    *(F1, MCC, KAPPA, *CELL_COUNTS),
+CELL_COUNTS = (
+    _cell_count("tp", "True positives", "Positive outcome, positive decision.", tp),
+    _cell_count("fp", "False positives", "Negative outcome, positive decision.", fp),
+    _cell_count("fn", "False negatives", "Positive outcome, negative decision.", fn),
+    _cell_count("tn", "True negatives", "Negative outcome, negative decision.", tn),
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cost(Mean):
-    prices: tuple[float, float, float, float]
-    """What a true negative, false positive, false negative and true positive each cost."""
-
-    def formula(self, table: Floats) -> Floats:
-        return ratio(everyone(table * np.reshape(self.prices, (2, 2))), everyone(table))
+    formula: Formula
+    """The same from a confusion matrix, for other thresholds."""
 
 
 def cost(false_positive: float, false_negative: float) -> Cost:
-    prices = (0.0, false_positive, false_negative, 0.0)
+    prices = np.array([[0, false_positive], [false_negative, 0]], np.float64)
     return Cost(
         key="cost",
         label="Cost per case",
         definition="The configured cost of the wrong decisions, divided by all cases.",
-        prices=prices,
-        reads=lambda tally: Moments.of(np.array(prices), tally.confusion.map(np.ravel)),
-        extremes=(0.0, max(prices)),
-        highest=max(prices),
+        needs=(*DECIDED, "costs"),
+        per_row=lambda rows: prices[rows.outcome, rows.prediction],
+        formula=lambda table: ratio(false_positive * fp(table) + false_negative * fn(table), everyone(table)),
+        extremes=(0.0, prices.max()),
+        highest=prices.max(),
+        prominence="main",
+        is_paired=True,
     )
+
+
+COST = cost(1, 1)
+"""An audit's own prices replace these."""

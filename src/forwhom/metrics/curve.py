@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from forwhom.tallies.mass import Floats, ratio
+from forwhom.tallies.mass import Floats, Integers, ratio
 
 
 def inner(left: Floats, right: Floats) -> Floats:
@@ -20,7 +20,7 @@ class Curve:
     """By outcome and step, lowest score first: [..., 2, steps]."""
     score: Floats | None = None
     """Each step's mean score, where steps are bins."""
-    exact_brier: float | None = None
+    exact_brier: Floats | None = None
 
     @property
     def negative(self) -> Floats:
@@ -51,6 +51,19 @@ class Curve:
     @cached_property
     def isotonic_brier(self) -> Floats:
         """The Brier score after the best order-preserving recalibration."""
+        curve, _, weights, fitted = self._isotonic_blocks
+        errors = np.bincount(curve, weights * fitted * (1 - fitted))
+        return ratio(errors.reshape(self.both.shape[:-1]), self.totals.sum(-1))
+
+    @property
+    def isotonic(self) -> Floats:
+        """That recalibration's probability at each step."""
+        _, lengths, _, fitted = self._isotonic_blocks
+        return np.repeat(fitted, lengths).reshape(self.both.shape)
+
+    @cached_property
+    def _isotonic_blocks(self) -> tuple[Integers, Integers, Floats, Floats]:
+        """Each block's curve, length, weight and probability."""
         from scipy.optimize import isotonic_regression  # slow to import
 
         weight = self.both.reshape(-1, self.both.shape[-1])
@@ -60,6 +73,11 @@ class Curve:
         rates += 2.0 * np.arange(len(weight))[:, None]
         fit = isotonic_regression(rates.ravel(), weights=floored.ravel())
         curve = fit.blocks[:-1] // weight.shape[1]
-        fitted = fit.x[fit.blocks[:-1]] - 2.0 * curve
-        errors = np.bincount(curve, fit.weights * fitted * (1 - fitted), len(weight))
-        return ratio(errors, weight.sum(-1)).reshape(self.both.shape[:-1])
+        return curve, np.diff(fit.blocks), fit.weights, fit.x[fit.blocks[:-1]] - 2.0 * curve
+
+    def mean_of(self, values: Floats) -> Floats:
+        """Of a per-row value, given by outcome and step."""
+        return ratio(inner(self.weight, values).sum(-1), self.totals.sum(-1))
+
+    def influence_on_mean(self, values: Floats) -> Floats:
+        return ratio(values - self.mean_of(values)[..., None, None], self.totals.sum(-1)[..., None, None])

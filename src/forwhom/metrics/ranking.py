@@ -12,6 +12,23 @@ def _auc(curve: Curve) -> Floats:
     return ratio(inner(curve.positive, curve.placements[..., 0, :]), curve.totals.prod(-1))
 
 
+def _influence_on_auc(curve: Curve) -> Floats:
+    """DeLong's: how far a case's placement among the other outcome is from the mean."""
+    influence = curve.placements[..., ::-1, :] * ratio([[-1], [1]], curve.totals[..., ::-1, None])
+    influence += np.stack([1 - (auc := _auc(curve)), -auc], -1)[..., None]
+    influence *= ratio(1, curve.totals[..., None])
+    return influence
+
+
+def _influence_on_average_precision(curve: Curve) -> Floats:
+    """A case adds its own precision if it is positive, and changes that of every positive at or below it."""
+    false, true = np.moveaxis(np.cumsum(curve.weight[..., ::-1], -1)[..., ::-1], -2, 0)
+    lower = ratio(curve.positive, (true + false) ** 2, empty=0)
+    own = ratio(true, true + false, empty=1) - _average_precision(curve)[..., None]
+    changes = np.stack([-np.cumsum(lower * true, -1), own + np.cumsum(lower * false, -1)], -2)
+    return ratio(changes, curve.totals[..., 1, None, None])
+
+
 def _average_precision(curve: Curve) -> Floats:
     from_top = curve.positive[..., ::-1]
     precision = ratio(np.cumsum(from_top, -1), np.cumsum(curve.both[..., ::-1], -1), empty=0)
@@ -22,15 +39,21 @@ AUC = Concordance(
     key="auc",
     label="AUC",
     definition="The chance that a positive case outscores a negative one; ties count half. Guessing scores 0.5.",
+    needs=("binary", "scores"),
     formula=_auc,
+    influence=_influence_on_auc,
+    is_paired=True,
     undefined_when=ONE_OUTCOME,
 )
 AVERAGE_PRECISION = Ranked(
     key="average_precision",
     label="Average precision",
     definition="Precision averaged over the positive cases in score order. Guessing scores the base rate.",
+    needs=("binary", "scores"),
     formula=_average_precision,
+    influence=_influence_on_average_precision,
+    prominence="main",
+    is_compared=False,
     is_mean_over_positives=True,
     undefined_when=NO_POSITIVES,
 )
-RANKING_METRICS = (AUC, AVERAGE_PRECISION)

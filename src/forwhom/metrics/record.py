@@ -1,21 +1,25 @@
-"""What a metric is. Its class says how it is computed, and so which interval and test it gets."""
+"""What a metric is. Its class says how it is computed, and its traits where it applies and is shown."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 
 from forwhom.metrics.curve import Curve
-from forwhom.tallies.mass import Floats, Mass, ratio
-from forwhom.tallies.moments import Moments
+from forwhom.metrics.rows import Rows
+from forwhom.results.records import Prominence, Topic
+from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.tally import Tally
 
 Formula = Callable[[Floats], Floats]
 Direction = Literal["higher", "lower", "zero", "one", "neither"]
 Scale = Literal["count", "rate", "points", "index", "size", "signed", "ratio"]
 """A count; a share of cases; a difference of shares; an index up to 1; an error size; a signed error; a multiple."""
+Feature = Literal[
+    "binary", "selection", "multiclass", "regression", "selects", "scores", "probabilities", "costs"
+]
+"""The task, and what the audit has. `selects` is a yes-or-no decision."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,26 +27,40 @@ class Metric:
     key: str
     label: str
     definition: str
+    needs: tuple[Feature, ...]
     better: Direction
     scale: Scale
     lowest: float = 0.0
     highest: float = 1.0
     undefined_when: str = "there are no cases"
-    same_test_as: str | None = None
-    """A metric that is a function of this one, so that a gap in both is one finding of chance, not two."""
-    is_exact: bool = False
-    """It describes the data at hand, and so has no interval."""
+    prominence: Prominence = "grid"
+    topic: Topic | None = "performance"
+    is_compared: bool = True
+    """Its gaps between groups are tested."""
+    is_compared_by_class: bool = False
+    is_watched: bool = False
+    """It is followed into intersections and strata."""
+    is_paired: bool = False
+    """Models are compared on it."""
+    retells: str | None = None
+    """A metric that says the same, so that the two are one test and one finding."""
+    in_percent: bool = False
+    """It is shown as a percentage though it is no rate."""
     resolution: float = 0.0
     """A value this close to zero may be rounding alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Count(Metric):
-    formula: Callable[[Tally], float]
+class Exact(Metric):
+    """It describes the data at hand, and so has no interval."""
+
+    formula: Callable[[Tally], Floats] | None = None
     better: Direction = "neither"
     scale: Scale = "count"
-    is_exact: bool = True
     highest: float = np.inf
+    prominence: Prominence = "detail"
+    topic: Topic | None = None
+    is_compared: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +69,7 @@ class Share(Metric):
 
     part: Formula
     whole: Formula
-    reads: Callable[[Tally], Mass] = attrgetter("confusion")
+    table: str = "confusion"
     scale: Scale = "rate"
 
     def formula(self, table: Floats) -> Floats:
@@ -59,76 +77,31 @@ class Share(Metric):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ImpactRatio(Metric):
+    """A group's rate over the highest in its column."""
+
+    of: Share
+    better: Direction = "higher"
+    scale: Scale = "index"
+    highest: float = np.inf
+    undefined_when: str = "no named group with 2% of the cases ever gets the favourable result"
+    prominence: Prominence = "detail"
+    topic: Topic | None = None
+    is_compared: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Composite(Metric):
-    """Any other function of a table of counts."""
+    """Any other smooth function of a table of counts."""
 
     formula: Formula
-    reads: Callable[[Tally], Mass] = attrgetter("confusion")
+    table: str = "confusion"
     scale: Scale = "index"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mean(Metric):
-    """The mean of a per-row quantity."""
-
-    reads: Callable[[Tally], Moments]
-    extremes: tuple[float, float] | None = None
-    """Per-row values that a small sample may not have met, and that the interval must allow for."""
-    is_rooted: bool = False
-    obstacle: Callable[[Tally], str | None] = lambda tally: None
-    """Why it is undefined, if it is."""
-    tail: Callable[[Tally], Moments] | None = None
-    """For a figure with no bound: the per-row sizes that tell whether a few rows carry it."""
-    by_ratio: "Calibrated | None" = None
-    """The same thing as a ratio, by which a gap in it is judged too."""
-    better: Direction = "lower"
-    scale: Scale = "size"
-    highest: float = np.inf
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calibrated(Metric):
-    """How often an outcome happens, over how often the probabilities expect it."""
-
-    outcome: int = 1
-    better: Direction = "one"
-    scale: Scale = "ratio"
-    highest: float = np.inf
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ranked(Metric):
-    """A function of the outcomes in score order."""
-
-    formula: Callable[[Curve], Floats]
-    is_mean_over_positives: bool = False
-    better: Direction = "higher"
-    scale: Scale = "index"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Concordance(Ranked):
-    """AUC, whose variance has a closed form."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Misfit(Ranked):
-    """A distance from perfect calibration. Chance alone makes it positive."""
-
-    edges: tuple[float, ...] | None = None
-    """Fixed bin edges, for a metric that is defined on them."""
-    better: Direction = "lower"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Explained(Metric):
-    """One minus a ratio of two means. `reads` gives each row's pull on the ratio's logarithm."""
-
-    formula: Callable[[Tally], float]
-    reads: Callable[[Tally], Moments]
-    better: Direction = "higher"
-    scale: Scale = "index"
-    lowest: float = -np.inf
+class OfClasses(Composite):
+    """Its formula reads each class's table against the rest: [..., class, 2, 2]."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,3 +112,69 @@ class Average(Metric):
     by_size: bool
     better: Direction = "higher"
     scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean(Metric):
+    """The mean of a per-row quantity."""
+
+    per_row: Callable[[Rows], Floats]
+    root_of: str | None = None
+    """The key of the mean whose square root it is."""
+    extremes: tuple[float, float] | None = None
+    """Per-row values that a small sample may not have met, and that the interval must allow for."""
+    obstacle: Callable[[Tally], list[str | None]] | None = None
+    """Why it is undefined in each cell, if it is."""
+    tail: str | None = None
+    """For a figure with no bound: the key of the mean that tells whether a few rows carry it."""
+    by_ratio: "Calibrated | None" = None
+    """The same thing as a ratio, by which a gap in it is judged too."""
+    better: Direction = "lower"
+    scale: Scale = "size"
+    highest: float = np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explained(Metric):
+    """One minus a mean loss over the variance of the truth."""
+
+    loss: Mean
+    better: Direction = "higher"
+    scale: Scale = "index"
+    lowest: float = -np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranked(Metric):
+    """A function of the outcomes in score order."""
+
+    formula: Callable[[Curve], Floats]
+    influence: Callable[[Curve], Floats]
+    """The formula's derivative by each weight of the curve."""
+    is_mean_over_positives: bool = False
+    better: Direction = "higher"
+    scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concordance(Ranked):
+    """AUC, whose variance is taken from the exact ranks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationError(Ranked):
+    """A distance from perfect calibration. Chance alone makes it positive."""
+
+    edges: tuple[float, ...] | None = None
+    """Fixed bin edges, for a metric that is defined on them."""
+    better: Direction = "lower"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibrated(Metric):
+    """How often an outcome happens, over how often the probabilities expect it."""
+
+    outcome: int = 1
+    better: Direction = "one"
+    scale: Scale = "ratio"
+    highest: float = np.inf

@@ -5,47 +5,48 @@ from dataclasses import replace
 import numpy as np
 
 from forwhom.metrics.confusion import SELECTION_RATE, passed_over
-from forwhom.metrics.record import Metric, Share
+from forwhom.metrics.record import Exact, ImpactRatio, Share
 from forwhom.tallies.mass import Flags, Floats, Integers, ratio
 
 SMALLEST_BAR_SHARE = 0.02
 
-SCORED = Metric(
-    key="scored",
-    label="Share scored",
-    definition="The share of cases that have model output, from every model if there are several.",
-    better="higher",
-    scale="rate",
-    is_exact=True,
+SELECTION_ALONE = replace(SELECTION_RATE, needs=("selection", "selects"), is_paired=True)
+SCORING_RATE = replace(
+    SELECTION_RATE,
+    key="scoring_rate",
+    label="Scoring rate",
+    definition="The share of cases that score above the median of all cases.",
+    needs=("selection", "scores"),
+    table="above_median",
 )
-IMPACT_RATIO = Metric(
+IMPACT_RATIO = ImpactRatio(
     key="impact_ratio",
     label="Impact ratio",
     definition="A group’s rate of the favourable result over the highest such rate in its column, "
     "among named groups with at least 2% of the cases.",
+    needs=("selects",),
+    of=SELECTION_RATE,
+)
+IMPACT_OF_SCORES_ALONE = replace(IMPACT_RATIO, needs=("selection", "scores"), of=SCORING_RATE)
+IMPACT_BESIDE_SCORES = (
+    replace(IMPACT_RATIO, needs=("selection", "scores", "selects")),
+    replace(
+        IMPACT_OF_SCORES_ALONE,
+        key="scoring_impact_ratio",
+        label="Impact ratio of scores",
+        definition="The impact ratio of the scoring rate, where there are decisions too.",
+        needs=("selection", "scores", "selects"),
+    ),
+)
+SCORED = Exact(
+    key="scored",
+    label="Share scored",
+    definition="The share of cases that have model output, from every model if there are several.",
+    needs=(),
     better="higher",
-    scale="index",
-    highest=np.inf,
-    undefined_when="no named group with 2% of the cases ever gets the favourable result",
+    scale="rate",
+    highest=1,
 )
-SCORING_IMPACT_RATIO = replace(
-    IMPACT_RATIO,
-    key="scoring_impact_ratio",
-    label="Impact ratio of scores",
-    definition="The impact ratio of the scoring rate, where there are decisions too.",
-)
-
-
-def scoring_rate(median: float) -> Share:
-    return Share(
-        key="scoring_rate",
-        label="Scoring rate",
-        definition="The share of cases that score above the median of all cases.",
-        better="neither",
-        reads=lambda tally: tally.scores.histogram(np.nextafter([median], np.inf)),
-        part=SELECTION_RATE.part,
-        whole=SELECTION_RATE.whole,
-    )
 
 
 def favourable(rate: Share, positive_is_harm: bool) -> Share:

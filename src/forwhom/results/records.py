@@ -16,6 +16,9 @@ GroupKey = dict[str, str]
 """`{}` for all rows, one column for a group, two for an intersection."""
 Verdict = Literal["gap", "unclear", "similar"]
 Severity = Literal["high", "medium", "low", "info"]
+Prominence = Literal["grid", "main", "detail"]
+"""Shown for every group; overall in the short outputs too; or only in the report's full tables."""
+Topic = Literal["performance", "calibration"]
 Finding = dict[str, Any]
 """`kind`, `severity`, `section`, `story`, `lead`, and the facts that its kind's template reads."""
 
@@ -25,7 +28,11 @@ class DataRecord(TypedDict):
     sha256: str
     rows_read: int
     rows_used: int
-    effective_size: NotRequired[float]
+    cluster: NotRequired[str]
+    """The column that the intervals allow for."""
+    clusters: NotRequired[int]
+    """How many it has, or past 65,536 about how many."""
+    cluster_unasked: NotRequired[bool]
     binning_error: NotRequired[float]
     """Only for data that was streamed: how far a figure that depends on the order of scores may be off."""
     left_out: dict[str, int]
@@ -49,6 +56,8 @@ class ModelRecord(TypedDict):
     threshold: float | None
     classes: list[str]
     """For a binary task, the negative class and then the positive."""
+    median: NotRequired[float]
+    """Of the scores, while an audit without outcomes runs. It may be one person's, so the results leave it out."""
 
 
 class DefinitionRecord(TypedDict):
@@ -58,6 +67,11 @@ class DefinitionRecord(TypedDict):
     better: str
     scale: str
     interval: str
+    prominence: NotRequired[Prominence]
+    topic: NotRequired[Topic | None]
+    """The section whose table of overall figures lists it."""
+    retells: NotRequired[str | None]
+    in_percent: NotRequired[bool]
     resolution: NotRequired[float]
     """A value this close to zero may be rounding alone."""
 
@@ -114,7 +128,7 @@ class MetricRecord(OfGroup, OfClass, Figure):
     against: NotRequired[GroupKey]
     """For an impact ratio, the group whose rate it is divided by."""
     median: NotRequired[float]
-    """For the overall scoring rate, the score that is to be exceeded."""
+    """For the overall scoring rate, the score that is to be exceeded, to six digits."""
     is_heavy_tailed: NotRequired[bool]
     """A few cases carry so much of it that its interval cannot be relied on."""
 

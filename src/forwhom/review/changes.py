@@ -7,7 +7,7 @@ from typing import Any
 from scipy.special import stdtr
 
 from forwhom.analyses.figures import number
-from forwhom.analyses.verdicts import ROUNDING, p_beside_interval
+from forwhom.analyses.verdicts import ROUNDING
 from forwhom.inference.intervals import z_for
 from forwhom.inference.significance import fisher, holm
 from forwhom.results.index import Index, Record
@@ -38,9 +38,6 @@ def changes(baseline: Baseline) -> list[ChangeRecord]:
         if earlier := baseline.earlier(record):
             difference = baseline.difference(record, earlier)
             records.append(_change(record, earlier, difference, index.config["confidence"]))
-            records[-1]["p_value"] = p_beside_interval(
-                records[-1]["p_value"], records[-1], index.config["confidence"]
-            )
     for change, adjusted in zip(records, holm([change["p_value"] for change in records]), strict=True):
         change["p_adjusted"] = adjusted
         if adjusted <= 1 - index.config["confidence"]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forwhom.data.classes import class_codes
+from forwhom.dataset.classes import class_codes
 from forwhom.errors import listed
 from forwhom.starter.profile import Profile
 from forwhom.text import folded_value

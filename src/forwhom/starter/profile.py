@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from forwhom.data.classes import Classes, read_classes
-from forwhom.data.column import Column
-from forwhom.data.sheet import Sheet, UnusableColumn, Wanted
-from forwhom.data.table import stacked
-from forwhom.data.vocabulary import Vocabulary
+from forwhom.columns.column import Column
+from forwhom.columns.table import stacked
+from forwhom.dataset.classes import Classes, read_classes
+from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError
+from forwhom.sources.sheet import Sheet, UnusableColumn, Wanted
 from forwhom.tallies.mass import Floats
 from forwhom.text import folded
 

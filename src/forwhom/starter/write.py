@@ -8,9 +8,9 @@ from pathlib import Path
 import yaml
 
 from forwhom.config.source import Location, Source, readable
-from forwhom.data.files import open_source
 from forwhom.errors import AuditError, listed
 from forwhom.safe_write import write_all
+from forwhom.sources.files import open_source
 from forwhom.starter.guesses import Entry, Value, guess_entries
 from forwhom.starter.profile import profiles
 

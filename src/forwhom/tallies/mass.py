@@ -52,7 +52,7 @@ class Mass:
 
     @property
     def effective(self) -> Floats:
-        """Kish's effective size: how many unweighted cases would be as informative."""
+        """How many cases of equal weight would be as informative, among cases that a figure treats alike."""
         return ratio(self.weight**2, self.squares, empty=0) if self.is_weighted else self.cases
 
     def map(self, how: Callable[[Floats], Any]) -> "Mass":

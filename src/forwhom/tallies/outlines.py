@@ -7,8 +7,9 @@ from functools import cache
 
 import numpy as np
 
+from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Floats
-from forwhom.tallies.scores import Distribution, Scores
+from forwhom.tallies.scores import Scores
 
 
 @cache
@@ -32,12 +33,12 @@ def outlined(scores: Distribution, steps: int) -> Distribution:
     return Distribution(levels, mass, is_outline=True).collapsed()
 
 
-def fine_edges(outline: Scores, steps: int, landmarks: Floats) -> Floats | None:
-    """Edges that leave little of either outcome in any bin. None where the outline is exact as it is."""
-    if not any(side.is_outline for side in outline.by_outcome):
+def fine_edges(outline: Scores, steps: int, exact_at: Floats) -> Floats | None:
+    """For one cell: edges that leave little of either outcome in any bin. None where the outline is exact as it is."""
+    if not any(side.is_outline for side in outline.sides):
         return None
-    found = [landmarks]
-    for side in outline.by_outcome:
+    found = [exact_at]
+    for side in outline.sides:
         levels, repeats = np.unique(side.quantiles(_share_edges(steps)), return_counts=True)
         found += [levels, np.nextafter(levels[repeats > 1], np.inf)]  # a common score gets a bin to itself
     return np.unique(np.concatenate(found))
@@ -46,8 +47,7 @@ def fine_edges(outline: Scores, steps: int, landmarks: Floats) -> Floats | None:
 def binned(scores: Scores, edges: Floats) -> Scores:
     """Each score becomes its bin's mean. Binning the parts first, or only their sum, gives the same."""
     bins = scores.bins(edges)
-    filled = bins.mass.cases > 0
-    negative, positive = (
-        Distribution(bins.score[filled[side]], bins.mass[side][filled[side]]) for side in (0, 1)
+    filled = bins.mass.cases[0] > 0
+    return Scores(
+        [Distribution(bins.score[0, own], bins.mass[0, side][own]) for side, own in enumerate(filled)]
     )
-    return Scores(negative, positive)

@@ -1,220 +1,163 @@
-"""The sorted scores of each outcome, from which every curve and sweep is read."""
+"""Each cell's sorted scores of each outcome, from which every curve and sweep is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from forwhom.tallies.mass import Floats, Integers, Mass, ratio, stacked
+from forwhom.tallies.counts import Placement
+from forwhom.tallies.distribution import Distribution, cuts_around
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, code_counts, ratio, select, stacked
+
+FINEST_SHARES = np.linspace(0, 1, 2001)
 
 
-def _sums_between(values: Floats, cuts: Integers) -> Floats:
-    sums = np.zeros(len(cuts) - 1)
-    filled = np.flatnonzero(cuts[:-1] < cuts[1:])
-    if filled.size:
-        sums[filled] = np.add.reduceat(values, cuts[filled])
-    return sums
+def rows_by_cell(cell: Integers, cells: int) -> list[Integers]:
+    if cells <= 2:
+        return [np.flatnonzero(cell == code) for code in range(cells)]
+    return np.split(np.argsort(cell, kind="stable"), np.cumsum(code_counts(cell, cells))[:-1])
 
 
-def _runs_of(values: Floats, scores: Floats) -> tuple[Integers, Integers]:
-    """Where each value's equals start and end among the sorted scores. Most have none, which saves a search."""
-    starts = np.searchsorted(scores, values)
-    ends = starts.copy()
-    if len(scores):
-        tied = np.flatnonzero(scores.take(starts, mode="clip") == values)
-        ends[tied] = np.searchsorted(scores, values[tied], side="right")
-    return starts, ends
+def runs(cases: Floats, fewest: Any) -> Integers:
+    """Numbers the runs of neighbouring bins, [cells, bins], so that each has that many cases if all do together."""
+    found, held, left = np.zeros(cases.shape, np.intp), cases[:, 0], cases.sum(1)
+    for at in range(1, cases.shape[1]):
+        left = left - cases[:, at - 1]
+        starts = np.minimum(held, left) >= fewest
+        found[:, at], held = found[:, at - 1] + starts, np.where(starts, 0, held) + cases[:, at]
+    return found
 
 
-def _cuts_around(scores: Floats, levels: Floats) -> tuple[Integers, Integers]:
-    """Cuts of the scores into a step at each level and one for each run between, and which steps are the levels'."""
-    below, through = _runs_of(levels, scores)
-    through = np.append(0, through)
-    own_steps = np.cumsum((below > through[:-1]).view(np.int8) + np.int8(1))
-    own_steps -= 1
-    count = (own_steps[-1] + 1 if len(levels) else 0) + (through[-1] < len(scores))
-    cuts = np.full(count + 1, len(scores))
-    cuts[0], cuts[own_steps + 1], cuts[own_steps] = 0, through[1:], below
-    return cuts, own_steps
-
-
-@dataclass(frozen=True)
-class Distribution:
-    """Scores in ascending order. Without `mass`, each stands for one case."""
-
-    levels: Floats
-    mass: Mass | None = None
-    is_outline: bool = False
-    """Whether a few of the scores stand for their neighbours too."""
-
-    @staticmethod
-    def of(scores: Floats, rows: Mass | None) -> "Distribution":
-        if rows is None:
-            return Distribution(np.sort(scores))
-        order = np.argsort(scores)
-        return Distribution(scores[order], rows[order])
-
-    @property
-    def level_mass(self) -> Mass:
-        return Mass.of(np.ones(len(self.levels))) if self.mass is None else self.mass
-
-    @property
-    def total(self) -> Mass:
-        return Mass.of(len(self.levels)) if self.mass is None else self.mass.sum()
-
-    def collapsed(self) -> "Distribution":
-        """With each distinct score once."""
-        cuts = self.tie_cuts()
-        return Distribution(self.levels[cuts[:-1]], self.between(cuts), self.is_outline)
-
-    def shares_below(self, values: Floats) -> Floats:
-        """For each value, the share of the weight that scores lower. Ties count half."""
-        order = np.argsort(values)  # a search for rising values stays in the processor's cache
-        rising, shares = values[order], np.empty(len(values))
-        first, last = _runs_of(rising, self.levels)
-        if self.mass is not None:
-            running = np.append(0, np.cumsum(self.mass.weight))
-            first, last = running[first], running[last]
-        shares[order] = (first + last) / (2 * self.total.weight)
-        return shares
-
-    def cuts(self, edges: Floats) -> Integers:
-        """Where each bin starts and ends. A score on an edge belongs to the bin above it."""
-        return np.concatenate([[0], np.searchsorted(self.levels, edges), [len(self.levels)]])
-
-    def tie_cuts(self) -> Integers:
-        """The cuts that give each distinct score a bin of its own."""
-        changes = np.ones(len(self.levels) + 1, dtype=bool)
-        np.not_equal(self.levels[1:], self.levels[:-1], out=changes[1:-1])
-        return np.flatnonzero(changes)
-
-    def between(self, cuts: Integers) -> Mass:
-        if self.mass is None:
-            return Mass.of(np.diff(cuts))
-        return self.mass.map(lambda layer: _sums_between(layer, cuts))
-
-    def ends(self, cuts: Integers) -> Floats:
-        """The lowest and the highest score of each bin, or NaN: [2, bins]."""
-        ends, filled = np.full((2, len(cuts) - 1), np.nan), np.flatnonzero(cuts[:-1] < cuts[1:])
-        ends[:, filled] = self.levels[cuts[filled]], self.levels[cuts[filled + 1] - 1]
-        return ends
-
-    def score_sums(self, cuts: Integers) -> Floats:
-        return _sums_between(self.levels if self.mass is None else self.levels * self.mass.weight, cuts)
-
-    def quantiles(self, shares: Floats) -> Floats:
-        """For each share, the lowest score with at least that share of the weight at or below it."""
-        if not len(self.levels):
-            return self.levels
-        index: Integers
-        if self.mass is None:
-            index = np.ceil(shares * len(self.levels)).astype(np.intp) - 1
-        else:
-            running = np.cumsum(self.mass.weight)
-            index = np.searchsorted(running, shares * running[-1])
-        return self.levels.take(index, mode="clip")
-
-    def __add__(self, other: "Distribution") -> "Distribution":
-        if not (len(self.levels) and len(other.levels)):
-            return self if len(self.levels) else other
-        # A stable sort finds the two runs, and merges them.
-        levels = np.concatenate([self.levels, other.levels])
-        if self.mass is None and other.mass is None:
-            return Distribution(np.sort(levels, kind="stable"))
-        order = np.argsort(levels, kind="stable")
-        mass = Mass.combine(lambda *layers: np.concatenate(layers)[order], self.level_mass, other.level_mass)
-        return Distribution(levels[order], mass, self.is_outline or other.is_outline)
+def in_runs(values: Floats, run: Integers) -> Floats:
+    """Adds up the last axis by run. The bins after a cell's last run are empty."""
+    flat = values.reshape(len(run), -1, run.shape[1])
+    places = np.arange(flat[..., 0].size).reshape(*flat.shape[:2], 1) * run.shape[1] + run[:, None]
+    return np.bincount(places.ravel(), flat.ravel(), flat.size).reshape(values.shape).astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Bins:
-    """Mass by outcome and score bin, shaped [2, bins], with each bin's mean score."""
-
     mass: Mass
+    """[cells, outcome, bins]"""
     score: Floats
+    """Each bin's mean: [cells, bins]"""
 
-    def filled(self) -> "Bins":
-        keep = self.mass.cases.sum(0) > 0
-        return Bins(self.mass[:, keep], self.score[keep])
-
-    def merged(self, fewest: int) -> "Bins":
-        starts = merged_starts(self.mass.cases.sum(0), fewest)
-        mass = self.mass.map(lambda layer: np.add.reduceat(layer, starts, axis=1))
+    def merged(self, fewest: Any) -> "Bins":
+        run, weight = runs(self.mass.cases.sum(1), fewest), self.mass.weight.sum(1)
         # As shares, so that a bin that stays alone keeps its very score.
-        totals = np.repeat(mass.weight.sum(0), np.diff(starts, append=len(self.score)))
-        return Bins(
-            mass, np.add.reduceat(ratio(self.mass.weight.sum(0), totals, empty=0) * self.score, starts)
-        )
-
-
-def merged_starts(cases: Floats, fewest: int) -> Integers:
-    """The first bin of each run of neighbours, where every run holds at least that many cases, if all do together."""
-    starts, running = [0], np.cumsum(cases)
-    for at in range(1, len(cases)):
-        if (
-            min(running[at - 1] - (running[starts[-1]] - cases[starts[-1]]), running[-1] - running[at - 1])
-            >= fewest
-        ):
-            starts.append(at)
-    return np.array(starts)
+        shares = ratio(weight, np.take_along_axis(in_runs(weight, run), run, 1), empty=0)
+        return Bins(self.mass.map(lambda layer: in_runs(layer, run)), in_runs(shares * self.score, run))
 
 
 @dataclass(frozen=True)
 class Scores:
-    negative: Distribution
-    positive: Distribution
+    """Edges are shared by all cells, or else have a row for each."""
 
-    @property
-    def by_outcome(self) -> tuple[Distribution, Distribution]:
-        return self.negative, self.positive
+    sides: Sequence[Distribution]
+    """Cell after cell, the negative outcome and then the positive. Kept apart, they are never copied to be joined."""
+
+    @staticmethod
+    def of(is_positive: Flags, scores: Floats, rows: Placement, cells: int | None = None) -> "Scores":
+        """With `cells`, of the first so many alone."""
+        split = rows.within(is_positive.view(np.int8), 2)
+        parts = rows_by_cell(split.cell, split.cells)[: None if cells is None else 2 * cells]
+        return Scores([Distribution.of(scores[part], select(rows.mass, part)) for part in parts])
+
+    def __len__(self) -> int:
+        return len(self.sides) // 2
+
+    def __getitem__(self, cells: Any) -> "Scores":
+        return Scores([self.sides[at] for at in np.arange(len(self.sides)).reshape(-1, 2)[cells].ravel()])
+
+    def __add__(self, other: "Scores") -> "Scores":
+        return Scores([own + theirs for own, theirs in zip(self.sides, other.sides, strict=True)])
+
+    def _cuts(self, edges: Floats) -> list[Integers]:
+        return [side.cuts(edges if edges.ndim == 1 else edges[at // 2]) for at, side in enumerate(self.sides)]
+
+    def _between(self, cuts: list[Integers]) -> Mass:
+        mass = stacked([side.between(own) for side, own in zip(self.sides, cuts, strict=True)])
+        return mass.map(lambda layer: layer.reshape(len(self), 2, -1))
 
     def histogram(self, edges: Floats) -> Mass:
-        """Mass by outcome below, between and above the edges: [2, len(edges) + 1]."""
-        return stacked([side.between(side.cuts(edges)) for side in self.by_outcome])
+        """Mass below, between and above the edges: [cells, outcome, edges + 1]."""
+        return self._between(self._cuts(edges))
 
     def bins(self, edges: Floats) -> Bins:
-        sides = [(side, side.cuts(edges)) for side in self.by_outcome]
-        mass = stacked([side.between(cuts) for side, cuts in sides])
-        sums = sum(side.score_sums(cuts) for side, cuts in sides)
-        means = ratio(sums, mass.weight.sum(0), empty=0)
+        cuts = self._cuts(edges)
+        mass = self._between(cuts)
+        found = np.zeros((len(cuts), 3, len(cuts[0]) - 1))
+        for row, side, own in zip(found, self.sides, cuts, strict=True):
+            if len(side.levels):
+                row[0], row[1] = side.score_sums(own), side.levels.take(own[:-1], mode="clip")
+                row[2] = side.levels.take(own[1:] - 1)
+        sums, lowest, highest = np.moveaxis(found.reshape(len(self), 2, 3, -1), 2, 0)
         # Rounding must not move the mean of equal scores, nor carry any mean over an edge.
-        ends = np.concatenate([side.ends(cuts) for side, cuts in sides])
-        return Bins(mass, np.fmin(np.fmax(means, np.fmin.reduce(ends)), np.fmax.reduce(ends)))
+        filled = mass.cases > 0
+        least, most = np.where(filled, lowest, np.inf).min(1), np.where(filled, highest, -np.inf).max(1)
+        means = np.minimum(np.maximum(ratio(sums.sum(1), mass.weight.sum(1), empty=0), least), most)
+        return Bins(mass, np.where(filled.any(1), means, 0))
 
-    def steps(self) -> Floats:
-        """Weight by outcome at each step of the ROC curve, lowest score first: [2, steps].
+    def steps(self) -> Mass:
+        """Mass at each step of the ROC curve, lowest score first, and then zeros: [cells, outcome, steps].
 
         Negatives with no positive between them share a step, which changes no ranking figure.
         """
-        own_cuts = self.positive.tie_cuts()
-        cuts, own_steps = _cuts_around(self.negative.levels, self.positive.levels[own_cuts[:-1]])
-        steps = np.zeros((2, len(cuts) - 1))
-        steps[0] = self.negative.between(cuts).weight
-        steps[1, own_steps] = self.positive.between(own_cuts).weight
-        return steps
+        parts = []
+        for negative, positive in zip(self.sides[::2], self.sides[1::2], strict=True):
+            own_cuts = positive.tie_cuts()
+            cuts, own_steps = cuts_around(negative.levels, positive.levels[own_cuts[:-1]])
+            parts.append((negative.between(cuts), positive.between(own_cuts), own_steps))
+
+        def padded(*layers: Floats) -> Floats:
+            steps = np.zeros((len(self), 2, max(map(len, layers[::2]))))
+            for cell, negatives, positives, part in zip(steps, layers[::2], layers[1::2], parts, strict=True):
+                cell[0, : len(negatives)], cell[1, part[2]] = negatives, positives
+            return steps
+
+        return Mass.combine(padded, *(mass for part in parts for mass in part[:2]))
 
     def spanning_edges(self, count: int) -> Floats:
-        """About `count` observed scores, spread evenly through each outcome's distribution."""
+        """About `count` of each cell's scores, spread evenly through each outcome's distribution. Some may repeat."""
         shares = np.linspace(0, 1, count // 2 + 1)
-        return np.unique(np.concatenate([side.quantiles(shares) for side in self.by_outcome]))
+        found = [side.quantiles(shares) if len(side.levels) else shares + np.inf for side in self.sides]
+        return np.sort(np.reshape(found, (len(self), -1)))
+
+    def shared_edges(self, count: int) -> Floats:
+        """The first cell's, each once."""
+        edges = self[:1].spanning_edges(count)
+        return np.unique(edges[np.isfinite(edges)])
 
     def quantiles(self, shares: Floats) -> Floats:
-        """Quantiles of both outcomes together, to within a two-thousandth of the weight."""
-        edges: Floats = self.spanning_edges(4000)
-        running = np.cumsum(self.histogram(np.nextafter(edges, np.inf)).weight.sum(0))
-        index: Integers = np.searchsorted(running, shares * running[-1])
-        return edges.take(index, mode="clip")
+        """Of both outcomes together, to within a two-thousandth of the weight: [cells, shares]."""
+        found = np.empty(shares.shape)
+        for at, own in enumerate(shares):
+            sides = self.sides[2 * at : 2 * at + 2]
+            if all(side.mass is None and len(side.levels) < len(FINEST_SHARES) for side in sides):
+                found[at] = (sides[0] + sides[1]).quantiles(own)
+            else:
+                edges = np.unique(np.concatenate([side.quantiles(FINEST_SHARES) for side in sides]))
+                running = np.cumsum(Scores(sides).histogram(np.nextafter(edges, np.inf)).weight[0].sum(0))
+                found[at] = edges.take(np.searchsorted(running, own * running[-1]), mode="clip")
+        return found
 
     def levels(self, most: int) -> Floats | None:
         """The distinct scores, if there are at most that many."""
         found = np.empty(0)
-        for side in self.by_outcome:
+        for side in self.sides:
             if len(np.unique(side.levels[:: len(side.levels) // (4 * most) + 1])) > most:
                 return None
             found = np.union1d(found, side.levels[side.tie_cuts()[:-1]])
         return found if len(found) <= most else None
 
-    def __add__(self, other: "Scores") -> "Scores":
-        return Scores(self.negative + other.negative, self.positive + other.positive)
+    def placements(self, is_positive: Flags, scores: Floats, rows: Placement) -> Floats:
+        """For each row, the share of the other outcome in its cell that scores lower. Ties count half."""
+        split, found = rows.within(is_positive.view(np.int8), 2), np.zeros(len(scores))
+        for at, part in enumerate(rows_by_cell(split.cell, split.cells)[: len(self.sides)]):
+            if len(self.sides[at ^ 1].levels):
+                found[part] = self.sides[at ^ 1].shares_below(scores[part])
+        return found
 
 
 def confusions(histogram: Mass) -> Mass:
@@ -223,9 +166,6 @@ def confusions(histogram: Mass) -> Mass:
     def at_edges(layer: Floats) -> Floats:
         below = np.cumsum(layer, -1)[..., :-1]
         above = np.cumsum(layer[..., ::-1], -1)[..., -2::-1]
-        return np.stack([below, above], -1).swapaxes(-2, -3)
+        return np.moveaxis(np.stack([below, above]), [0, -2], [-1, -2])  # each entry's values stay together
 
     return histogram.map(at_edges)
-
-
-NO_SCORES = Scores(Distribution(np.empty(0)), Distribution(np.empty(0)))

@@ -1,63 +1,61 @@
-"""Everything that the metrics need to know about one set of rows."""
+"""Everything that the metrics need to know about some cells of rows. Every array's first axis is the cells."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from forwhom.tallies.mass import Floats, Mass
+from forwhom.tallies.counts import Counts, pooled
+from forwhom.tallies.mass import Floats, Integers, Mass
 from forwhom.tallies.moments import Moments
-from forwhom.tallies.scores import NO_SCORES, Scores
-
-NO_CASES = Mass.of(np.empty(0))
-NO_CONFUSION = Mass.of(np.empty((0, 0)))
+from forwhom.tallies.scores import Scores
+from forwhom.tallies.sums import added
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A task fills the parts that it has, and leaves the others empty."""
+    tables: dict[str, Counts]
+    """Always `outcomes`, with an entry per true class. `confusion` is true by decided class, the positive one last."""
+    means: dict[str, Moments] = field(default_factory=dict)
+    scores: tuple[Scores, ...] = ()
+    """With several classes: the likeliest one's, by whether it was right, and then each one's against the rest."""
 
-    outcomes: Mass = NO_CASES
-    """One entry per true class; a single entry where there are no classes."""
-    confusion: Mass = NO_CONFUSION
-    """True class by decided class. The positive class is the last."""
-    scores: Scores = NO_SCORES
-    means: Mapping[str, Moments] = field(default_factory=dict)
-    classes: tuple["Tally", ...] = ()
-    """With several classes, each against the rest. `scores` is then the likeliest class's, by whether it was right."""
-    covariation: Floats = field(default_factory=lambda: np.empty((0, 0)))
-    """How the errors of the classes' ranking metrics go together."""
-    binning_error: float = 0.0
-    """How far a figure that depends on the order of the scores may be off, once they are binned for good."""
+    def __len__(self) -> int:
+        return len(self.outcomes.cases)
 
     @property
-    def size(self) -> int:
-        return round(float(self.outcomes.cases.sum()))
+    def claims(self) -> Mass:
+        """Whether the scored event happened: [cells, 2]."""
+        return self.tables.get("claims", self.tables["outcomes"]).mass
 
     @property
-    def all_scores(self) -> list[Scores]:
-        """Its own, then each class's."""
-        return [self.scores, *(one.scores for one in self.classes)]
+    def outcomes(self) -> Mass:
+        return self.tables["outcomes"].mass
 
     @property
-    def is_outline(self) -> bool:
-        return any(side.is_outline for scores in self.all_scores for side in scores.by_outcome)
+    def sizes(self) -> Floats:
+        sizes: Floats = np.rint(self.outcomes.cases.sum(-1))
+        return sizes
 
-    def with_scores(self, all_scores: Iterable[Scores]) -> "Tally":
-        own, *by_class = all_scores
-        classes = (replace(one, scores=scores) for one, scores in zip(self.classes, by_class, strict=True))
-        return replace(self, scores=own, classes=tuple(classes))
+    def __getitem__(self, cells: Any) -> "Tally":
+        parts: Any = ({name: one[cells] for name, one in own.items()} for own in (self.tables, self.means))  # type: ignore[attr-defined]
+        return Tally(*parts, tuple(one[cells] for one in self.scores))  # type: ignore[call-arg]
 
-    def completed(self, extra: "Tally") -> "Tally":
-        """With what a second look at the same rows adds."""
-        return replace(self, means={**self.means, **extra.means}, covariation=extra.covariation)
+    def pooled(self, into: Integers, count: int) -> "Tally":
+        """Without the scores."""
+        return Tally(
+            {name: one.map(lambda layer: pooled(layer, into, count)) for name, one in self.tables.items()},
+            {name: one.pooled(into, count) for name, one in self.means.items()},
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
+        """Either may have parts that the other lacks."""
+        scores = added(self.scores or None, other.scores or None) or ()
+        return Tally(added(self.tables, other.tables), added(self.means, other.means), scores)
+
+    def __sub__(self, other: "Tally") -> "Tally":
+        """Without the scores."""
         return Tally(
-            self.outcomes + other.outcomes,
-            self.confusion + other.confusion,
-            self.scores + other.scores,
-            {name: moments + other.means[name] for name, moments in self.means.items()},
-            tuple(own + theirs for own, theirs in zip(self.classes, other.classes, strict=True)),
-            self.covariation + other.covariation,
+            {name: one - other.tables[name] for name, one in self.tables.items()},
+            {name: one - other.means[name] for name, one in self.means.items()},
         )

@@ -1,18 +1,18 @@
 """Which task a config means."""
 
+from forwhom.columns.table import Table
 from forwhom.config.schema import Config
-from forwhom.data.chunks import Chunks
-from forwhom.data.classes import read_classes
-from forwhom.data.table import Table
-from forwhom.data.vocabulary import Vocabulary
+from forwhom.dataset.classes import read_classes
+from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError, listed
+from forwhom.execution.chunks import Chunks
 from forwhom.tasks.binary import BINARY
 from forwhom.tasks.multiclass import MULTICLASS
 from forwhom.tasks.record import Task
 from forwhom.tasks.regression import REGRESSION
 from forwhom.tasks.selection import SELECTION
 
-TASKS = {task.name: task for task in (BINARY, MULTICLASS, REGRESSION)}
+TASKS: dict[str, Task] = {task.name: task for task in (BINARY, MULTICLASS, REGRESSION)}
 MOST_SPELLINGS_OF_TWO_CLASSES = 100
 
 

@@ -1,0 +1,1 @@
+"""Columns of the data as they were read, and chunks of them."""

@@ -1,0 +1,121 @@
+"""One column of the user's data, read as numbers or as categories."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from forwhom.columns.arrays import filled, flags, is_text, raw, taken, whole
+from forwhom.columns.numerals import Notation, Unreadable, parse_numbers
+from forwhom.errors import AuditError, quoted
+from forwhom.tallies.mass import Flags, Floats, Integers, blocks, code_counts
+
+MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
+LARGEST_MAGNITUDE = 1e30
+
+
+@dataclass(frozen=True)
+class Categories:
+    names: list[str]
+    codes: Integers
+
+    def sizes(self) -> Integers:
+        return code_counts(self.codes, len(self.names))
+
+    def recoded(self, new_codes: list[int]) -> Integers:
+        """Each row's entry of `new_codes`, which has one per name, in the narrowest type."""
+        narrowest = np.min_scalar_type(-max([0, *new_codes]) - 1)
+        table, recoded = np.array(new_codes, dtype=narrowest), np.empty(len(self.codes), narrowest)
+        for block in blocks(len(recoded)):
+            table.take(self.codes[block], out=recoded[block], mode="clip")
+        return recoded
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: pa.ChunkedArray
+    """Integers, floats, booleans or text, which may be dictionary-encoded."""
+    source: str
+    positions: Integers | None = None
+    """Where each value stood in the source, once rows have been filtered or joined."""
+    notation: Notation = "likely ."
+    start: int = 0
+    """How many of the source's rows come before this chunk."""
+
+    def keep(self, index: Integers) -> "Column":
+        """The rows at these positions. A negative position gives a missing value."""
+        positions = index if self.positions is None else self.positions[index]
+        return replace(self, values=taken(self.values, index), positions=positions)
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, column {quoted(self.name)}"
+
+    def refuse(self, faulty: Flags, problem: str) -> None:
+        """Raises for the first faulty row, if there is one."""
+        if faulty.any():
+            self.refuse_row(int(faulty.argmax()), problem)
+
+    def refuse_row(self, index: int, problem: str) -> NoReturn:
+        row = 1 + self.start + (index if self.positions is None else int(self.positions[index]))
+        raise AuditError(
+            f"{self.place}, data row {row:,}: {quoted(self.values[index].as_py())} {problem}"
+        ) from None
+
+    def numbers(self) -> Floats:
+        """The values as finite numbers, with NaN where one is missing."""
+        return self._numbers
+
+    @cached_property
+    def _numbers(self) -> Floats:
+        kind = self.values.type
+        if pa.types.is_float32(kind):
+            numbers = _as_written(filled(self.values, np.nan))
+        elif is_text(kind) or pa.types.is_dictionary(kind):
+            try:
+                numbers = filled(parse_numbers(self.text(), self.notation), np.nan)
+            except Unreadable as fault:
+                self.refuse_row(fault.index, fault.problem)
+        else:
+            numbers = filled(self.values.cast(pa.float64(), safe=False), np.nan)
+        if len(numbers) and max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > LARGEST_MAGNITUDE:
+            self.refuse(
+                np.abs(numbers) > LARGEST_MAGNITUDE, "is infinite or too large. Correct it or leave it blank."
+            )
+        return numbers
+
+    def text(self) -> pa.ChunkedArray:
+        return self.values if is_text(self.values.type) else self.values.cast(pa.large_string())
+
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return whole(self.values.dictionary_encode().unify_dictionaries())
+
+    @property
+    def distinct_count(self) -> int:
+        return len(self._encoded.dictionary)
+
+    def categories(self) -> Categories:
+        """The values as typed, less any NUL padding. A null is blank. Some names may be unused."""
+        dictionary = self._encoded.dictionary
+        names = [(name or "").rstrip("\0") for name in dictionary.cast(pa.large_string()).to_pylist()]
+        if pa.types.is_floating(dictionary.type):
+            names = [{"nan": "", "-0": "0"}.get(name, name) for name in names]
+        indices = self._encoded.indices
+        codes = raw(indices)
+        if indices.null_count:
+            codes = np.where(flags(indices.is_null()), len(names), codes.astype(np.int64))
+        return Categories([*names, ""], codes)
+
+
+def _as_written(narrow: NDArray[np.float32]) -> Floats:
+    """Widens 32-bit floats to the decimals they stand for, so that 0.7 still passes a threshold of 0.7."""
+    wide = narrow.astype(np.float64)
+    with np.errstate(all="ignore"):
+        scale = 10 ** (6 - np.floor(np.log10(np.abs(wide))))
+        short = np.rint(wide * scale) / scale
+        return np.where(short.astype(np.float32) == narrow, short, wide)

@@ -1,0 +1,1 @@
+"""What the columns mean: classes, groups, clusters, and the checked rows."""

@@ -1,0 +1,98 @@
+"""How many rows are audited, in which groups, and how many are left out and why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from forwhom.config.schema import Config
+from forwhom.dataset.groups import Levels
+from forwhom.dataset.rows import Batch
+from forwhom.results.records import LeftOutRecord, ModelRecord
+from forwhom.tallies.cells import CellCounts
+from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
+from forwhom.tallies.sums import added
+
+NOT_READ = "unmatched_in_join"
+Columns = tuple[str, ...]
+"""A group column, the two of an intersection, or none for all rows."""
+
+
+@dataclass(frozen=True)
+class Census:
+    models: list[ModelRecord]
+    rows: int
+    mass: Mass
+    left_out: dict[str, int]
+    """In rows. All else is in cases."""
+    cells: CellCounts | None
+    """The audited cases, by every group column and then by fold."""
+    sizes: dict[Columns, Floats]
+    lost: dict[Columns, dict[str, Floats]]
+    """What each group lost, by reason."""
+    unscored: dict[Columns, Floats]
+    """The lost cases that lack a model's output, whatever else they lack."""
+
+    @staticmethod
+    def of(batch: Batch, groups: Mapping[str, Levels], folds: Levels | None, config: Config) -> "Census":
+        first, names = batch.models[0], list(groups)
+        mass = Mass.of(len(first)) if first.mass is None else first.mass.sum()
+        shape = tuple(len(axis.names) for axis in (*groups.values(), *filter(None, [folds])))
+        cells = (
+            CellCounts.of(batch.factors, shape, first.mass.cases if first.mass else None) if shape else None
+        )
+        sizes: dict[Columns, Floats] = {(): mass.cases[None]}
+        for columns in [*((name,) for name in names), *config.crossed] if cells else ():
+            assert cells is not None
+            axes = [names.index(name) for name in columns]
+            own_shape = tuple(shape[axis] for axis in axes)
+            sizes[columns] = cross_tabulate(list(cells.codes[axes]), own_shape, Mass.of(cells.cases)).cases
+
+        def counted(columns: Columns, rows: Integers) -> Floats:
+            codes = [batch.read_codes[name][rows] for name in columns] or [np.zeros(len(rows), np.int8)]
+            return cross_tabulate(codes, sizes[columns].shape, select(batch.read_mass, rows)).cases
+
+        return Census(
+            [rows.model for rows in batch.models],
+            len(first),
+            mass,
+            {**batch.passed_over, **{reason: len(rows) for reason, rows in batch.lost.items()}},
+            cells,
+            sizes,
+            {
+                columns: {reason: counted(columns, rows) for reason, rows in batch.lost.items() if len(rows)}
+                for columns in sizes
+            },
+            {columns: counted(columns, batch.unscored) for columns in sizes},
+        )
+
+    def __add__(self, other: "Census") -> "Census":
+        parts = (
+            (one.rows, one.mass, one.left_out, one.cells, one.sizes, one.lost, one.unscored)
+            for one in (self, other)
+        )
+        return Census(self.models, *added(*parts))
+
+    @property
+    def rows_read(self) -> int:
+        return self.rows + sum(rows for reason, rows in self.left_out.items() if reason != NOT_READ)
+
+    def offered(self, columns: Columns) -> Floats:
+        """Each group's cases, audited or lost."""
+        return sum(self.lost[columns].values(), self.sizes[columns])
+
+    def left_out_by_group(self, groups: Mapping[str, Levels], min_group_size: int) -> list[LeftOutRecord]:
+        records: list[LeftOutRecord] = []
+        for column, found in groups.items():
+            lost, offered = self.lost[column,], self.offered((column,))
+            for code in np.flatnonzero(offered >= min_group_size):
+                by_reason = {reason: int(cases[code]) for reason, cases in lost.items() if cases[code]}
+                records.append(
+                    LeftOutRecord(
+                        group={column: found.names[code]},
+                        n=int(offered[code]),
+                        k=sum(by_reason.values()),
+                        reasons=by_reason,
+                    )
+                )
+        return records if any(record["k"] for record in records) else []

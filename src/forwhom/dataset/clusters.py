@@ -1,0 +1,117 @@
+"""Which rows go together, as those of one patient or one site do. No identifier outlives its hash."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from forwhom.columns.arrays import text_array
+from forwhom.columns.column import MISSING_WORDS
+from forwhom.columns.hashing import Hashes, mixed, text_hashes
+from forwhom.columns.table import Table
+from forwhom.config.schema import Config
+from forwhom.errors import AuditError
+from forwhom.execution.chunks import Chunks
+from forwhom.tallies.counts import Placement
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
+from forwhom.tallies.moments import Moments
+
+MOST_BUCKETS = 4096
+MOST_COUNTED = 2**16
+FEWEST_UNASKED = 20
+
+
+@dataclass(frozen=True)
+class Clusters:
+    column: str
+    count: int
+    hashes: Hashes | None
+    """All of them, in order, if each can have a bucket of its own."""
+
+    @property
+    def buckets(self) -> int:
+        return MOST_BUCKETS if self.hashes is None else len(self.hashes)
+
+    def codes(self, table: Table) -> Integers:
+        hashes = cluster_hashes(table, self.column)[0]
+        codes = (
+            hashes % np.uint64(MOST_BUCKETS) if self.hashes is None else np.searchsorted(self.hashes, hashes)
+        )
+        return np.minimum(codes, self.buckets - 1).astype(np.int16)
+
+
+def cluster_hashes(table: Table, column: str) -> tuple[Hashes, Flags]:
+    """Each row's, and whether it is blank. A row with a blank is a cluster of its own."""
+    hashes = text_hashes(pc.utf8_trim_whitespace(table[column].text()))
+    spellings = text_array(
+        {how(word) for word in (*MISSING_WORDS, "n/a", "NaN", "None") for how in (str, str.upper)}
+    )
+    blank = np.isin(hashes, text_hashes(spellings), kind="sort")
+    if blank.any():
+        hashes[blank] = mixed(table.uniforms()[blank].view(np.uint64))
+    return hashes, blank
+
+
+@dataclass(frozen=True)
+class _Lowest:
+    """The lowest hashes, with their rows: all of a few clusters, and a random sample of many."""
+
+    place: str
+    hashes: Hashes
+    rows: Floats
+    blanks: int
+
+    @staticmethod
+    def of(table: Table, column: str) -> "_Lowest":
+        hashes, blank = cluster_hashes(table, column)
+        hashes.sort()
+        starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])
+        rows = np.diff(starts, append=len(hashes))[:MOST_COUNTED].astype(np.float64)
+        return _Lowest(table[column].place, hashes[starts[:MOST_COUNTED]], rows, int(blank.sum()))
+
+    def __add__(self, other: "_Lowest") -> "_Lowest":
+        hashes, codes = np.unique(np.append(self.hashes, other.hashes), return_inverse=True)
+        rows = np.bincount(codes, np.append(self.rows, other.rows)).astype(np.float64)
+        return _Lowest(self.place, hashes[:MOST_COUNTED], rows[:MOST_COUNTED], self.blanks + other.blanks)
+
+    @property
+    def count(self) -> int:
+        is_whole = len(self.hashes) < MOST_COUNTED
+        return len(self.hashes) if is_whole else round(MOST_COUNTED * 2.0**64 / float(self.hashes[-1]))
+
+
+def candidates(tables: Chunks[Table], config: Config) -> list[Clusters]:
+    """The configured column, or else each identifier that has enough values, some of them repeated."""
+    columns = [config.cluster] if config.cluster else config.identifiers
+    seen = tables.total(lambda table: {name: _Lowest.of(table, name) for name in columns}) if columns else {}
+    found = []
+    for name, lowest in seen.items():
+        if config.cluster and lowest.count == 1:
+            raise AuditError(
+                f"{lowest.place} has one value, and `cluster` needs several. Name another column."
+            )
+        if config.cluster or (lowest.count - lowest.blanks >= FEWEST_UNASKED and lowest.rows.max() > 1):
+            found.append(
+                Clusters(name, lowest.count, lowest.hashes if lowest.count <= MOST_BUCKETS else None)
+            )
+    return found
+
+
+def spread_by_cluster(
+    codes: Integers, clusters: Clusters, values: Sequence[Floats], mass: Mass | None
+) -> list[Moments]:
+    rows = Placement(np.zeros(len(codes), np.intp), 1, mass, codes, clusters.buckets)
+    return [Moments.of(np.nan_to_num(one.astype(np.float64)), rows) for one in values]
+
+
+def widest(spreads: dict[str, list[Moments]]) -> str:
+    """The column whose clusters add most to the variance of those values' means."""
+
+    def effect(moments: Moments) -> float:
+        assert moments.by_bucket is not None
+        weight, total = moments.by_bucket[0].T
+        between = ((total - moments.mean * weight) ** 2).sum() / moments.weight**2
+        return float(ratio(between, moments.variance_of_mean, 1)[0])
+
+    return max(spreads, key=lambda name: sum(map(effect, spreads[name])))

@@ -1,0 +1,72 @@
+"""Deals the counts of scores at random into folds, for choices that must be judged on other cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forwhom.dataset.rows import Batch
+from forwhom.engine.passes import along
+from forwhom.engine.study import Study
+from forwhom.engine.tallying import bin_of
+from forwhom.tallies.counts import Counts, pooled
+from forwhom.tallies.mass import Floats, Mass, ratio
+
+FOLDS = 5
+MOST_PARTS = 40
+MOST_ENTRIES = 2**23
+
+
+def generator() -> np.random.Generator:
+    """Always the same stream, so that a figure does not depend on what was computed before it."""
+    return np.random.default_rng(0)
+
+
+@dataclass(frozen=True)
+class Histograms:
+    parts: Mass
+    """[parts, cells, outcome, bins]. The last cell is all other rows. Independent rows are one part."""
+
+    @property
+    def whole(self) -> Mass:
+        return self.parts.sum(0)
+
+    def folds_of_parts(self, random: np.random.Generator) -> np.ndarray:
+        return random.permutation(np.arange(len(self.parts.cases)) % FOLDS)
+
+    def in_folds(self, random: np.random.Generator) -> Mass:
+        """The folds become the first axis. A cluster stays whole."""
+        if len(self.parts.cases) > 1:
+            fold = self.folds_of_parts(random)
+            return self.parts.map(lambda layer: pooled(layer, fold, FOLDS))
+        table = self.parts[0]
+        # Heavy cases make a fold's weight vary more than its count does, so effective cases are dealt.
+        units = np.rint(table.effective).astype(np.int64)
+        dealt = np.zeros((FOLDS, *units.shape))
+        dealt[:, units > 0] = random.multinomial(units[units > 0], np.full(FOLDS, 1 / FOLDS)).T
+        return table.map(lambda layer: dealt * ratio(layer, units, 0))
+
+
+def histograms(study: Study, edges: Floats) -> list[Histograms]:
+    """Of all rows, and then of each group column."""
+    axes = [breakdown.axis for breakdown in study.overall_and_groups]
+    if not study.passes.buckets:
+        found = [one.tally.scores[0].histogram(edges)[None] for one in study.overall_and_groups]
+    else:
+        room = MOST_ENTRIES // (max(axis.cells for axis in axes) * 2 * len(edges))
+        parts = min(study.passes.buckets, max(min(MOST_PARTS, room - room % FOLDS), FOLDS))
+
+        def summarise(batch: Batch) -> list[Mass]:
+            happened, scores = batch.models[0].claim
+            codes = [along(batch, axes[0], parts).bucket, happened.view(np.int8), bin_of(scores, edges)]
+            tables = (
+                Counts.of(codes, (parts, 2, len(edges) + 1), along(batch, axis))[: len(axis.groups)]
+                for axis in axes
+            )
+            return [table.mass.map(lambda layer: layer.swapaxes(0, 1)) for table in tables]
+
+        found = study.passes.batches.total(summarise)
+    rests = (Counts(found[0]) - Counts(one.map(lambda layer: layer.sum(1, keepdims=True))) for one in found)
+    return [
+        Histograms(Mass.combine(lambda *layers: np.concatenate(layers, 1), one, rest.mass))
+        for one, rest in zip(found, rests, strict=True)
+    ]

@@ -1,0 +1,216 @@
+"""Tallies every model, and estimates its metrics along every axis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from forwhom.config.schema import Config
+from forwhom.dataset.preparation import Dataset
+from forwhom.dataset.rows import Batch
+from forwhom.engine.axes import ALL, Axis
+from forwhom.engine.passes import Passes, along, thread_pool
+from forwhom.engine.study import Breakdown, Scorecard, Study, of_one_cell
+from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
+from forwhom.inference.curves import COARSE
+from forwhom.inference.estimators import TRUTH, Estimator, Measured
+from forwhom.inference.variance import Design
+from forwhom.metrics import catalogue, confusion, regression
+from forwhom.metrics.record import Feature
+from forwhom.progress import stage
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.counts import Counts
+from forwhom.tallies.mass import Floats, Mass, ratio
+from forwhom.tallies.scores import Scores
+from forwhom.tallies.tally import Tally
+
+MOST_BUCKET_ENTRIES = 2**24
+FEWEST_BUCKETS = 32
+CORRELATION_SAMPLE = 2000
+
+
+def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis]) -> list[Study]:
+    models = dataset.census.models
+    cards = [scorecard(task, config, model) for model in models]
+    axes = [
+        axis for axis in axes if axis.role != "stratum" or (task != "multiclass" and models[0]["classes"])
+    ]
+    passes = Passes(dataset.batches, _buckets(dataset, axes))
+    design = Design(
+        config.confidence, is_hashed=bool(dataset.clusters and dataset.clusters.count > passes.buckets)
+    )
+    tallied = tally_all(passes, axes, models, [card.metrics for card in cards], config)
+    stage("Measuring")
+    return [
+        _study(config, model, card, design, axes, tallied, passes, at)
+        for at, (model, card) in enumerate(zip(models, cards, strict=True))
+    ]
+
+
+def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
+    has: dict[Feature, object] = {
+        task: True,
+        "selects": model["decided_by"] and task in ("binary", "selection"),
+        "scores": model["score_is"],
+        "probabilities": model["score_is"] == "probability",
+        "costs": config.costs,
+    }
+    cost = confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
+    listed = catalogue.metrics_for([feature for feature, is_there in has.items() if is_there])
+    of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
+    per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
+    return Scorecard([cost if cost and one.key == cost.key else one for one in listed], per_class, cost)
+
+
+def _buckets(dataset: Dataset, axes: Sequence[Axis]) -> int:
+    """As many as the tables have room for."""
+    if dataset.clusters is None:
+        return 0
+    classes = max(len(dataset.census.models[0]["classes"]), 2)
+    in_bins = (
+        2
+        * COARSE_BINS
+        * (classes + 1 if classes > 2 else 1)
+        * any(one["score_is"] for one in dataset.census.models)
+    )
+    entries = sum(axis.cells * (classes**2 + in_bins * (axis.role != "stratum")) for axis in axes)
+    return min(dataset.clusters.buckets, max(MOST_BUCKET_ENTRIES // entries, FEWEST_BUCKETS))
+
+
+def _study(
+    config: Config,
+    model: ModelRecord,
+    card: Scorecard,
+    design: Design,
+    axes: Sequence[Axis],
+    tallied: Tallied,
+    passes: Passes,
+    position: int,
+) -> Study:
+    tallies = {at: tally for (own, at), tally in tallied.tallies.items() if own == position}
+    passes = Passes(passes.batches.map(partial(_of_model, position)), passes.buckets)
+    if TRUTH in tallies[0].means:
+        card = replace(
+            card,
+            listed=[
+                replace(one, resolution=regression.resolution(one, tallies[0].means[TRUTH]))
+                if one.scale in ("size", "signed")
+                else one
+                for one in card.listed
+            ],
+        )
+    correlation = _class_correlation(passes, tallies[0]) if len(tallies[0].scores) > 1 else None
+    overall = measure(tallies[0], card, design, None, correlation)
+
+    def breakdown(at: int) -> Breakdown:
+        axis = axes[at]
+        measured = (
+            measure(tallies[at][: len(axis.groups)], card, design, overall, correlation) if at else overall
+        )
+        abouts = [
+            {"model": model["model"], **({"group": {}, **key} if axis.role == "fold" else {"group": key})}
+            for key in axis.keys
+        ]
+        found = Breakdown(axis, measured, abouts, tallies[at])
+        if measured.classes is None:
+            return found
+        by_class = [about | {"class": name} for name in model["classes"] for about in abouts]
+        return replace(found, by_class=Breakdown(axis, measured.classes, by_class, measured.classes.tally))
+
+    with thread_pool(tallies[0].sizes[0] / max(axis.cells for axis in axes)) as pool:
+        breakdowns = list(pool.map(breakdown, [at for at in tallies if axes[at].groups]))
+    return Study(
+        config,
+        model,
+        card,
+        design,
+        axes,
+        breakdowns,
+        strata=[(axes[at], tally) for at, tally in tallies.items() if axes[at].role == "stratum"],
+        thresholds=tallied.thresholds[position],
+        shared_edges=tallied.shared_edges[position] if tallied.shared_edges else None,
+        binning_error=tallied.binning_error,
+        passes=passes,
+    )
+
+
+def _of_model(position: int, batch: Batch) -> Batch:
+    return replace(batch, models=batch.models[position : position + 1])
+
+
+def measure(
+    tally: Tally, card: Scorecard, design: Design, overall: Measured | None, class_correlation: Floats | None
+) -> Measured:
+    classes = None
+    if card.per_class:
+        of_all = (
+            overall
+            and overall.classes
+            and overall.classes[np.repeat(np.arange(len(overall.classes.tally)), len(tally))]
+        )
+        classes = Estimator(_against_the_rest(tally), design, of_all).measure(card.per_class)
+    return Estimator(tally, design, overall, classes, class_correlation).measure(card.metrics)
+
+
+def _against_the_rest(tally: Tally) -> Tally:
+    def class_by_class(layer: Floats) -> Floats:
+        return np.concatenate(np.moveaxis(confusion.one_against_rest(layer), -3, 0))  # type: ignore[no-any-return]
+
+    table = tally.tables["confusion"].map(class_by_class).without_residue()
+    tables = {"confusion": table, "outcomes": table.map(lambda layer: layer.sum(-1))}
+    if COARSE in tally.tables:
+        tables[COARSE] = _joined(
+            [tally.tables[coarse_name(COARSE, at)] for at in range(1, len(tally.scores))]
+        )
+    sides = [side for scores in tally.scores[1:] for side in scores.sides]
+    return Tally(tables, scores=(Scores(sides),) if sides else ())
+
+
+def _joined(tables: list[Counts]) -> Counts:
+    """One after the other, with empty bins added to the narrower."""
+    width = max(table.mass.cases.shape[-1] for table in tables)
+
+    def joined(*layers: Floats) -> Floats:
+        return np.concatenate(
+            [np.pad(one, [(0, 0)] * (one.ndim - 1) + [(0, width - one.shape[-1])]) for one in layers]
+        )
+
+    return Counts(
+        Mass.combine(joined, *(one.mass for one in tables)), joined(*(one.by_bucket for one in tables))
+    )  # type: ignore[arg-type]
+
+
+def _class_correlation(passes: Passes, overall: Tally) -> Floats:
+    """Of the rows' influences on each class's AUC, in a seeded sample. The groups are taken to share it."""
+    classes, rate = overall.scores[1:], CORRELATION_SAMPLE / overall.sizes[0]
+    middles = (np.arange(200) + 0.5) / 200
+    means = [
+        [
+            rival.shares_below(own.quantiles(middles)).mean() if len(rival.levels) and len(own.levels) else 0
+            for own, rival in (one.sides, one.sides[::-1])
+        ]
+        for one in classes
+    ]
+    weights = [[float(side.total.weight) for side in one.sides] for one in classes]
+
+    def products(batch: Batch) -> Floats:
+        rows = batch.models[0]
+        assert rows.uniforms is not None
+        rows = rows.take(np.flatnonzero(rows.uniforms < rate * (rows.mass.cases if rows.mass else 1)))
+        placement = along(replace(batch, models=[rows]), ALL)
+        influences = np.array(
+            [
+                (scores.placements(happened, own, placement) - np.take(mean, happened))
+                * ratio([-1, 1], weight, 0).take(happened)
+                for scores, (happened, own), mean, weight in zip(
+                    classes, list(rows.claims())[1:], means, weights, strict=True
+                )
+            ]
+        )
+        return (influences * (ratio(rows.mass.squares, rows.mass.cases) if rows.mass else 1)) @ influences.T  # type: ignore[no-any-return]
+
+    covariance = passes.batches.total(products)
+    correlation = ratio(covariance, np.sqrt(np.outer(np.diagonal(covariance), np.diagonal(covariance))), 0)
+    np.fill_diagonal(correlation, 1)
+    return correlation

@@ -1,0 +1,232 @@
+"""Estimates of the figures that depend on the scores' order, or on the outcomes at each score."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.intervals import Interval, on_logit_scale, wilson, z_for
+from forwhom.inference.variance import Design, DesignEffect, Influence, typical_weights
+from forwhom.metrics.curve import Curve, inner
+from forwhom.metrics.probability import OUTCOMES
+from forwhom.metrics.record import Calibrated, CalibrationError, Concordance, Ranked
+from forwhom.tallies.counts import Counts
+from forwhom.tallies.mass import Floats, Integers, Mass, ratio
+from forwhom.tallies.scores import Bins, Scores
+from forwhom.tallies.tally import Tally
+
+MOST_BINS = 600
+CHANCE_REPLICATES = 24
+MOST_SCORES_AT_ONCE = 2**17
+COARSE = "coarse"
+"""Under clusters: the table of outcomes in a few score bins, which gives these figures' design effects."""
+COARSE_SCORES = "coarse scores"
+OfCurve = Ranked | Calibrated
+
+
+def of_curves(
+    metrics: Sequence[OfCurve], tally: Tally, design: Design, overall: Mass, correlations: dict[str, Any]
+) -> dict[str, Estimates]:
+    found = {metric.key: np.full((4, len(tally)), np.nan) for metric in metrics}
+    brier = tally.means["brier"].mean if "brier" in tally.means else np.full(len(tally), np.nan)
+    outcomes = tally.claims
+    weights = typical_weights(outcomes, overall) if outcomes.is_weighted else np.ones(outcomes.cases.shape)
+    for cells, bin_count in _batches(tally.sizes):
+        batch = _Batch(tally.scores[0][cells], outcomes[cells], weights[cells], bin_count, brier[cells])
+        for metric in metrics:
+            figures = batch.figures(metric)
+            found[metric.key][: len(figures), cells] = figures
+    return {
+        metric.key: _estimates(
+            metric,
+            found[metric.key],
+            outcomes,
+            design,
+            _effect(metric, tally, design, correlations.get(metric.key)),
+        )
+        for metric in metrics
+    }
+
+
+def coarse_curve(tally: Tally) -> Curve:
+    weight = tally.tables[COARSE].mass.weight
+    return Curve(weight, tally.tables[COARSE_SCORES].mass.weight if COARSE_SCORES in tally.tables else None)
+
+
+def influence_of(metric: OfCurve, curve: Curve) -> Floats:
+    if isinstance(metric, Ranked):
+        return metric.influence(curve)
+    happened, expected = _observed_and_expected(metric, curve)
+    total = curve.mean_of(expected)[..., None, None]
+    return ratio(
+        curve.influence_on_mean(happened - ratio(curve.mean_of(happened)[..., None, None], total) * expected),
+        total,
+    )
+
+
+def _observed_and_expected(metric: Calibrated, curve: Curve) -> tuple[Floats, Floats]:
+    assert curve.score is not None
+    happened, expected, _ = np.broadcast_arrays(OUTCOMES, curve.score[..., None, :], curve.weight)
+    return (happened, expected) if metric.outcome else (1 - happened, 1 - expected)
+
+
+def _effect(metric: OfCurve, tally: Tally, design: Design, correlation: Any) -> DesignEffect:
+    if COARSE not in tally.tables:
+        return DesignEffect()
+    return design.effect(
+        Influence.of_table(influence_of(metric, coarse_curve(tally)), tally.tables[COARSE]), correlation
+    )
+
+
+def _batches(sizes: Floats) -> Iterator[tuple[Integers, int]]:
+    """Cells of about one size, which pad to one array with little waste, and how many bins suit them."""
+    octaves = np.rint(np.log2(np.maximum(sizes, 1)))
+    for octave in np.unique(octaves).tolist():
+        cells = np.flatnonzero(octaves == octave)
+        # An isotonic fit has about size^(1/3) steps; a few bins to each lose next to nothing.
+        count = min(5 * round(2 ** (octave / 3)), MOST_BINS)
+        step = max(MOST_SCORES_AT_ONCE // 2 ** int(octave), 1)
+        yield from ((cells[start : start + step], count) for start in range(0, len(cells), step))
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Holds the curves that the metrics share."""
+
+    scores: Scores
+    outcomes: Mass
+    weights: Floats
+    """Typical ones, by cell and outcome."""
+    bin_count: int
+    brier: Floats
+
+    def figures(self, metric: OfCurve) -> list[Floats]:
+        """The value and its variance; then for a calibration error, the mean and the spread of what chance gives."""
+        if isinstance(metric, Concordance):
+            size = self.outcomes.effective
+            by_outcome = inner(
+                self.steps.squares,
+                np.square(
+                    np.nan_to_num(influence := metric.influence(self.exact), copy=False), out=influence
+                ),
+            )
+            return [
+                metric.formula(self.exact),
+                (by_outcome * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0))).sum(-1),
+            ]
+        bins, curve, exact = (
+            self.bins,
+            self.binned,
+            self.binned if isinstance(metric, Calibrated) else self.exact,
+        )
+        if isinstance(metric, CalibrationError) and metric.edges:
+            bins = self.scores.bins(np.array(metric.edges))
+            curve = exact = Curve(bins.mass.weight, bins.score)
+        variance = Influence.of_table(influence_of(metric, curve), Counts(bins.mass)).variance
+        if isinstance(metric, Calibrated):
+            observed, expected = map(curve.mean_of, _observed_and_expected(metric, curve))
+            return [ratio(observed, expected), variance, expected]
+        if not isinstance(metric, CalibrationError):
+            return [metric.formula(exact), variance]
+        by_chance = metric.formula(Curve(self._if_calibrated(bins), bins.score))
+        return [metric.formula(exact), variance, by_chance.mean(0), by_chance.std(0)]
+
+    def _if_calibrated(self, bins: Bins) -> Floats:
+        """Replicates of the bins' weights, had each outcome happened with the predicted probability."""
+        weight, chance = bins.mass.weight.sum(1), bins.score.clip(0, 1)
+        negative, positive = self.weights.T[..., None]
+        trials = np.maximum(np.rint(weight / (chance * negative + (1 - chance) * positive)), 1)
+        rates = _binomial_quantiles(trials, chance, _normals(weight.shape[1])[:, None]) / trials
+        return np.stack([1 - rates, rates], -2) * weight[:, None]
+
+    @cached_property
+    def steps(self) -> Mass:
+        return self.scores.steps()
+
+    @cached_property
+    def exact(self) -> Curve:
+        return Curve(self.steps.weight, exact_brier=self.brier)
+
+    @cached_property
+    def bins(self) -> Bins:
+        return self.scores.bins(self.scores.spanning_edges(self.bin_count))
+
+    @cached_property
+    def binned(self) -> Curve:
+        return Curve(self.bins.mass.weight, self.bins.score)
+
+
+@cache
+def _normals(count: int) -> Floats:
+    """[replicates, count]. Each column spans the normal evenly, so that a few replicates give a steady mean."""
+    evenly = ndtri((np.arange(CHANCE_REPLICATES) + 0.5) / CHANCE_REPLICATES)
+    return np.random.default_rng(0).permuted(np.tile(evenly[:, None] / evenly.std(), count), axis=0)  # type: ignore[no-any-return]
+
+
+def _binomial_quantiles(trials: Floats, chance: Floats, normals: Floats) -> Floats:
+    """Cornish and Fisher's approximation, but where the rarer outcome is not even expected once in a while."""
+    mean, rarer = trials * chance, trials * np.minimum(chance, 1 - chance)
+    found = np.rint(mean + np.sqrt(mean * (1 - chance)) * normals + (1 - 2 * chance) / 6 * (normals**2 - 1))
+    happens = ndtr(normals) < rarer
+    return np.where(rarer < 0.3, np.where(chance < 0.5, happens, trials - happens), found.clip(0, trials))
+
+
+def _estimates(
+    metric: OfCurve, figures: Floats, outcomes: Mass, design: Design, effect: DesignEffect
+) -> Estimates:
+    value, variance, *more = figures
+    confidence, size, top = design.confidence, np.maximum(outcomes.effective.min(-1), 1), metric.highest
+    if isinstance(metric, Ranked) and metric.is_mean_over_positives:
+        # The influence values alone are too sure of the few top ranks in a small sample.
+        variance = np.maximum(variance, ratio((value * (1 - value)).clip(min=0), outcomes.effective[:, 1]))
+    se = np.sqrt(variance)
+
+    def on_its_range(inflation: Any, at: Integers) -> Interval:
+        found = on_logit_scale(
+            (value[at] / top).clip(0, 1), se[at] * np.sqrt(inflation) / top, size[at] / inflation, confidence
+        )
+        return Interval(*(top * one for one in found))
+
+    def beyond_chance(inflation: Any, at: Integers) -> Interval:
+        """Noise only ever inflates a distance, so the interval reaches down at least as far as chance does."""
+        chance, spread = more[0][at], z_for(confidence) * more[1][at]
+        reach, factor = (
+            np.maximum(z_for(confidence) * se[at], spread) * np.sqrt(inflation),
+            _chance_factor(metric, inflation),
+        )
+        return Interval(
+            value[at], value[at] - np.maximum(reach, (chance + spread) * factor), value[at] + reach
+        )
+
+    def as_a_rate(inflation: Any, at: Integers) -> Interval:
+        """Wilson's interval for the observed rate, at the size that the residuals' variance implies."""
+        expected, mass = more[0][at], outcomes[at].sum(-1)
+        observed = (value[at] * expected).clip(0, 1)
+        implied = ratio(observed * (1 - observed), variance[at] * expected**2, 0)
+        found = wilson(observed, np.where(implied > 1e-9, implied, mass.effective) / inflation, confidence)
+        return Interval(*(ratio(one, expected) for one in found))
+
+    n = np.rint(outcomes.cases.sum(-1))
+    if isinstance(metric, CalibrationError):
+        return Estimates(
+            value,
+            n,
+            confidence,
+            beyond_chance,
+            effect,
+            se,
+            size=n,
+            chance=more[0] * _chance_factor(metric, np.maximum(effect.used, 1)),
+        )
+    if isinstance(metric, Calibrated):
+        return Estimates(value, n, confidence, as_a_rate, effect, se, size=n)
+    return Estimates(value, n, confidence, on_its_range, effect, se, "ranks" if top == 1 else "means", size)
+
+
+def _chance_factor(metric: Ranked | Calibrated, inflation: Any) -> Any:
+    """A distance in points grows with the standard error, and a squared one with the variance."""
+    return np.sqrt(inflation) if metric.scale == "points" else inflation

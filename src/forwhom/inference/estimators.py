@@ -1,0 +1,228 @@
+"""Every metric in every cell of a tally, each by the method that suits its kind."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from forwhom.inference.curves import COARSE, coarse_curve, influence_of, of_curves
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.intervals import Interval
+from forwhom.inference.means import is_heavy_tailed, of_mean
+from forwhom.inference.tables import of_share, of_smooth
+from forwhom.inference.variance import Design, DesignEffect, Influence
+from forwhom.metrics.confusion import positives
+from forwhom.metrics.record import (
+    Average,
+    Calibrated,
+    CalibrationError,
+    Composite,
+    Concordance,
+    Exact,
+    Explained,
+    Mean,
+    Metric,
+    OfClasses,
+    Ranked,
+    Share,
+)
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
+from forwhom.tallies.tally import Tally
+
+TRUTH = "truth"
+METHODS: dict[type[Metric], str] = {
+    Exact: "none",
+    Share: "wilson",
+    Composite: "smooth",
+    Mean: "mean",
+    Explained: "mean",
+    Average: "averaged",
+    Concordance: "delong",
+    CalibrationError: "distance",
+    Ranked: "ranked",
+    Calibrated: "expected",
+}
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Some cells' tally, and what is estimated from it."""
+
+    tally: Tally
+    estimates: Mapping[str, Estimates]
+    classes: "Measured | None" = None
+    """Each class against the rest: all the cells of the first, then those of the second."""
+
+    def __getitem__(self, cells: Any) -> "Measured":
+        return Measured(self.tally[cells], {key: one[cells] for key, one in self.estimates.items()})
+
+
+def interval_method(metric: Metric) -> str:
+    """The method's key, which the templates put into words."""
+    return next((method for kind, method in METHODS.items() if isinstance(metric, kind)), "ratio")
+
+
+@dataclass(frozen=True)
+class Estimator:
+    tally: Tally
+    design: Design
+    overall: Measured | None = None
+    """All rows together, once or for each cell. They steady what a small cell knows of its weights and clusters."""
+    classes: Measured | None = None
+    class_correlation: Floats | None = None
+    """Of the errors in the classes' ranking metrics."""
+
+    def measure(self, metrics: Sequence[Metric]) -> Measured:
+        curves = [metric for metric in metrics if isinstance(metric, Ranked | Calibrated)]
+        found = {}
+        if curves:
+            outcomes = (self.overall or self).tally.claims
+            correlations = {metric.key: self._correlation(metric) for metric in curves}
+            found = of_curves(curves, self.tally, self.design, outcomes, correlations)
+        estimates = {
+            one.key: _within_range(one, found[one.key] if one.key in found else self._estimate(one))
+            for one in metrics
+        }
+        return Measured(self.tally, estimates, self.classes)
+
+    def _correlation(self, metric: Metric) -> Any:
+        return self.overall.estimates[metric.key].effect.correlation if self.overall else None
+
+    def _overall_table(self, name: str) -> Mass:
+        return (self.overall or self).tally.tables[name].mass
+
+    def _estimate(self, metric: Metric) -> Estimates:
+        tally, design, correlation = self.tally, self.design, self._correlation(metric)
+        match metric:
+            case Exact() if metric.formula:
+                return Estimates(metric.formula(tally), tally.sizes, design.confidence)
+            case Share():
+                return of_share(
+                    metric, tally.tables[metric.table], design, self._overall_table(metric.table), correlation
+                )
+            case Composite():
+                table, overall = tally.tables[metric.table], self._overall_table(metric.table)
+                return of_smooth(
+                    metric, metric.formula, table, design, overall, correlation, isinstance(metric, OfClasses)
+                )
+            case Mean():
+                return self._mean(metric)
+            case Explained():
+                return self._explained(metric)
+            case Average():
+                return self._average(metric)
+        raise TypeError(f"{metric.key} is not a figure of one tally")
+
+    def _mean(self, metric: Mean) -> Estimates:
+        means = self.tally.means
+        found = of_mean(
+            means[metric.root_of or metric.key], self.design, metric.extremes, self._correlation(metric)
+        )
+        if metric.root_of:
+            assert found.independent_se is not None
+            root = np.sqrt(found.value)
+            found = found.transformed(root, lambda end, at: np.sqrt(np.maximum(end, 0)))
+            found = replace(
+                found,
+                independent_se=np.where(
+                    root > 0, ratio(found.independent_se, 2 * root), found.independent_se
+                ),
+            )  # type: ignore[arg-type]
+        if metric.obstacle:
+            reason = np.array(metric.obstacle(self.tally), object)
+            found = replace(found, value=np.where(reason.astype(bool), np.nan, found.value), reason=reason)
+        return replace(found, is_heavy_tailed=is_heavy_tailed(means[metric.tail]) if metric.tail else None)
+
+    def _explained(self, metric: Explained) -> Estimates:
+        """The tally has each row's influence on the logarithm of the loss over the variance."""
+        loss = self.tally.means[metric.loss.key]
+        left = ratio(loss.mean, self.tally.means[TRUTH].variance)
+        logarithm = of_mean(self.tally.means[metric.key], self.design, None, self._correlation(metric))
+        found = logarithm.transformed(
+            1 - left, lambda end, at: 1 - left[at] * np.exp(np.minimum(end - logarithm.value[at], 100))
+        )
+        return replace(
+            found,
+            independent_se=left * np.asarray(logarithm.independent_se),
+            is_heavy_tailed=is_heavy_tailed(loss),
+        )
+
+    def _average(self, metric: Average) -> Estimates:
+        assert self.classes
+        parts, cells = self.classes.estimates[metric.of.key], len(self.tally)
+        covers = parts.is_defined.reshape(-1, cells).T
+        if isinstance(metric.of, Share | Composite):
+            formula, table = partial(_averaged, metric, covers), self.tally.tables["confusion"]
+            found = of_smooth(
+                metric,
+                formula,
+                table,
+                self.design,
+                self._overall_table("confusion"),
+                self._correlation(metric),
+                True,
+            )
+        else:
+            sizes = covers * (self.tally.outcomes.weight if metric.by_size else 1)
+            found = self._combined(metric, parts, ratio(sizes, sizes.sum(1, keepdims=True)))
+        return replace(found, covers=covers)
+
+    def _combined(self, metric: Average, parts: Estimates, shares: Floats) -> Estimates:
+        """Combines the classes' own intervals (MOVER). They share their rows, so their errors are correlated."""
+        assert self.classes and self.class_correlation is not None and isinstance(metric.of, Ranked)
+        correlation, cells = self.class_correlation, len(shares)
+
+        def by_class(values: Floats, count: int = cells) -> Floats:
+            return np.nan_to_num(values.reshape(-1, count).T)
+
+        def combined(spreads: Floats) -> Floats:
+            return np.sqrt(((spreads @ correlation) * spreads).sum(1).clip(min=0))  # type: ignore[no-any-return]
+
+        mean, effect = (shares * by_class(parts.value)).sum(1), DesignEffect()
+        if COARSE in self.classes.tally.tables:
+            own = Influence.of_table(
+                influence_of(metric.of, coarse_curve(self.classes.tally)), self.classes.tally.tables[COARSE]
+            )
+            assert own.by_bucket is not None and own.squares is not None
+            sums = np.einsum(
+                "lkcb,ck->lcb",
+                own.by_bucket.reshape(3, -1, cells, own.by_bucket.shape[-1]),
+                np.nan_to_num(shares),
+            )
+            influence = Influence(
+                combined(shares * np.sqrt(by_class(own.variance))) ** 2, sums, own.squares[:cells]
+            )
+            effect = self.design.effect(influence, self._correlation(metric))
+
+        def bounds(inflation: Any, at: Integers) -> Interval:
+            count = shares.shape[1]
+            found = parts[(np.arange(count)[:, None] * cells + at).ravel()].widened(
+                np.tile(inflation * np.ones(len(at)), count)
+            )
+            values, lows, highs = (by_class(one, len(at)) for one in found)
+            # Each class's interval leans away from the nearer limit. The mean's leans less, as they grow in number.
+            half, lean = shares[at] * (highs - lows) / 2, shares[at] * ((highs + lows) / 2 - values)
+            centre = mean[at] + lean.sum(1) * ratio(combined(half), half.sum(1), 0) ** 2
+            return Interval(mean[at], centre - combined(half), centre + combined(half))
+
+        se = combined(shares * by_class(np.asarray(parts.independent_se)))
+        return Estimates(
+            mean, self.tally.sizes, self.design.confidence, bounds, effect, se, size=self.tally.sizes
+        )
+
+
+def _averaged(metric: Average, covers: Flags, classes: Floats) -> Floats:
+    assert isinstance(metric.of, Share | Composite)
+    sizes = covers * (positives(classes) if metric.by_size else 1)
+    return ratio((np.nan_to_num(metric.of.formula(classes)) * sizes).sum(-1), sizes.sum(-1))
+
+
+def _within_range(metric: Metric, found: Estimates) -> Estimates:
+    value = found.value.clip(metric.lowest, metric.highest)
+    reason = np.where(np.isnan(value), metric.undefined_when, None)  # type: ignore[call-overload]
+    reason = reason if found.reason is None else np.where(found.reason.astype(bool), found.reason, reason)
+    if found.bounds:
+        found = found.transformed(value, lambda end, at: np.clip(end, metric.lowest, metric.highest))
+    return replace(found, value=value, reason=reason)

@@ -1,0 +1,52 @@
+"""Estimates of the mean of a per-row quantity."""
+
+from typing import Any
+
+import numpy as np
+
+from forwhom.inference import intervals
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.intervals import Interval
+from forwhom.inference.variance import Design, Influence
+from forwhom.tallies.mass import Flags, Floats, Integers, ratio
+from forwhom.tallies.moments import Moments
+
+FEW_CARRIERS = 50
+SMALL_CARRYING_SHARE = 1 / 8
+"""With normal errors, a third of the rows in effect carry the squared error."""
+
+
+def standard_error(moments: Moments) -> Floats:
+    """NaN from a single row."""
+    size = moments.evenly_weighted
+    return np.sqrt(moments.variance_of_mean * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0)))
+
+
+def of_mean(moments: Moments, design: Design, extremes: Any = None, correlation: Any = None) -> Estimates:
+    """`extremes` are the lowest and the highest value that a row could have, for all cells or for each."""
+    effect, se, size = (
+        design.effect(Influence.of_mean(moments), correlation),
+        standard_error(moments),
+        moments.evenly_weighted,
+    )
+    mean = np.where(moments.cases > 0, moments.mean, np.nan)
+    skewness = moments.skewness_of_mean if effect.direction is None else effect.skewness
+    ends = None if extremes is None else np.broadcast_to(np.reshape(extremes, (2, -1)), (2, len(mean)))
+
+    def bounds(inflation: Any, at: Integers) -> Interval:
+        found = intervals.of_mean(
+            mean[at], se[at] * np.sqrt(inflation), skewness[at], size[at], design.confidence
+        )
+        return (
+            found
+            if ends is None
+            else intervals.with_unseen(found, size[at] / inflation, ends[:, at], design.confidence)
+        )
+
+    return Estimates(mean, moments.cases, design.confidence, bounds, effect, se, size=size)
+
+
+def is_heavy_tailed(sizes: Moments) -> Flags:
+    """Whether a few rows carry the sum. Larger ones may then be unseen, and no interval allows for that."""
+    share = ratio(sizes.mean**2, sizes.mean**2 + sizes.variance, 1)
+    return (share < SMALL_CARRYING_SHARE) & (share * sizes.evenly_weighted < FEW_CARRIERS)

@@ -1,0 +1,150 @@
+"""Estimates of the figures that a table of counts gives: rates, and smooth functions of it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.intervals import Interval, wilson
+from forwhom.inference.variance import Design, Influence, typical_weights
+from forwhom.metrics.confusion import one_against_rest
+from forwhom.metrics.record import Formula, Metric, Share
+from forwhom.tallies.counts import Counts
+from forwhom.tallies.mass import Floats, Integers, Mass, ratio
+
+JEFFREYS_CASES = 2.0
+"""Spread over a table: half a case in each entry of a two-by-two one."""
+STEP = 1e-6
+
+
+def indicators(metric: Share, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """Which entries of the table are in the share's part, and which in its whole."""
+    if shape[0] > 2:  # of many classes, a share can only tell right decisions from wrong ones
+        part, whole = (np.where(np.eye(shape[0]), *one[0]) for one in indicators(metric, (2, 2)))
+        return part, whole
+    entries = np.eye(math.prod(shape)).reshape(-1, *shape)
+    return metric.part(entries).reshape(shape), metric.whole(entries).reshape(shape)
+
+
+def share_gradient(metric: Share, table: Floats) -> Floats:
+    part, whole = indicators(metric, table.shape[1:])
+    rate, total = (np.reshape(one(table), (-1, *[1] * part.ndim)) for one in (metric.formula, metric.whole))
+    return ratio(part - rate * whole, total)
+
+
+def gradient(formula: Formula, table: Floats) -> Floats:
+    """By each entry of each cell's table, from a small step up."""
+    flat, at_start = table.reshape(len(table), -1), formula(table)
+    found, steps = np.empty(flat.shape), STEP * np.maximum(flat, flat.mean(1, keepdims=True) * 1e-3)
+    for entry in range(flat.shape[1]):
+        moved = flat.copy()
+        moved[:, entry] += steps[:, entry]
+        found[:, entry] = ratio(formula(moved.reshape(table.shape)) - at_start, steps[:, entry])
+    return found.reshape(table.shape)
+
+
+def through_classes(by_class: Floats) -> Floats:
+    """A gradient by each class's table against the rest, [cells, class, 2, 2], as one by the confusion matrix."""
+    (neither, decided), (true, both) = np.moveaxis(by_class, [-2, -1], [0, 1])
+    found = neither.sum(-1)[:, None, None] + (true - neither)[:, :, None] + (decided - neither)[:, None, :]
+    diagonal = np.arange(by_class.shape[1])
+    found[:, diagonal, diagonal] += both - true - decided + neither
+    return found  # type: ignore[no-any-return]
+
+
+def of_share(
+    metric: Share, table: Counts, design: Design, overall: Mass | None = None, correlation: Any = None
+) -> Estimates:
+    """Wilson's interval. Under weights it is taken on the effective counts of the part and the rest, whose odds
+    are then scaled back, so that an entry that was sampled thinly and came up empty keeps its room."""
+    mass, whole = table.mass, table.mass.map(metric.whole)
+    rate = metric.formula(mass.weight).clip(0, 1)
+    influence = Influence.of_table(share_gradient(metric, mass.weight), table)
+    seen = roomy = np.ones((2, len(rate)))
+    if mass.is_weighted:
+        seen, roomy = _side_weights(metric, mass, overall or mass.sum(0)[None])
+
+    def bounds(inflation: Any, at: Integers) -> Interval:
+        ends = []
+        for end, part_weight, rest_weight in ((1, seen[0, at], roomy[1, at]), (2, roomy[0, at], seen[1, at])):
+            part, rest = rate[at] / part_weight, (1 - rate[at]) / rest_weight
+            limit = wilson(
+                part / (part + rest), (part + rest) * whole.weight[at] / inflation, design.confidence
+            )[end]
+            ends.append(limit * part_weight / (limit * part_weight + (1 - limit) * rest_weight))
+        return Interval(rate[at], *ends)
+
+    return Estimates(
+        rate,
+        whole.cases,
+        design.confidence,
+        bounds,
+        design.effect(influence, correlation),
+        np.where(whole.cases > 0, np.sqrt(influence.variance), np.nan),
+        "rates",
+        (whole.weight / roomy).T,
+        k=None if mass.is_weighted else metric.part(mass.cases),
+    )
+
+
+def _side_weights(metric: Share, mass: Mass, overall: Mass) -> tuple[Floats, Floats]:
+    """The typical weight of a case in the part and in the rest: as seen, and with room for what was not."""
+    part, whole = indicators(metric, mass.cases.shape[1:])
+    typical, entries = typical_weights(mass, overall), tuple(range(1, mass.cases.ndim))
+    seen, roomy = [], []
+    for side in (part, whole - part):
+        own, prior = (
+            mass.map(lambda layer, side=side: (layer * side).sum(entries)),
+            side * JEFFREYS_CASES / side.size,
+        )  # type: ignore[misc]
+        roomy.append(
+            (own.squares + (prior * typical**2).sum(entries)) / (own.weight + (prior * typical).sum(entries))
+        )
+        seen.append(np.where(own.cases > 0, ratio(own.squares, own.weight), roomy[-1]))
+    return np.array(seen), np.array(roomy)
+
+
+def of_smooth(
+    metric: Metric,
+    formula: Formula,
+    table: Counts,
+    design: Design,
+    overall: Mass,
+    correlation: Any,
+    by_class: bool = False,
+) -> Estimates:
+    """Wilson's interval on the metric's range, at the size that its variance implies.
+
+    That variance is taken with a little of a case added to every entry, which keeps the empty ones possible.
+    """
+
+    def derivative(weight: Floats) -> Floats:
+        return (
+            through_classes(gradient(formula, one_against_rest(weight)))
+            if by_class
+            else gradient(formula, weight)
+        )
+
+    def figure(weight: Floats) -> Floats:
+        return formula(one_against_rest(weight) if by_class else weight)
+
+    mass, span = table.mass, metric.highest - metric.lowest
+    typical = typical_weights(mass, overall) if mass.is_weighted else np.ones(mass.cases.shape)
+    padded = Counts(mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / mass.cases[:1].size), typical))
+    variance = Influence.of_table(derivative(padded.mass.weight), padded).variance
+    value, centre = figure(mass.weight), (figure(padded.mass.weight) - metric.lowest) / span
+    n = mass.cases.reshape(len(value), -1).sum(1)
+    size = np.minimum(ratio(centre * (1 - centre) * span**2, variance, np.inf), 1e3 * n)
+
+    def bounds(inflation: Any, at: Integers) -> Interval:
+        found = wilson(
+            ((value[at] - metric.lowest) / span).clip(0, 1), size[at] / inflation, design.confidence
+        )
+        return Interval(*(metric.lowest + span * one for one in found))
+
+    influence = (
+        Influence(variance) if table.by_bucket is None else Influence.of_table(derivative(mass.weight), table)
+    )
+    effect = design.effect(influence, correlation)
+    return Estimates(value, n, design.confidence, bounds, effect, np.sqrt(variance), size=n)

@@ -1,0 +1,145 @@
+"""How a figure varies: for independent rows, under weights, and in clusters.
+
+A figure's variance is the sum of its rows' squared influence values, which are first added up by cluster where there
+are clusters. The ratio of the two sums is the design effect, and every interval and test is widened by it.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from forwhom.inference.intervals import t_for, z_for
+from forwhom.tallies.counts import Counts
+from forwhom.tallies.mass import Floats, Mass, ratio
+from forwhom.tallies.moments import Moments
+
+PRIOR_CLUSTERS = 4
+"""What is known from all rows together counts as this many clusters of a cell's own."""
+
+
+@dataclass(frozen=True)
+class Influence:
+    variance: Floats
+    """Were the rows independent."""
+    by_bucket: Floats | None = None
+    """[3, ..., buckets]: the sums of the influence values, of their sizes, and of the weights."""
+    squares: Floats | None = None
+    """The sum of the squared weights."""
+
+    @staticmethod
+    def of_table(gradient: Floats, table: Counts) -> "Influence":
+        """`gradient` is the figure's derivative by each entry. With one more axis than the table, it is of several."""
+        cells, size = len(gradient), table.mass.cases[:1].size
+        flat = np.nan_to_num(gradient).reshape(cells, -1, size)
+        shape = gradient.shape[: 1 + gradient.ndim - table.mass.cases.ndim]
+        squares = table.mass.squares.reshape(cells, 1, size)
+        variance = (flat**2 * squares).sum(-1).reshape(shape)
+        if table.by_bucket is None:
+            return Influence(variance)
+        weight = table.by_bucket.reshape(cells, -1, size).swapaxes(1, 2)
+        layers = np.concatenate([flat, np.abs(flat), np.ones((cells, 1, size))], 1) @ weight
+        sums = np.broadcast_arrays(*np.split(layers, [flat.shape[1], -1], 1))
+        return Influence(
+            variance, np.reshape(sums, (3, *shape, -1)), squares.sum(-1).reshape(-1, *[1] * (len(shape) - 1))
+        )
+
+    @staticmethod
+    def of_mean(moments: Moments) -> "Influence":
+        if moments.by_bucket is None:
+            return Influence(moments.variance_of_mean)
+        weight, total = np.moveaxis(moments.by_bucket, -1, 0)
+        sums = ratio(total - moments.mean[:, None] * weight, moments.weight[:, None], 0)
+        squares = ratio(moments.weight**2, moments.evenly_weighted, 0)
+        return Influence(moments.variance_of_mean, np.stack([sums, weight, weight]), squares)
+
+    def __add__(self, other: "Influence") -> "Influence":
+        """Of a figure that rests on the rows of both."""
+        if self.by_bucket is None:
+            return Influence(self.variance + other.variance)
+        return Influence(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
+
+
+@dataclass(frozen=True)
+class DesignEffect:
+    """One entry a cell. Without clusters, all are the same."""
+
+    measured: Any = 1.0
+    used: Any = 1.0
+    """Never less than what is measured, nor than what the cell's clusters and all the rows suggest together."""
+    freedom: Any = np.inf
+    correlation: Any = 0.0
+    """Within clusters."""
+    direction: Floats | None = None
+    """The buckets' influence sums, at length one. Two cells' product is the correlation of their figures."""
+
+    def __getitem__(self, cells: Any) -> "DesignEffect":
+        if self.direction is None:
+            return self
+        return DesignEffect(*(getattr(self, one.name)[cells] for one in fields(self)))
+
+    @property
+    def skewness(self) -> Any:
+        assert self.direction is not None
+        return (self.direction * self.direction * self.direction).sum(-1)
+
+    def inflation(self, confidence: float) -> Any:
+        """The factor on the variance of independent rows, with Student's allowance for few clusters."""
+        if self.direction is None:
+            return 1.0
+        return np.maximum(self.used * (t_for(confidence, self.freedom) / z_for(confidence)) ** 2, 1)
+
+
+@dataclass(frozen=True)
+class Design:
+    confidence: float
+    is_hashed: bool = False
+    """Whether a bucket may hold several clusters."""
+
+    def effect(self, influence: Influence, correlation: Any = None) -> DesignEffect:
+        """`correlation` is that among all rows, which steadies the effect of a cell with few clusters or no spread."""
+        if influence.by_bucket is None or influence.squares is None:
+            return DesignEffect()
+        sums, sizes, weight = influence.by_bucket
+        has_spread = influence.variance > 0
+        leverage = np.where(has_spread[..., None], sizes, weight)
+        leverage = ratio(leverage, leverage.sum(-1, keepdims=True), 0)
+        freedom = np.maximum(ratio(1, (leverage * leverage).sum(-1), 1) - 1, 0)
+        # A large cluster draws the figure towards itself, and so seems to stray less than it does (Bell and McCaffrey).
+        sums = sums / np.sqrt(np.maximum(1 - leverage, 1e-9))
+        squared = (sums * sums).sum(-1)
+        spread = weight - weight.mean(-1, keepdims=True) * self.is_hashed
+        companions = np.maximum(ratio((spread * spread).sum(-1), influence.squares, 1) - 1, 0)
+        measured = ratio(squared, influence.variance, 1)
+        own = np.where(has_spread, ratio(measured - 1, companions, 0).clip(0, 1), 1)
+        expected = 1 + companions * (own if correlation is None else correlation)
+        trust = np.where(has_spread, freedom / (freedom + PRIOR_CLUSTERS), 0)
+        steadied = (
+            trust * measured + (1 - trust) * expected
+            if correlation is not None
+            else np.where(has_spread, 0, expected)
+        )
+        direction = ratio(sums, np.sqrt(squared)[..., None], 0)
+        return DesignEffect(measured, np.maximum(measured * has_spread, steadied), freedom, own, direction)
+
+
+def typical_weights(table: Mass, overall: Mass) -> Floats:
+    """The weight that one more case would have in each entry of each cell's table, even in an empty entry.
+
+    It follows the overall table. Where that is empty too, it follows the true class or the decision, whichever
+    the sampling seems to have gone by.
+    """
+    entries = tuple(range(1, table.cases.ndim))
+    filled = overall.cases > 0
+    logs = np.log(ratio(overall.squares, overall.weight, 1))
+    guesses, misfits = [], []
+    for axis in entries[::-1]:
+        others = tuple(one for one in entries if one != axis) or entries
+        means = ratio(logs.sum(others, keepdims=True), filled.sum(others, keepdims=True), logs.max())
+        guesses.append(np.broadcast_to(means, logs.shape))
+        misfits.append((np.abs(logs - means) * filled).sum(entries, keepdims=True))
+    is_best = np.array(misfits) <= np.min(misfits, 0) + 1e-9
+    typical = np.exp(np.where(filled, logs, np.where(is_best, guesses, -np.inf).max(0)))
+    as_overall = (table.cases * ratio(overall.weight, overall.cases, 0)).sum(entries, keepdims=True)
+    weights: Floats = typical * ratio(table.weight.sum(entries, keepdims=True), as_overall, 1)
+    return weights

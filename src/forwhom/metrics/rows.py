@@ -1,0 +1,84 @@
+"""One model's output beside the truth, for a chunk of rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forwhom.results.records import ModelRecord
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, select
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Whatever a task lacks is None."""
+
+    model: ModelRecord
+    truth: NDArray[Any] | None = None
+    score: NDArray[Any] | None = None
+    prediction: NDArray[Any] | None = None
+    mass: Mass | None = None
+    uniforms: Floats | None = None
+    """A seeded draw for each row, for a task that looks at a sample."""
+
+    def __len__(self) -> int:
+        return next(len(array) for array in (self.score, self.prediction) if array is not None)
+
+    def take(self, index: Integers | slice | None) -> "Rows":
+        """None takes them all."""
+        if index is None:
+            return self
+        arrays = {name: getattr(self, name) for name in ("truth", "score", "prediction", "uniforms")}
+        taken = {name: array[index] for name, array in arrays.items() if array is not None}
+        return replace(self, mass=select(self.mass, index), **taken)
+
+    @cached_property
+    def outcome(self) -> Integers:
+        """The true class. Without a label all are negative; for a number, it is whether that is not zero."""
+        if self.truth is None:
+            return np.zeros(len(self), np.int8)
+        return self.truth if self.model["classes"] else (self.truth != 0).view(np.int8)
+
+    @cached_property
+    def error(self) -> Floats:
+        """Of a predicted number."""
+        return np.subtract(self.prediction, self.truth)  # type: ignore[arg-type,no-any-return]
+
+    @cached_property
+    def claim(self) -> tuple[Flags, Floats]:
+        """Whether the scored event happened, and its score. With several classes, it is that the likeliest is right."""
+        assert self.score is not None
+        if self.score.ndim == 1:
+            return self.outcome.astype(bool), self.score
+        likeliest = self.score.argmax(1)
+        return likeliest == self.truth, np.take_along_axis(self.score, likeliest[:, None], 1)[:, 0]
+
+    @cached_property
+    def given(self) -> Floats:
+        """The probability that was given to what happened."""
+        assert self.score is not None
+        if self.score.ndim == 1:
+            return np.abs(1 - self.outcome - self.score)  # type: ignore[no-any-return]
+        return np.take_along_axis(self.score, self.outcome[:, None], 1)[:, 0]
+
+    def claims(self) -> Iterator[tuple[Flags, Floats]]:
+        """In the order of a tally's scores."""
+        if self.score is not None:
+            yield self.claim
+            for code in range(self.score.shape[1] if self.score.ndim > 1 else 0):
+                yield self.outcome == code, self.score[:, code]
+
+    def tables(self) -> dict[str, tuple[list[Integers], tuple[int, ...]]]:
+        """Each row's place in each table of counts, and the table's shape."""
+        classes = len(self.model["classes"]) or 2
+        tables: Any = {"outcomes": ([self.outcome], (classes,))}
+        if self.prediction is not None and self.model["classes"]:
+            tables["confusion"] = [self.outcome, self.prediction], (classes, classes)
+        if self.score is not None and self.score.ndim > 1:
+            tables["claims"] = [self.claim[0].view(np.int8)], (2,)
+        if self.score is not None and "median" in self.model:
+            tables["above_median"] = [self.outcome, (self.score > self.model["median"]).view(np.int8)], (2, 2)
+        return tables  # type: ignore[no-any-return]

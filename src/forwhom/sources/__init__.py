@@ -1,0 +1,1 @@
+"""Files, folders, URLs and frames become chunks of columns."""

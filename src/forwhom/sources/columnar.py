@@ -1,0 +1,70 @@
+"""Parquet and Feather, whose columns have types and are stored apart."""
+
+from functools import partial
+
+import pyarrow as pa
+
+from forwhom.config.source import Source
+from forwhom.sources.pandas_schema import typed_columns, with_range_index
+from forwhom.sources.sheet import Batches, Segment, Sheet, Wanted, in_runs
+from forwhom.sources.streams import BYTES_PER_ROW, File, open_seekable
+
+BATCH_ROWS = 2**20
+BATCH_CELLS = 2**23
+READ_BYTES = 2**22
+"""So that a huge row group is never read whole."""
+
+
+def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
+    from pyarrow import parquet
+
+    with open_seekable(file) as stream:
+        opened = parquet.ParquetFile(stream)
+        schema, metadata = opened.schema_arrow, opened.metadata
+    # Older releases of Arrow read these as plain bytes.
+    uuids = {column.path for column in metadata.schema if column.logical_type.type == "UUID"}
+
+    def load(row_groups: list[int], positions: list[int]) -> Batches:
+        fields = [schema[position] for position in positions]
+        names = list(dict.fromkeys(field.name for field in fields))
+        flat = [field.name for field in fields if not pa.types.is_nested(field.type)]
+        rows = min(BATCH_ROWS, BATCH_CELLS // len(positions))
+        with open_seekable(file) as stream:
+            reader = parquet.ParquetFile(
+                stream, read_dictionary=flat, buffer_size=READ_BYTES, pre_buffer=False
+            )
+            for batch in reader.iter_batches(rows, row_groups, names) if row_groups else [reader.read(names)]:
+                table = batch if isinstance(batch, pa.Table) else pa.Table.from_batches([batch])
+                copies = {name: iter(table.schema.get_all_field_indices(name)) for name in names}
+                columns = [
+                    values.cast(pa.uuid()) if name in uuids else values
+                    for name, values in zip(table.column_names, typed_columns(table), strict=True)
+                ]
+                yield [columns[next(copies[field.name])] for field in fields]
+
+    sizes = [metadata.row_group(position).num_rows for position in range(metadata.num_row_groups)]
+    runs = in_runs(sizes, sum(sizes) if file.packing else BATCH_ROWS)
+    segments = [
+        Segment(partial(load, [at for at in run if sizes[at]]), sum(sizes[at] for at in run)) for run in runs
+    ]
+    segments = [one for one in segments if one.rows] or [Segment(partial(load, []), 0)]
+    sheet = Sheet(file.shown, schema.names, segments)
+    return with_range_index(sheet, schema, lambda: [one.rows for one in segments])
+
+
+def open_feather(file: File, source: Source, wanted: Wanted) -> Sheet:
+    from pyarrow import ipc
+
+    with open_seekable(file) as stream:
+        schema = ipc.open_file(stream).schema
+
+    def load(positions: list[int]) -> Batches:
+        with open_seekable(file) as stream:
+            reader = ipc.open_file(stream, options=ipc.IpcReadOptions(included_fields=positions))
+            for batch in map(reader.get_batch, range(reader.num_record_batches)):
+                yield typed_columns(pa.Table.from_batches([batch]))
+            if not reader.num_record_batches:
+                yield typed_columns(reader.read_all())
+
+    sheet = Sheet(file.shown, schema.names, [Segment(load, file.size // BYTES_PER_ROW)])
+    return with_range_index(sheet, schema, lambda: [sum(len(batch[0]) for batch in load([0]))])

@@ -1,0 +1,174 @@
+"""Reads the wanted columns of a pandas, Polars or Dask frame or an Arrow table, and leaves it as it was."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from forwhom.columns.arrays import filled
+from forwhom.columns.table import Table
+from forwhom.config.schema import Config
+from forwhom.errors import AuditError, quoted
+from forwhom.execution.chunks import Job, Reader, ThisMachine, Whole
+from forwhom.sources.files import Inputs, whole_table
+from forwhom.sources.loading import Data, chunk_rows, chunks_of, split, with_identifiers
+from forwhom.sources.pandas_schema import typed_columns, with_range_index
+from forwhom.sources.sheet import Segment, Sheet, Wanted
+
+NAME = "the data frame"
+
+
+def read_frame(frame: Any, config: Config, inputs: Inputs, resources: ExitStack) -> Data:
+    if config.data is not None:
+        raise AuditError("Both a frame and `data` were given. Keep one of them.")
+    if _is_from(frame, "dask.dataframe", "DataFrame"):
+        return _read_partitions(frame, config, resources)
+    if config.scheduler:
+        raise AuditError(
+            "`scheduler` cannot audit a frame that is in this process's memory. "
+            "Pass a Dask DataFrame or `data`, or remove `scheduler`."
+        )
+    sheet = _sheet(frame)
+    config = with_identifiers(config, sheet)
+    table = whole_table(sheet, inputs, config)
+    digest = _digest(config.identifiers, table)
+    return Data(NAME, lambda: digest, Whole(table), config)
+
+
+def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
+    """On `scheduler`, or else on the caller's cluster, or else on this machine."""
+    if config.join:
+        raise AuditError("`join` cannot go with a Dask DataFrame. Use the frame's `merge`.")
+    config = with_identifiers(config, _pandas_sheet(frame._meta))
+    wanted = config.columns()
+    needed = {place for places in _pandas_sheet(frame._meta).candidates(wanted).values() for place in places}
+    partitions = frame[[name for place, name in enumerate(frame.columns) if place in needed]].to_delayed()
+    chunks = partial(_chunks_of_partition, wanted, chunk_rows(config))
+    reader: Reader
+    if config.scheduler or _has_client():
+        from forwhom.execution.dask import connected
+
+        reader = resources.enter_context(connected(config.scheduler)).reader(partitions, chunks)
+    else:
+        reader = ThisMachine([lambda one=one: chunks(one.compute()) for one in partitions])
+    found = list(reader.sums(Job((partial(_digest, config.identifiers),))))
+    digest = hashlib.sha256("".join(digests for _, digests in found).encode()).hexdigest()
+    return Data(NAME, lambda: digest, split(reader, sum(rows for rows, _ in found), config), config)
+
+
+def _has_client() -> bool:
+    try:
+        return "distributed" in sys.modules and bool(sys.modules["distributed"].get_client())
+    except ValueError:
+        return False
+
+
+def _chunks_of_partition(wanted: Wanted, rows: int, partition: Any) -> Iterator[Table]:
+    return chunks_of(_pandas_sheet(partition), wanted, rows)
+
+
+def _in_one_batch(headers: Sequence[str], load: Callable[[list[int]], Sequence[pa.ChunkedArray]]) -> Sheet:
+    return Sheet(NAME, headers, [Segment(lambda positions: [load(positions)], 0)])
+
+
+def _sheet(frame: Any) -> Sheet:
+    if _is_from(frame, "pandas", "DataFrame"):
+        return _pandas_sheet(frame)
+    if _is_from(frame, "polars", "DataFrame") or _is_from(frame, "polars", "LazyFrame"):
+        return _polars_sheet(frame.lazy())
+    if isinstance(frame, Mapping):
+        _refuse_unaligned({name: one for name, one in frame.items() if _is_from(one, "pandas", "Series")})
+    if isinstance(frame, Mapping) or hasattr(frame, "__arrow_c_stream__"):
+        try:
+            table = pa.table(dict(frame) if isinstance(frame, Mapping) else frame)
+        except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+            raise AuditError(
+                f"Cannot read the {type(frame).__name__} as a table: {error}. "
+                "Give named columns of one length, each of one type."
+            ) from None
+        sheet = _in_one_batch(table.column_names, lambda positions: typed_columns(table.select(positions)))
+        return with_range_index(sheet, table.schema, lambda: [len(table)])
+    raise AuditError(
+        f"Cannot audit a {type(frame).__name__}. "
+        "Pass a config's path, a pandas, Polars or Dask frame, or an Arrow table."
+    )
+
+
+def _refuse_unaligned(series: Mapping[Any, Any]) -> None:
+    """One may have been sorted, or made from an array: only the caller knows whether labels or positions match."""
+    for (name, one), (other_name, other) in pairwise(series.items()):
+        if not one.index.equals(other.index):
+            raise AuditError(
+                f"The Series {quoted(name)} and {quoted(other_name)} have different indexes. To pair their rows by "
+                "label, pass `pandas.DataFrame(columns)`; by position, pass each one's `.to_numpy()`."
+            )
+
+
+def _is_from(frame: Any, library: str, kind: str) -> bool:
+    """Without importing the library: whoever has its frame has imported it."""
+    return library in sys.modules and isinstance(frame, getattr(sys.modules[library], kind))
+
+
+def _polars_sheet(frame: Any) -> Sheet:
+    import polars as pl
+
+    def load(positions: list[int]) -> list[pa.ChunkedArray]:
+        chosen = frame.select(pl.nth(positions)).collect()
+        try:
+            return typed_columns(chosen.to_arrow())
+        except pa.ArrowInvalid:
+            raise AuditError(f"Arrow lacks one of the types in {chosen.schema}. Cast it to String.") from None
+
+    return _in_one_batch(frame.collect_schema().names(), load)
+
+
+def _pandas_sheet(frame: Any) -> Sheet:
+    """A named level of the index counts as a column."""
+    levels = [
+        level
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    own = len(frame.columns)
+
+    def load(positions: list[int]) -> list[pa.ChunkedArray]:
+        return [
+            _to_arrow(
+                frame.iloc[:, place] if place < own else frame.index.get_level_values(levels[place - own])
+            )
+            for place in positions
+        ]
+
+    return _in_one_batch(
+        [*map(str, frame.columns), *(str(frame.index.names[level]) for level in levels)], load
+    )
+
+
+def _to_arrow(series: Any) -> pa.ChunkedArray:
+    try:
+        values = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):  # mixed, sparse or foreign values
+        texts = (str(value).encode(errors="replace") for value in series)
+        values = pa.array(list(texts), pa.large_string(), mask=np.asarray(series.isna()))
+    return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+
+
+def _digest(identifiers: list[str], table: Table) -> str:
+    """Of the audited columns' values, however the frame stores or splits them."""
+    digest = hashlib.sha256()
+    columns = (column for name, column in table.columns.items() if name not in identifiers)
+    for column in sorted(columns, key=lambda column: column.name):
+        values = column.values
+        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+            digest.update(filled(values.cast(pa.float64(), safe=False), np.nan).tobytes())
+        else:
+            categories = replace(column, values=column.text()).categories()
+            digest.update(repr(categories.names).encode() + categories.codes.astype(np.int64).tobytes())
+    return digest.hexdigest()
