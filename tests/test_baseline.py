@@ -8,6 +8,7 @@ from helpers import calibrated, counted
 from scipy.stats import fisher_exact
 
 import forwhom
+from forwhom.render.review_notes import review_lines
 from forwhom.review.step import exit_code, reviewed
 
 EVEN = {"a": (800, 200, 200, 800), "b": (400, 100, 100, 400)}
@@ -153,3 +154,32 @@ def test_max_drop_needs_the_same_figure_in_the_baseline():
     ):
         with pytest.raises(forwhom.AuditError, match=says):
             gated(now, then, max_drop=0.1, **gate)
+
+
+def with_gone(now, then, **gate):
+    return gated(decided(now), decided(then), metric="recall", each=["g"], max_drop=None, **gate)
+
+
+def test_a_group_that_has_vanished_blocks_any_gate_on_its_column():
+    results = with_gone({"a": EVEN["a"]}, EVEN, min=0.5)
+    assert exit_code(results) == 4
+    assert "“b” (n = 1,000 in the baseline): undefined" in review_lines(results, None)[-1]
+
+
+def test_a_small_or_unknown_group_may_vanish():
+    assert exit_code(with_gone({"a": EVEN["a"]}, EVEN, min=0.5, skip_below=1001)) == 0
+    assert exit_code(with_gone(EVEN, EVEN | {"Unknown": EVEN["b"]}, min=0.5)) == 0
+
+
+def test_groups_cut_at_quantiles_do_not_vanish_when_the_cuts_move():
+    frames = (calibrated(800, seed).assign(g=np.arange(800) * (seed + 1)) for seed in (0, 1))
+    now, then = (scored(frame, groups={"g": {"bins": 2}}) for frame in frames)
+    results = gated(now, then, metric="auc", each=["g"], min=0.5, max_drop=None)
+    assert (len(results["since_baseline"]["gone_groups"]), exit_code(results)) == (2, 0)
+
+
+def test_a_changed_impact_ratio_names_its_comparator(tmp_path):
+    forwhom.api.Audit(reviewed(decided(UNEVEN), decided(EVEN))).save(summary=tmp_path / "summary.md")
+    assert "Impact ratio (now against “b”) for cases with g “a” went from 1.00 to 0.80" in (
+        tmp_path / "summary.md"
+    ).read_text("utf-8")

@@ -179,3 +179,136 @@ def test_a_failed_gate_still_writes_a_report_that_leads_with_it(tmp_path):
     assert "Recall at least 90%" in done.stdout
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
     assert page.index("<h1>") < page.index("Failed: the gate is not met") < page.index('class="leads"')
+
+
+def with_unscored(unscored, *gates, **settings):
+    """Groups `a` and `b` have 2,000 and 1,000 scored cases, each with a recall of 80%."""
+    rows = counted(a=GROUPS["a"], b=GROUPS["b"])
+    blanks = pd.DataFrame([(1, None, *one) for one in unscored.items()], columns=rows.columns)
+    frame = pd.concat([rows.astype(object), blanks.astype(object)])
+    settings = {"label": "y", "prediction": "d", "count": "k", "groups": ["g"], **settings}
+    return forwhom.audit(frame, gates=list(gates), **settings)
+
+
+def told(audit):
+    return " ".join(review_lines(audit.results, None))
+
+
+RECALL = {"metric": "recall", "each": "g", "min": 0.7}
+
+
+def test_a_group_with_no_model_output_is_named_and_blocks_the_gate():
+    audit = with_unscored({"c": 30}, RECALL)
+    assert statuses(audit) == {"a": "pass", "b": "pass", "c": "inconclusive"}
+    assert "“c” (n = 30): undefined, as none of its cases has model output" in told(audit)
+
+
+@pytest.mark.parametrize(("unscored", "status"), [(52, "pass"), (53, "inconclusive")])
+def test_a_check_passes_on_at_most_a_twentieth_unscored(unscored, status):
+    assert statuses(with_unscored({"b": unscored}, RECALL))["b"] == status  # 52/1,052 < 5% < 53/1,053
+
+
+def test_unscored_cases_do_not_save_a_failing_check():
+    assert with_unscored({"b": 1000}, RECALL | {"min": 0.9}).exit_code == 3
+
+
+@pytest.mark.parametrize("limit", [{"max_gap": 0.1}, {"min_ratio": 0.8}])
+def test_an_unscored_reference_leaves_every_comparison_in_doubt(limit):
+    audit = with_unscored({"a": 500}, {"metric": "recall", "each": "g", **limit})
+    assert statuses(audit) == {"b": "inconclusive"}
+    assert "500 of 2,500 cases in “a” have no model output" in told(audit)
+
+
+def test_more_cases_are_not_promised_to_settle_what_is_unscored():
+    gate = {"metric": "recall", "min": 0.79}
+    assert "would settle it" in told(with_unscored({}, gate))
+    assert "would settle it" not in told(with_unscored({"b": 1000}, gate))
+
+
+@pytest.mark.parametrize(("least", "code"), [(0.5, 0), (0.7, 4), (0.8, 3)])
+def test_a_gate_on_scored_says_how_much_may_be_unscored(least, code):
+    audit = with_unscored({"b": 1000}, RECALL, {"metric": "scored", "min": least})  # 75% of all, 50% of `b`
+    assert audit.exit_code == code
+
+
+def test_a_group_is_not_skipped_for_having_lost_its_scores():
+    assert statuses(with_unscored({"b": 1000}, RECALL | {"skip_below": 1500}))["b"] == "inconclusive"
+    assert statuses(with_unscored({"c": 30}, RECALL | {"skip_below": 31}))["c"] == "skipped"
+
+
+def test_an_unscored_intersection_blocks_its_gate():
+    frame = calibrated(2000).assign(h=np.tile(["x", "y"], 1000))
+    frame["p"] = frame.p.mask((frame.g == "b") & (frame.h == "x"))
+    gates = [{"metric": "auc", "each": ["g", "h"], "min": 0.5}]
+    audit = forwhom.audit(
+        frame, label="y", score="p", groups=["g", "h"], intersections=[["g", "h"]], gates=gates
+    )
+    open_checks = [one["group"] for one in audit.results["gate_checks"] if one["status"] != "pass"]
+    assert (audit.exit_code, open_checks) == (4, [{"g": "b", "h": "x"}])
+
+
+@pytest.mark.parametrize(("limit", "code"), [(0.5, 0), (0.56, 4), (0.62, 3)])
+def test_min_ratio_is_to_the_reference(limit, code):
+    groups = {"a": (2500, 0, 0, 2500), "b": (1120, 0, 0, 2880)}  # 28% over 50%
+    audit = judged({"metric": "selection_rate", "each": "g", "min_ratio": limit}, groups=groups)
+    assert (audit.exit_code, audit.results["gate_checks"][0]["value"]) == (code, pytest.approx(0.56))
+    assert f"at least {limit} times that of “a”" in told(audit)
+
+
+def test_unknown_sets_no_bar_and_the_rule_names_who_does():
+    groups = {"m": (2500, 0, 0, 2500), "f": (1800, 0, 0, 2200), "Unknown": (4200, 0, 0, 1800)}
+    audit = judged({"metric": "impact_ratio", "each": "g", "min": 0.8}, groups=groups)
+    assert audit.exit_code == 0
+    assert "against “m”" in told(audit) and "“f” (n = 4,000): 0.90" in told(audit)
+
+
+def underpredicted(gate):
+    """It predicts 26% where 50% happens."""
+    frame = pd.DataFrame({"y": [0, 1], "p": 0.26, "k": 5000})
+    return forwhom.audit(frame, label="y", score="p", count="k", gates=[gate])
+
+
+@pytest.mark.parametrize(
+    ("limits", "code"),
+    [({"max": 0.02}, 3), ({"max": 0.3}, 0), ({"min": -0.3, "max": 0.02}, 0), ({"max": -0.1}, 0)],
+)
+def test_a_lone_max_limits_the_size_of_a_bias(limits, code):
+    assert underpredicted({"metric": "calibration_bias", **limits}).exit_code == code
+
+
+def test_observed_over_expected_can_be_gated():
+    audit = underpredicted({"metric": "oe_ratio", "min": 0.8, "max": 1.25})
+    assert (audit.exit_code, audit.results["gate_checks"][0]["value"]) == (3, pytest.approx(50 / 26))
+
+
+def regression_gate(errors, **gate):
+    frame = pd.DataFrame({"y": 100.0, "d": 100 + errors})
+    return forwhom.audit(frame, task="regression", label="y", prediction="d", gates=[gate])
+
+
+def test_a_percentage_is_refused_where_a_figure_may_pass_one():
+    with pytest.raises(forwhom.AuditError, match=r"For 10%, write 0\.1\."):
+        regression_gate(np.tile([200.0, 201.0], 20), metric="mape", max=10)
+    assert regression_gate(np.tile([200.0, 201.0], 20), metric="mape", max=1.5).exit_code == 3
+    for gate in ({"metric": "impact_ratio", "max_gap": 5}, {"metric": "fpr", "min_ratio": 80}):
+        with pytest.raises(forwhom.AuditError, match="is a fraction"):
+            judged(gate | {"each": "g"})
+
+
+def test_heavy_tails_do_not_pass_a_limit_under_the_truth():
+    """Log-normal errors with σ = 2 have an RMSE of e⁴, which most samples of 1,000 understate."""
+    random = np.random.default_rng(0)
+    audits = [
+        regression_gate(random.lognormal(0, 2, 1000), metric="rmse", max=0.9 * np.exp(4)) for _ in range(40)
+    ]
+    checks = [audit.results["gate_checks"][0] for audit in audits]
+    assert sum(check["high"] < 0.9 * np.exp(4) for check in checks) >= 4  # their intervals alone would pass
+    assert sum(audit.exit_code == 0 for audit in audits) <= 1
+    assert "a few very large errors carry the figure" in told(audits[0])
+
+
+def test_light_tails_still_pass():
+    random = np.random.default_rng(0)
+    assert {
+        regression_gate(random.normal(0, 1, 1000), metric="rmse", max=1.2).exit_code for _ in range(10)
+    } == {0}

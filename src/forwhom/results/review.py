@@ -40,7 +40,9 @@ class CheckRecord(Subject):
     more_cases: int | None
     """About how many more would settle it, if the estimate held. None if no practical number would."""
     doubt: NotRequired["Doubt"]
-    """Why it does not pass, though its interval meets the limit."""
+    """Why it could not pass, however narrow its interval."""
+    is_gone: NotRequired[bool]
+    """Only the baseline has the group, and `n` is its size there."""
 
 
 class Doubt(TypedDict):

@@ -1,4 +1,4 @@
-"""Why a check whose interval meets its limit may still not pass."""
+"""Why a check may not pass, even if its interval meets the limit."""
 
 from forwhom.results.index import Index, Record
 from forwhom.results.records import GroupKey

@@ -42,23 +42,26 @@ def judge_gates(index: Index, baseline: Baseline | None) -> tuple[list[GateRecor
             records = subjects(index, gate, baseline)
         except AuditError as error:
             raise AuditError(f"`gates`, number {position + 1}: {error}") from None
-        ranked = [
-            (_check(index, position, record, limit, trial), -math.inf if "size" in record else _room(trial))
-            for record in records
-            for limit, trial in _trials(index, gate, record, baseline)
-        ]
-        checks = [
-            check
-            for check, _ in sorted(
-                ranked, key=lambda pair: (ORDER.index(pair[0]["status"]), "doubt" not in pair[0], pair[1])
-            )
-        ]
+        checks = _checks(index, position, records, baseline)
         status = gravest(check["status"] for check in checks if check["status"] != "skipped")
         gates.append(GateRecord(metric=records[0]["metric"], status=status, each=list(records[0]["group"])))
         if _limits_size(index, gate, records[0]["metric"]):
             gates[-1]["limits_size"] = True
         all_checks += checks
     return gates, all_checks
+
+
+def _checks(
+    index: Index, position: int, records: list[Record], baseline: Baseline | None
+) -> list[CheckRecord]:
+    """The gravest first. Among equals, those that lack cases come first, and then those nearest the limit."""
+    ranked = []
+    for record in records:
+        for limit, trial in _trials(index, index.config["gates"][position], record, baseline):
+            check = _check(index, position, record, limit, trial)
+            lacks_cases = "size" in record or "doubt" in check
+            ranked.append(((ORDER.index(check["status"]), not lacks_cases, _room(trial)), check))
+    return [check for _, check in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _limits_size(index: Index, gate: Record, metric: str) -> bool:
@@ -138,6 +141,8 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
         "margin": None,
         "more_cases": None,
     }
+    if record.get("is_gone"):
+        check["is_gone"] = True
     if isinstance(trial.found, str):
         return check
     value, low, high = trial.found
@@ -149,10 +154,9 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
     check["status"] = _status(low, high, trial)
     distances = (abs(one - end) for one in (value, low, high) for end in (trial.lowest, trial.highest))
     check["margin"] = min((one for one in distances if ROUNDING < one < math.inf), default=None)
-    if check["status"] == "pass":
-        is_exact = low == high
-        if found := doubt(index, [record, *filter(None, [trial.reference])], is_exact):
-            check["status"], check["doubt"] = "inconclusive", found
+    figures = [record, *filter(None, [trial.reference])]
+    if check["status"] != "fail" and (found := doubt(index, figures, is_exact=low == high)):
+        check["status"], check["doubt"] = "inconclusive", found
     elif check["status"] == "inconclusive":
         is_share = limit == "level" and index.definitions[record["metric"]]["interval"] == "wilson"
         growth = _growth(trial.found, trial, is_share)

@@ -10,10 +10,11 @@ from forwhom.review.baseline import DEFINED_BY, Baseline
 from forwhom.review.figures import own_records
 from forwhom.text import folded, folded_value
 
-LIMITS = ("min", "max", "max_gap", "max_drop")
+LIMITS = ("min", "max", "max_gap", "min_ratio", "max_drop")
 LARGEST_MULTIPLE = 10
-PERCENT_FROM = {"mape": 2, "brier": 2}
-"""These may be over 1, but no limit that high is meant as a fraction."""
+SELDOM_OVER_ONE = ("mape", "brier", "impact_ratio", "scoring_impact_ratio")
+PERCENT_FROM = 2
+"""No limit this high on those is meant as a fraction, nor is such a difference between two ratios."""
 
 
 def subjects(index: Index, gate: Record, baseline: Baseline | None) -> list[Record]:
@@ -43,13 +44,14 @@ def _absent(index: Index, columns: list[str], baseline: Baseline | None) -> Iter
     for record in index.table("unaudited_groups"):
         if list(record["group"]) == columns:
             scored = index.defined("scored", record["group"])
-            lack = "has model output" if scored and not scored["k"] else "could be audited"
+            output = "output from every model" if index.results["models"][1:] else "model output"
+            lack = f"has {output}" if scored and not scored["k"] else "could be audited"
             yield {"group": record["group"], "size": record["n"], "undefined": f"none of its cases {lack}"}
     if baseline and columns and all(_keeps_its_names(baseline, column) for column in columns):
         for record in baseline.then.groups(columns):
             if baseline.then.is_named(record["group"]) and not index.of("metrics", record["group"]):
                 reason = "the baseline has this group, and the data does not"
-                yield {"group": record["group"], "size": record["n"], "undefined": reason}
+                yield {"group": record["group"], "size": record["n"], "undefined": reason, "is_gone": True}
 
 
 def _keeps_its_names(baseline: Baseline, column: str) -> bool:
@@ -99,20 +101,20 @@ def _of_class(records: list[Record], wanted: str | None) -> list[Record]:
     return [one for one in records if one.get("class") == names[0]]
 
 
+def _highest_limit(key: str, scale: str, limit: str) -> float:
+    if limit == "min_ratio":
+        return LARGEST_MULTIPLE
+    if key in SELDOM_OVER_ONE or (scale == "ratio" and limit in ("max_gap", "max_drop")):
+        return PERCENT_FROM - ROUNDING
+    return {"rate": 1, "points": 1, "index": 1, "ratio": LARGEST_MULTIPLE}.get(scale, math.inf)
+
+
 def _check_scale(index: Index, gate: Record, key: str) -> None:
     """`max: 40` for a rate would pass every model."""
     scale = index.definitions[key]["scale"]
-    highest = (
-        PERCENT_FROM[key] - ROUNDING
-        if key in PERCENT_FROM
-        else 1
-        if scale in ("rate", "points", "index")
-        else math.inf
-    )
-    highest = LARGEST_MULTIPLE if scale == "ratio" or key.endswith("impact_ratio") else highest
-    for limit, most in (dict.fromkeys(LIMITS, highest) | {"min_ratio": LARGEST_MULTIPLE}).items():
+    for limit in LIMITS:
         value = gate.get(limit) or 0
-        if (abs(value) if scale == "points" else value) > most:
+        if (abs(value) if scale == "points" else value) > _highest_limit(key, scale, limit):
             what = "a ratio" if limit == "min_ratio" else quoted(key)
             raise AuditError(
                 f"`{limit}` is {value:g}, but {what} is a fraction. For {value:g}%, write {value / 100:g}."
