@@ -116,7 +116,7 @@ CASES = {
     "worse_together": (
         lambda: crossed([(100, 500), (250, 500), (250, 500), (250, 500)], **PAIR),
         lambda: crossed([(100, 500), (100, 500), (250, 500), (250, 500)], **PAIR),
-        "sex “f” and unit “x” fare worse than either group alone would suggest. "
+        "sex “f” and unit “x” are selected less often than either group alone would suggest. "
         "Their selection rate is 20% (100 of 500)",
     ),
     "simpsons_paradox": (
@@ -150,7 +150,7 @@ CASES = {
     "saves_cost": (
         lambda: decisions(costs={"false_positive": 1, "false_negative": 2}),
         even,
-        "cost 0.300 per case, against 0.500 with no model",
+        "cost 0.30 per case, against 0.50 with no model",
     ),
     "rows_exposed": (
         lambda: decisions((1, 0, 0, 1)),
@@ -263,4 +263,139 @@ def test_calibration_that_differs_in_opposite_ways_does_not_cancel():
     )
     assert "half of the range" in said(
         audited(frame, label="y", score="p", groups=["g"]), "unequal_calibration"
+    )
+
+
+def leading(index):
+    return [remark(found, Words(index), None).headline for found in index.table("findings") if found["lead"]]
+
+
+def among(groups, **settings):
+    return audited(counted(**groups), label="y", prediction="d", count="k", groups=["g"], **settings)
+
+
+def selecting(**groups):
+    """From each group's selected and total counts."""
+    frame = counted(**{name: (hits, 0, 0, size - hits) for name, (hits, size) in groups.items()})
+    return audited(frame, prediction="d", count="k", groups=["g"], positive_is="benefit")
+
+
+def test_the_worst_off_group_leads_though_another_s_gap_is_surer():
+    groups = {"a": (2700, 300, 300, 2700), "b": (620, 200, 1380, 1800), "c": (0, 4, 40, 36)}
+    words = said(among(groups, positive_is="benefit"), "unequal_recall")
+    assert words.startswith("Cases with g “c” are wrongly turned down 10 times as often as cases with g “a”.")
+    assert "higher for cases with g “b” (69%)" in words
+
+
+def test_both_sides_are_told_until_the_harm_is_stated():
+    groups = {"a": (1600, 800, 400, 1200), "b": (600, 200, 400, 800)}
+    assert leading(among(groups))[0] == (
+        "Cases with g “a” are wrongly predicted positive twice as often as cases with g “b”, "
+        "who are wrongly predicted negative twice as often."
+    )
+    assert leading(among(groups, positive_is="benefit"))[0] == (
+        "Cases with g “b” are wrongly turned down twice as often as cases with g “a”."
+    )
+
+
+def test_two_groups_on_either_side_of_the_reference_are_not_alike():
+    index = selecting(a=(8000, 40_000), b=(4980, 30_000), c=(7260, 30_000))
+    assert "They are selected 0.69 times as often as cases with g “c”" in said(index, "unequal_selection")
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        ((500_000, 1_000_000), "The groups are alike"),
+        ((480_000, 1_000_000), "The groups differ, but by less than the tolerance"),
+        ((4540, 10_000), "may or may not be past the tolerance"),
+        ((45, 100), "No gap between groups stands out from chance"),
+    ],
+)
+def test_no_gap_is_told_by_what_is_known(other, words):
+    assert words in said(selecting(a=(1_000_000, 2_000_000), b=other), "no_gap_found")
+
+
+def test_a_claim_about_named_groups_says_so():
+    index = selecting(a=(50_000, 100_000), b=(45_000, 90_000), Unknown=(200, 1000))
+    assert leading(index) == [
+        "The named groups are alike on every measure that was tested, within the tolerance."
+    ]
+
+
+def test_a_small_group_with_a_gap_is_not_also_too_few_to_tell():
+    index = selecting(a=(10, 40), b=(24, 39), c=(2, 19))
+    assert leading(index) == ["Cases with g “c” are selected less often than cases with g “b”."]
+
+
+@pytest.mark.parametrize(
+    ("selected", "words"),
+    [
+        ([(1400, 2000), (2400, 8000), (5600, 8000), (600, 2000)], "largely disappears"),
+        (
+            [(1480, 2000), (1520, 8000), (6800, 8000), (600, 2000)],
+            "narrows once unit is held equal, but remains",
+        ),
+        ([(1260, 2000), (2160, 8000), (6000, 8000), (300, 2000)], "depends on unit, and runs both ways"),
+    ],
+)
+def test_a_gap_disappears_only_if_it_does_in_every_stratum(selected, words):
+    assert words in said(crossed(selected), "simpsons_paradox")
+
+
+def test_a_gap_in_selection_that_matches_the_outcomes_ranks_below_the_errors():
+    # Outcomes are 10% and 40%, and selections 11% and 42%.
+    index = among({"a": (700, 400, 300, 8600), "b": (3400, 800, 600, 5200)}, positive_is="benefit")
+    assert "are wrongly turned down twice as often" in leading(index)[0]
+    words = said(index, "unequal_selection")
+    assert "matches the gap in their outcomes" in words and "four-fifths" not in words
+
+
+def test_a_gap_in_outcomes_of_half_the_width_does_not_match():
+    # Outcomes are 90% and 82%, and selections 90% and 75%.
+    index = among({"a": (8800, 200, 200, 800), "b": (7300, 200, 900, 1600)}, positive_is="benefit")
+    words = said(index, "unequal_selection")
+    assert "matches the gap" not in words and "is narrower in points" in words
+
+
+def test_a_rare_risk_is_judged_by_its_ratio_even_where_points_run_the_other_way():
+    # `a` is predicted 20% and has 18%; `b` is predicted 1% and has 0.5%.
+    rows = [(1, 0.2, "a", 36_000), (0, 0.2, "a", 164_000), (1, 0.01, "b", 500), (0, 0.01, "b", 99_500)]
+    index = audited(
+        pd.DataFrame(rows, columns=["y", "p", "g", "k"]), label="y", score="p", count="k", groups=["g"]
+    )
+    assert said(index, "unequal_bias").startswith(
+        "Predictions run higher, relative to what happens, for cases with g “b” than for cases with g “a”. "
+        "The outcome happens 0.50 times as often as predicted, against 0.90."
+    )
+
+
+def test_dear_homes_are_worst_in_money_and_cheap_ones_in_percent():
+    price, share, sign = (
+        np.repeat([100.0, 1000.0], 200),
+        np.repeat([0.2, 0.05], 200),
+        np.tile([1.1, -1.1, 0.9, -0.9], 100),
+    )
+    frame = {"y": price, "d": price * (1 + share * sign), "g": np.repeat(["cheap", "dear"], 200)}
+    index = audited(frame, task="regression", label="y", prediction="d", groups=["g"])
+    assert leading(index)[0] == (
+        "The model’s errors are larger for cases with g “dear” than for cases with g “cheap”, "
+        "but as a share of the true value it is the other way round."
+    )
+
+
+def test_with_costs_the_cost_leads_and_accuracy_does_not():
+    headlines = " ".join(leading(decisions(costs={"false_positive": 1, "false_negative": 2})))
+    assert "errors cost 0.30 per case" in headlines and "right 80%" not in headlines
+
+
+def test_the_best_model_s_lead_over_an_untested_rival_is_not_claimed():
+    assert "the lead over “other” may be chance" in said(rivals(other={"score": "r"}), "best_model")
+    assert "“new” and “twin” share the best AUC, and beat “old”" in said(
+        audited(
+            calibrated(500).assign(q=lambda rows: 1 - rows.p, r=lambda rows: rows.p / 2),
+            label="y",
+            models={"old": {"score": "q"}, "new": {"score": "p"}, "twin": {"score": "r"}},
+        ),
+        "best_model",
     )

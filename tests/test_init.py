@@ -124,3 +124,17 @@ def test_a_file_without_rows_gets_no_config(init, tmp_path):
     with pytest.raises(AuditError, match="no rows"):
         init(ROWS[:0])
     assert not (tmp_path / "audit.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_offered"),
+    [
+        ({"label": Y, "score": P}, True),
+        ({"score": P, "sex": G}, True),
+        ({"actual": AMOUNT, "predicted": AMOUNT + 1.5}, False),
+    ],
+)
+def test_positive_is_is_offered_for_decisions_and_never_guessed(init, tmp_path, columns, is_offered):
+    keys, _ = init(columns)
+    assert "positive_is" not in keys
+    assert ("# positive_is:" in (tmp_path / "audit.yaml").read_text("utf-8")) == is_offered

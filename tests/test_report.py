@@ -1,6 +1,7 @@
 """The report as a file: whole, self-contained, reproducible, and safe with users' text."""
 
 import json
+import lzma
 import re
 from html.parser import HTMLParser
 
@@ -196,3 +197,47 @@ def test_a_teams_template_that_lacks_a_part_is_a_clear_error(tmp_path, name, lac
         print(audit.with_templates(tmp_path))
         audit.with_templates(tmp_path).save(card=tmp_path / "out.md")
     assert not (tmp_path / "out.md").exists()
+
+
+def advice_in(html):
+    return re.search(r"Can a threshold narrow.*?(?= Goal )", Parsed(html).text)[0]
+
+
+def test_a_threshold_that_serves_two_ends_is_told_once():
+    advice = advice_in(report_html(forwhom.audit(ROOT / "configs/release_review.yaml").results, None))
+    assert (advice.count("0.29"), advice.count("per 1,000")) == (1, 1)
+    assert "also the best threshold" in advice
+
+
+def test_advice_does_not_answer_for_a_gap_that_it_cannot_see():
+    frame = pd.concat([calibrated(1000), pd.DataFrame({"y": [1] * 45, "p": 0.05, "g": "c"})])
+    html = html_of(frame, label="y", score="p", groups=["g"], positive_is="benefit", recalibrate=False)
+    assert "The audit cannot say: cases with g “c” and" in advice_in(html)
+
+
+def test_closing_a_gap_by_levelling_down_is_called_that():
+    frame = pd.concat(
+        [calibrated(8000, 1, -4.5, 1).assign(g="young"), calibrated(9000, 2, -2.5, 1).assign(g="old")]
+    )
+    settings = {
+        "threshold": 0.05,
+        "positive_is": "benefit",
+        "costs": {"false_positive": 1, "false_negative": 10},
+    }
+    html = html_of(frame, label="y", score="p", groups=["g"], recalibrate=False, **settings)
+    assert "closes the gap by raising the rate for cases with g “young”" in advice_in(html)
+
+
+@pytest.mark.parametrize("label", ["y", None])
+def test_groups_too_small_for_a_sweep_leave_no_dead_link_or_empty_chart(label):
+    frame = calibrated(120).assign(g=np.tile(list("abcd"), 30))
+    html = html_of(frame, label=label, score="p", groups=["g"])
+    assert "has no curve" in assert_sound(html).text
+    assert "at each threshold?" not in html
+
+
+@pytest.mark.parametrize("saved", sorted((ROOT / "tests/data").glob("*.json.xz")), ids=lambda path: path.name)
+def test_old_results_give_a_sound_page_with_all_their_leads(saved):
+    results = json.loads(lzma.decompress(saved.read_bytes()))
+    page = assert_sound(report_html(results, None))
+    assert page.texts.count("Evidence") == sum(found["lead"] for found in results["findings"])

@@ -1,5 +1,6 @@
 """Findings about several models."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,47 +26,45 @@ def _overall(index: Index, model: str) -> list[Record]:
     return sorted(index.of("comparisons", model=model), key=lambda record: record["metric"] != "cost")
 
 
+def _shared_measure(index: Index, rivals: list[str]) -> str | None:
+    measures = [[record["metric"] for record in _overall(index, name)] for name in rivals]
+    return next((key for key in measures[0] if all(key in own for own in measures)), None)
+
+
 def best_model(index: Index) -> Iterator[Finding]:
-    """Among three or more, on the first measure that they all have."""
+    """Among three or more. Rivals are tested against the audited model alone, and not against each other."""
     audited, *rivals = (model["model"] for model in index.results["models"])
-    tests = [{record["metric"]: record for record in _overall(index, name)} for name in rivals]
-    key = (
-        next((key for key in tests[0] if all(key in own for own in tests)), None) if len(rivals) > 1 else None
-    )
-    if key is None or not index.config["label"]:
+    key = _shared_measure(index, rivals) if len(rivals) > 1 and index.config["label"] else None
+    if key is None:
         return
     figures = [index.metric(key, model=name) or {} for name in (audited, *rivals)]
     figures.sort(key=lambda figure: badness(index, key, figure["value"]))
-    best = figures[0]["model"]
-    # Rivals are tested against the audited model alone, and not against each other.
-    tested = [own[key] for own in tests if best in (audited, own[key]["model"])]
-    upsets = [
-        _with_figures(index, record)
-        for name in (rivals if best == audited else [best])
-        for record in _overall(index, name)
-        if record["is_real"] and _wins(index, record) == (best == audited)
-    ]
-    is_real = any(record["is_real"] for name in rivals for record in _overall(index, name))
+    best = [one["model"] for one in figures if math.isclose(one["value"], figures[0]["value"])]
+    is_audited_best = audited in best
+    real = [record for name in rivals for record in _overall(index, name) if record["is_real"]]
+    real_in_groups = [record for record in index.table("group_comparisons") if record["is_real"]]
+    told_apart = {record["model"] for record in real if record["metric"] == key}
+    if is_audited_best:
+        not_told_from = [name for name in rivals if name not in best and name not in told_apart]
+        upsets = [record for record in real if _wins(index, record)]
+    else:
+        not_told_from = [] if told_apart.issuperset(best) else [audited]
+        upsets = [record for record in real if record["model"] in best and not _wins(index, record)]
+    losses = [record for record in real_in_groups if record["model"] in best and not _wins(index, record)]
+    behind = [figure["model"] for figure in figures[len(best) :]]
     yield finding(
         "best_model",
-        "high" if is_real or any(one["is_real"] for one in index.table("group_comparisons")) else "medium",
+        "high" if real or real_in_groups else "medium",
         "comparison",
         "comparison",
         1.5,
         metric=key,
         figures=figures,
-        not_told_from=[
-            one["model" if best == audited else "against"] for one in tested if not one["is_real"]
-        ],
-        upset=upsets[0] if upsets else None,
-        worse_for=next(
-            (
-                _with_figures(index, one)
-                for one in index.table("group_comparisons")
-                if one["model"] == best and one["is_real"] and not _wins(index, one)
-            ),
-            None,
-        ),
+        best=best,
+        not_told_from=not_told_from,
+        untested=[] if is_audited_best else behind[: behind.index(audited)],
+        upset=_with_figures(index, upsets[0]) if upsets else None,
+        worse_for=_with_figures(index, losses[0]) if losses else None,
     )
 
 

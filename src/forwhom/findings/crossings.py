@@ -71,12 +71,14 @@ def simpsons_paradox(index: Index) -> Iterator[Finding]:
 def _fate(gap: Record, inside: Record) -> str:
     if inside["is_closed"]:
         return "disappears"
-    along, against = ("highest", "lowest")[:: 1 if gap["difference"] > 0 else -1]
+    along, against = ("highest", "lowest") if gap["difference"] > 0 else ("lowest", "highest")
     is_sure = inside["low"] * inside["high"] > 0
-    is_reversed = is_sure and inside["difference"] * gap["difference"] < 0
-    if is_reversed and along not in inside:
-        return "reverses"
-    return "varies" if against in inside or (along in inside and (is_reversed or not is_sure)) else "narrows"
+    left = inside["difference"] / gap["difference"]
+    if is_sure and left < 0:
+        return "varies" if along in inside else "reverses"
+    if against in inside or (along in inside and not is_sure):
+        return "varies"
+    return "may_reverse" if left < -SHRUNK else "narrows"
 
 
 RULES = (worse_together, simpsons_paradox)

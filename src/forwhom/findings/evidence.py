@@ -1,9 +1,10 @@
 """Findings about what the data can and cannot show."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from forwhom.analyses.study import FEW_CASES
+from forwhom.findings.pairs import confirmed
 from forwhom.findings.record import MOST_NAMED, about, finding
 from forwhom.inference.significance import fisher
 from forwhom.results.index import RETOLD, Index, Record
@@ -11,6 +12,7 @@ from forwhom.results.records import EXPOSED, Finding, Severity
 
 MANY_LEFT_OUT = 0.05
 CHOSEN_BY_CONFIG = ("where", "training", "zero_count", "unmatched_in_join", "not_sampled")
+MetricsByGroup = dict[tuple[tuple[str, str], ...], set[str]]
 
 
 def too_few(index: Index) -> Iterator[Finding]:
@@ -18,10 +20,10 @@ def too_few(index: Index) -> Iterator[Finding]:
     neighbours = [group for group in groups if group["withheld"] == "neighbour"]
     groups = [group for group in groups if index.is_named(group["group"])]
     withheld = [group for group in groups if group["withheld"] == "small"]
-    thin = [
-        found for group in groups if not group["withheld"] and (found := _thinnest(index, group["group"]))
-    ]
-    thin = sorted(thin, key=lambda figure: figure["n"]) or list(filter(None, [_thinnest(index, {})]))
+    with_gaps = _metrics_with_gaps(index)
+    thinnest = (_thinnest(index, group["group"], with_gaps) for group in groups if not group["withheld"])
+    thin = sorted(filter(None, thinnest), key=lambda figure: figure["n"])
+    thin = thin or list(filter(None, [_thinnest(index, {}, {})]))
     if thin or withheld or neighbours:
         yield finding(
             "too_few",
@@ -38,11 +40,20 @@ def too_few(index: Index) -> Iterator[Finding]:
         )
 
 
-def _thinnest(index: Index, group: dict[str, str]) -> Record | None:
+def _metrics_with_gaps(index: Index) -> MetricsByGroup:
+    """By group, on whichever side of the gap it is."""
+    found: MetricsByGroup = defaultdict(set)
+    for gap in (gap for column in index.config["groups"] for gap in confirmed(index, [column])):
+        for side in ("group", "reference"):
+            found[tuple(gap[side].items())].add(gap["metric"])
+    return found
+
+
+def _thinnest(index: Index, group: dict[str, str], with_gaps: MetricsByGroup) -> Record | None:
     """The group's scarcest denominator, if it is scarce and no gap was found in spite of that."""
     figures = filter(None, (index.metric(key, group) for key in ("n", "fpr", "fnr")))
     thinnest = min(figures, key=lambda figure: figure["n"])
-    gaps = {gap["metric"] for gap in index.of("gaps", group) if gap["verdict"] == "gap"}
+    gaps = with_gaps.get(tuple(group.items()), set())
     is_told = bool(gaps) if thinnest["metric"] == "n" else thinnest["metric"] in gaps
     return thinnest if thinnest["n"] < FEW_CASES and not is_told else None
 
@@ -71,7 +82,9 @@ def no_gap_found(index: Index) -> Iterator[Finding]:
         similar=verdicts["similar"],
         unclear=verdicts["unclear"],
         real=min(real, key=lambda record: (record["verdict"] == "similar", record["p_value"]), default=None),
-        is_partial=len(named) < len(tested) or any(group["withheld"] for group in index.table("groups")),
+        has_unknown=len(named) < len(tested),
+        is_partial=any(group["withheld"] for group in index.table("groups"))
+        or any(len(one["group"]) == 1 for one in index.table("unaudited_groups")),
         unknown_gap=next((record["group"] for record in tested if record["verdict"] == "gap"), None),
     )
 

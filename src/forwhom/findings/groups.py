@@ -35,6 +35,8 @@ OTHER_ERROR = {"fpr": "fnr", "fnr": "fpr"}
 MAIN_FIGURES = ("selection_rate", "scoring_rate", "auc", "accuracy", "mae", "mean_error")
 """Where there are no error rates."""
 CLOSE_AUC = 0.025
+MATCHES_WITHIN = 0.25
+"""The share of a gap in selection by which the gap in outcomes may differ from it, and still match."""
 WIDE_RANGE = 0.2
 """The MAPE of always predicting the mean, from which the outcomes span a wide range."""
 
@@ -70,9 +72,8 @@ def _in_grouping(index: Index, columns: list[str]) -> list[Finding]:
     if len(columns) > 1 and any(
         index.is_named(gap["group"]) for one in columns for gap in gaps_in(index, [one])
     ):
-        return [
-            one | {"severity": "low", "story": None} for one in found.values()
-        ]  # it retells a parent's story
+        # It retells a parent's story.
+        return [one | {"severity": "low", "story": None} for one in found.values()]
     errors = [found[key] for key in OTHER_ERROR if key in found and found[key]["story"]]
     if index.config["positive_is"] is None and len(errors) == 2:
         # Either error may be the harm, so whoever bears most of each is told.
@@ -101,6 +102,8 @@ def _of_metric(index: Index, gaps: list[Record]) -> Finding:
         facts["most_favoured"] = facts["impact_ratio"] and facts["impact_ratio"]["against"]
         facts["outcomes"] = _outcomes(index, facts)
         severity = "low" if facts["outcomes"] and facts["outcomes"]["account_for_it"] else severity
+    elif metric == "calibration_bias":
+        facts["over_expected"] = _over_expected(index, facts)
     elif metric in ("mae", "rmse"):
         facts["relative"] = _in_relative_terms(index, facts)
     found = finding(kind, severity, "groups", story_of(columns), sure_width(index, gap), **facts)
@@ -134,37 +137,49 @@ def _mirror(index: Index, gap: Record) -> dict[str, Any] | None:
     return facts if facts["worse"]["group"] == better["group"] else None
 
 
+def _log_ratio(first: Record, second: Record) -> float:
+    return abs(math.log(max(first["value"], 1e-9) / max(second["value"], 1e-9)))
+
+
 def _outcomes(index: Index, facts: dict[str, Any]) -> dict[str, Any] | None:
     """The two groups' base rates, if they surely differ the way that their selection rates do."""
     worse, better = (index.defined("base_rate", facts[side]["group"]) for side in ("worse", "better"))
     if not (worse and better):
         return None
-    found, selected = (
-        of_difference(*(Interval(one["value"], one["low"], one["high"]) for one in (worse, better))),
-        facts["gap"],
-    )
-    if min(found.low * selected["difference"], found.high * selected["difference"]) <= 0:
+    outcomes = of_difference(*(Interval(one["value"], one["low"], one["high"]) for one in (worse, better)))
+    selected, tolerance = facts["gap"]["difference"], index.config["tolerance"]
+    if min(outcomes.low * selected, outcomes.high * selected) <= 0:
         return None
     # A threshold stretches a gap in points where the outcome is rare, and a ratio where it is common.
-    in_ratio, of_selected = (
-        abs(math.log(max(first["value"], 1e-9) / max(second["value"], 1e-9)))
-        for first, second in ((worse, better), (facts["worse"], facts["better"]))
+    scales = (
+        (abs(outcomes.value), abs(selected), tolerance["difference"]),
+        (
+            _log_ratio(worse, better),
+            _log_ratio(facts["worse"], facts["better"]),
+            -math.log(tolerance["ratio"]),
+        ),
     )
-    tolerance = index.config["tolerance"]
-    is_alike = abs(in_ratio - of_selected) <= -math.log(tolerance["ratio"]) or (
-        abs(found.value - selected["difference"])
-        <= min(tolerance["difference"], abs(selected["difference"]) / 4)
-    )
+    is_alike = any(abs(own - other) <= min(most, MATCHES_WITHIN * other) for own, other, most in scales)
+    width = "narrower" if abs(outcomes.value) < abs(selected) else "wider"
     return {
         "worse": worse,
         "better": better,
-        "width": "alike"
-        if is_alike
-        else "narrower"
-        if abs(found.value) < abs(selected["difference"])
-        else "wider",
-        "account_for_it": max(found.value / selected["difference"], in_ratio / of_selected) >= 0.5,
+        "width": "alike" if is_alike else width,
+        "account_for_it": any(own >= other / 2 for own, other, _ in scales),
     }
+
+
+def _over_expected(index: Index, facts: dict[str, Any]) -> dict[str, Any] | None:
+    """Observed over expected, where the gap is too few points to matter and that ratio is what differs."""
+    worse, better = (index.defined("oe_ratio", facts[side]["group"]) for side in ("worse", "better"))
+    tolerance = index.config["tolerance"]
+    if not (worse and better) or abs(facts["gap"]["difference"]) > tolerance["difference"]:
+        return None
+    return (
+        {"worse": worse, "better": better}
+        if _log_ratio(worse, better) > -math.log(tolerance["ratio"])
+        else None
+    )
 
 
 def _in_relative_terms(index: Index, facts: dict[str, Any]) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """A gap told from the side of whoever is worse off, be it the group or the reference."""
 
+import math
 from typing import Any
 
 from forwhom.findings.record import MOST_NAMED
@@ -28,6 +29,16 @@ def badness(index: Index, metric: str, value: float) -> float:
     return value if higher_is_worse else -value
 
 
+def _plight(index: Index, figure: Record) -> float:
+    """A bias in probabilities is as bad as its points or its ratio, whichever is further past its tolerance."""
+    found = badness(index, figure["metric"], figure["value"])
+    if figure["metric"] == "calibration_bias" and (ratio := index.defined("oe_ratio", figure["group"])):
+        tolerance = index.config["tolerance"]
+        in_ratio = abs(math.log(max(ratio["value"], 1e-9)))
+        return float(max(found * -math.log(tolerance["ratio"]), in_ratio * tolerance["difference"]))
+    return found
+
+
 def figures_of(index: Index, gap: Record) -> list[Record]:
     """The group's figure and the reference's."""
     found = (
@@ -37,7 +48,7 @@ def figures_of(index: Index, gap: Record) -> list[Record]:
 
 
 def worse_and_better(index: Index, gap: Record) -> list[Record]:
-    return sorted(figures_of(index, gap), key=lambda one: -badness(index, gap["metric"], one["value"]))
+    return sorted(figures_of(index, gap), key=lambda one: -_plight(index, one))
 
 
 def is_to_the_reference(index: Index, gap: Record) -> bool:
@@ -58,7 +69,7 @@ def worst_first(index: Index, gaps: list[Record]) -> list[Record]:
     def rank(gap: Record) -> tuple[float, bool, int]:
         worse, better = worse_and_better(index, gap)
         return (
-            -badness(index, gap["metric"], worse["value"]),
+            -_plight(index, worse),
             not is_to_the_reference(index, gap),
             -better["n"],
         )

@@ -36,7 +36,9 @@ def environment(templates: Path | None) -> jinja2.Environment:
     found.filters |= {
         "percent": formats.percent,
         "number": formats.number,
+        "small_percent": formats.small_percent,
         "rough": formats.rough,
+        "three_digits": formats.three_digits,
         "exact": formats.exact,
         "swept": formats.sweep_text,
         "p_value": formats.p_value,

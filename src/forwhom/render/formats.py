@@ -38,6 +38,10 @@ def rough(value: float | None) -> str:
     return number(value, 1 - math.floor(math.log10(abs(value))) if value else 0)
 
 
+def three_digits(value: float) -> str:
+    return number(float(f"{value:.3g}"))
+
+
 def exact(value: float | None) -> str:
     """A threshold or a setting, as it was chosen."""
     if value is None:
@@ -55,6 +59,11 @@ def percent(share: float | None, decimals: int = 0) -> str:
     elif 1e-10 < edge < 1:
         decimals = max(decimals, -math.floor(math.log10(edge)))
     return number(share * 100, decimals) + "%"
+
+
+def small_percent(share: float) -> str:
+    """With a decimal under 10%, so that two small shares keep their ratio."""
+    return percent(share, int(share < 0.1))
 
 
 def index_value(value: float | None, decimals: int, metric: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from forwhom.render.advice import GapAdvice, gap_advice
 from forwhom.render.words import Words
 from forwhom.results.index import RETOLD, Index, Record
 from forwhom.results.records import GroupKey
@@ -180,6 +181,10 @@ class Layout:
             group for group in block.drawn if len(self.index.of(table, group)) == len(self.index.of(table))
         ]
 
+    @cached_property
+    def advice(self) -> GapAdvice | None:
+        return gap_advice(self.index)
+
     def advised_error(self, column: str) -> str:
         """The error whose gap a threshold should narrow: the first with a finding, or else the harmful one."""
         told = (
@@ -198,17 +203,15 @@ class Layout:
         """In a figure of the whole, and not of one class."""
         return any(gap["verdict"] == "gap" for gap in self.index.of("gaps", group))
 
-    def four_fifths_runs(self, block: Block) -> list[tuple[float, float]]:
-        """The stretches of thresholds at which no drawn group is below four-fifths."""
+    def four_fifths_runs(self, block: Block) -> list[tuple[float, float]] | None:
+        """The stretches of thresholds at which no charted group is below four-fifths. None if that is not known."""
+        groups = [group for group in self.drawn_in("sweeps", block) if self.index.is_named(group)]
         lowest = dict.fromkeys(self.choosy_thresholds, 1.0)
-        for row in (
-            row
-            for group in block.drawn
-            if self.index.is_named(group)
-            for row in self.index.of("sweeps", group)
-        ):
-            if row["threshold"] in lowest:
-                lowest[row["threshold"]] = min(lowest[row["threshold"]], row["impact_ratio"] or 0)
+        rows = [row for one in groups for row in self.index.of("sweeps", one) if row["threshold"] in lowest]
+        if len(groups) < 2 or not rows or any(row.get("impact_ratio") is None for row in rows):
+            return None
+        for row in rows:
+            lowest[row["threshold"]] = min(lowest[row["threshold"]], row["impact_ratio"])
         runs = (list(run) for meets, run in groupby(lowest, lambda one: lowest[one] >= FOUR_FIFTHS) if meets)
         return [(run[0], run[-1]) for run in runs]
 
