@@ -262,6 +262,16 @@ def test_unknown_sets_no_bar_and_the_rule_names_who_does():
     assert "against “m”" in told(audit) and "“f” (n = 4,000): 0.90" in told(audit)
 
 
+def test_an_impact_ratio_needs_more_cases_of_its_bar_too():
+    def gated(times):
+        groups = {"a": (360 * times, 0, 0, 640 * times), "b": (42 * times, 0, 0, 58 * times)}
+        return judged({"metric": "impact_ratio", "each": "g", "min": 0.8}, groups=groups)
+
+    assert "more cases in this group and “b” together" in told(gated(1))
+    times = 1 + gated(1).results["gate_checks"][0]["more_cases"] / 1100
+    assert [gated(round(times * share)).exit_code for share in (0.6, 1.4)] == [4, 0]
+
+
 def underpredicted(gate):
     """It predicts 26% where 50% happens."""
     frame = pd.DataFrame({"y": [0, 1], "p": 0.26, "k": 5000})

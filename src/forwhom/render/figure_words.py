@@ -54,7 +54,7 @@ class FigureWords:
         if figure["low"] is None and figure["high"] is None:
             return ""
         if figure["low"] == figure["high"] == 1 and figure.get("metric", "").endswith("impact_ratio"):
-            return "the highest"
+            return "sets the bar"
         low, high = (self.format(figure.get("metric", ""), figure[end], figure) for end in ("low", "high"))
         return _span(low.removesuffix("%"), high)
 

@@ -76,7 +76,9 @@ def _trials(
         lowest = -math.inf if gate["min"] is None else gate["min"]
         highest = math.inf if gate["max"] is None else gate["max"]
         lowest = -highest if _limits_size(index, gate, record["metric"]) else lowest
-        yield "level", Trial(record["undefined"] or interval_of(index, record), lowest, highest)
+        bar = record.get("against", record["group"])
+        other = None if bar == record["group"] else index.metric(record["metric"], bar)
+        yield "level", Trial(record["undefined"] or interval_of(index, record), lowest, highest, other)
     groupings = index.table("groupings")
     reference = next((one["reference"] for one in groupings if one["columns"] == list(record["group"])), None)
     if gate["max_gap"] is not None and record["group"] != reference:
