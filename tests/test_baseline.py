@@ -88,6 +88,14 @@ def test_the_same_predictions_pass_any_max_drop():
     assert "changes" not in results
 
 
+def test_the_last_digits_of_a_figure_are_no_change():
+    now = scored(calibrated(200))
+    then = json.loads(json.dumps(now))
+    next(one for one in then["metrics"] if one["metric"] == "log_loss")["value"] *= 1 + 1e-11
+    assert exit_code(gated(now, then, metric="auc", max_drop=0)) == 0
+    assert {one["verdict"] for one in reviewed(now, then)["changes"]} == {"same"}
+
+
 def test_a_moved_threshold_leaves_the_ranking_exactly_as_it_was():
     frame = calibrated(200)
     compared = gated(scored(frame, threshold=0.2), scored(frame), metric="auc", max_drop=0)

@@ -343,6 +343,12 @@ def test_a_gap_disappears_only_if_it_does_in_every_stratum(selected, words):
     assert words in said(crossed(selected), "simpsons_paradox")
 
 
+def test_a_gap_that_turns_round_uncertainly_is_not_said_to_narrow():
+    # In total, 40% against 60%. Within each unit, 8 points the other way.
+    words = said(crossed([(31, 40), (49, 160), (112, 160), (9, 40)]), "simpsons_paradox")
+    assert "may reverse once unit is held equal" in words
+
+
 def test_a_gap_in_selection_that_matches_the_outcomes_ranks_below_the_errors():
     # Outcomes are 10% and 40%, and selections 11% and 42%.
     index = among({"a": (700, 400, 300, 8600), "b": (3400, 800, 600, 5200)}, positive_is="benefit")

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError, listed
 from forwhom.inference.intervals import Interval, of_difference
 from forwhom.results.index import Index, Record
@@ -12,6 +11,8 @@ from forwhom.text import folded_value
 
 DEFINED_BY = {"cost": "costs", "impact_ratio": "positive_is", "scoring_impact_ratio": "positive_is"}
 """Metrics that mean something else once a setting changes."""
+SAME_WITHIN = 1e-9
+"""Relative. The same model, fitted or summed on another machine, differs in its last digits."""
 
 
 class Difference(NamedTuple):
@@ -92,7 +93,7 @@ def _agree(record: Record | None, other: Record) -> bool:
         return False
     if record["value"] is None or other["value"] is None:
         return record["value"] is other["value"]
-    return bool(abs(record["value"] - other["value"]) <= ROUNDING * abs(other["value"]))
+    return bool(abs(record["value"] - other["value"]) <= SAME_WITHIN * abs(other["value"]))
 
 
 def _unlike(what: str, then: list[Any], now: list[Any]) -> AuditError:

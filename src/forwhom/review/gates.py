@@ -76,7 +76,7 @@ def _trials(
         lowest = -math.inf if gate["min"] is None else gate["min"]
         highest = math.inf if gate["max"] is None else gate["max"]
         lowest = -highest if _limits_size(index, gate, record["metric"]) else lowest
-        bar = record.get("against", record["group"])
+        bar = record.get("against") or record["group"]
         other = None if bar == record["group"] else index.metric(record["metric"], bar)
         yield "level", Trial(record["undefined"] or interval_of(index, record), lowest, highest, other)
     groupings = index.table("groupings")
