@@ -15,11 +15,11 @@ import distributed
 import pytest
 import yaml
 from chunked import AUDITS, GROUPS, assert_same, drawn
+from forwhom.data import cluster, loading
 from helpers import calibrated, run
 
 import forwhom
 from forwhom import AuditError
-from forwhom.data import cluster, loading
 from forwhom.sources.sheet import Sheet
 from forwhom.tasks import tallying
 

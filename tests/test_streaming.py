@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from chunked import AUDITS, GROUPS, assert_same, drawn
+from forwhom.data import blocks, loading
+from forwhom.tasks.two_classes import scores_by_outcome
 from helpers import calibrated
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 import forwhom
 from forwhom import AuditError
-from forwhom.data import blocks, loading
 from forwhom.metrics.binning import binning_error
 from forwhom.render.formats import bound
 from forwhom.results.index import Index
 from forwhom.tallies.outlines import binned, fine_edges, outlined
 from forwhom.tallies.scores import Scores
 from forwhom.tasks import tallying
-from forwhom.tasks.two_classes import scores_by_outcome
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}
 
