@@ -14,6 +14,12 @@ def binary(random, rows):
     return pd.DataFrame({"y": (random.random(rows) < p).astype(int), "p": p})
 
 
+def rare(random, rows):
+    """About one outcome in twenty is positive."""
+    p = expit(random.normal(-4.5, 2.1, rows))
+    return pd.DataFrame({"y": (random.random(rows) < p).astype(int), "p": p})
+
+
 def multiclass(random, rows):
     p = softmax(random.normal([0.6, 0.2, 0, -0.4], 1.3, (rows, len(CLASSES))), axis=1)
     drawn = (random.random((rows, 1)) > p.cumsum(1)[:, :-1]).sum(1)
@@ -77,3 +83,4 @@ WORLDS = {
     "multiclass": (multiclass, multiclass_truth, {"probabilities": {name: name for name in CLASSES}}),
     "regression": (regression, regression_truth, {"task": "regression", "prediction": "d"}),
 }
+WITH_RARE = WORLDS | {"rare": (rare, *WORLDS["binary"][1:])}

@@ -15,13 +15,14 @@ import distributed
 import pytest
 import yaml
 from chunked import AUDITS, GROUPS, assert_same, drawn
-from forwhom.data import cluster, loading
 from helpers import calibrated, run
 
 import forwhom
 from forwhom import AuditError
+from forwhom.engine import tallying
+from forwhom.execution import dask as cluster
+from forwhom.sources import loading
 from forwhom.sources.sheet import Sheet
-from forwhom.tasks import tallying
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -60,14 +60,14 @@ def test_delong_equals_its_definition_over_all_pairs():
     assert index.of("comparisons", model="b")[0]["p_value"] == pytest.approx(2 * stats.norm.sf(abs(z)))
 
 
-def test_weights_give_kishs_effective_size():
-    # Twenty cases of weight 1 and twenty of weight 3: 80² / 200 = 32 effective cases.
+def test_a_weighted_rates_variance_is_the_sum_of_its_squared_influence_values():
+    # Twenty hits of weight 3 and twenty misses of weight 1: (0.25² × 180 + 0.75² × 20) / 80².
     data = {"y": 1, "d": [1, 0], "k": 20, "w": [3, 1]}
     recall = audited(data, label="y", prediction="d", count="k", weight="w").metric("recall")
-    expected = stats.binomtest(24, 32).proportion_ci(method="wilson")
-    assert (recall["value"], recall["n"], recall["low"], recall["high"]) == pytest.approx(
-        (0.75, 40, *expected)
-    )
+    assert (recall["value"], recall["n"], recall["se"] ** 2) == pytest.approx((0.75, 40, 22.5 / 6400))
+    # The sample is a plain binomial one, whose odds the weights treble.
+    ends = np.array(stats.binomtest(20, 40).proportion_ci(method="wilson"))
+    assert (recall["low"], recall["high"]) == pytest.approx(3 * ends / (3 * ends + 1 - ends), abs=0.003)
 
 
 def test_a_symmetric_mean_gets_students_interval():

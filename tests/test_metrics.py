@@ -1,5 +1,7 @@
 """Laws that every metric obeys, with scikit-learn as the oracle."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,14 +10,16 @@ from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 from worlds import CLASSES, WORLDS
 
-from forwhom.dataset.rows import Rows
-from forwhom.inference.estimates import estimate_all
-from forwhom.metrics.confusion import DECISION_METRICS
-from forwhom.metrics.probability import PROBABILITY_METRICS
-from forwhom.metrics.ranking import RANKING_METRICS
+from forwhom.engine.study import of_one_cell
+from forwhom.engine.tallying import counted
+from forwhom.inference.estimators import Estimator
+from forwhom.inference.variance import Design
+from forwhom.metrics.catalogue import metrics_for
+from forwhom.metrics.rows import Rows
+from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import Mass
 from forwhom.tallies.moments import Moments
-from forwhom.tasks import two_classes
+from forwhom.tallies.scores import Scores
 
 SEEDS = range(6)
 
@@ -131,8 +135,8 @@ def test_regression_metrics_equal_scikit_learns(seed):
 def test_a_count_equals_repeated_rows_in_any_order(task):
     frame, settings = sample(1, task), {"label": "y", "groups": ["g"], **WORLDS[task][2]}
     repeated = frame.loc[frame.index.repeat(frame.k)].sample(frac=1, random_state=0)
-    counted, plain = audited(frame, count="k", **settings), audited(repeated, **settings)
-    for one, other in zip(counted.table("metrics"), plain.table("metrics"), strict=True):
+    by_count, plain = audited(frame, count="k", **settings), audited(repeated, **settings)
+    for one, other in zip(by_count.table("metrics"), plain.table("metrics"), strict=True):
         assert one["value"] == pytest.approx(other["value"], abs=1e-10)
         # The correlation behind an averaged ranking metric's interval comes from a sample of rows.
         slack = 0.01 if one["metric"].startswith(("macro_a", "weighted_a")) else 1e-9
@@ -145,24 +149,32 @@ def test_a_count_equals_repeated_rows_in_any_order(task):
 def test_the_tallies_of_two_chunks_add_up_to_the_whole(seed):
     frame = sample(seed)
     mass = Mass.of(frame.k, frame.w.to_numpy()) if seed > 2 else None
-    rows = Rows(
-        {"score_is": "probability"}, frame.y.to_numpy(), frame.p.to_numpy(), frame.p.to_numpy() >= 0.5, mass
-    )
-    parts = [two_classes.tally(rows.take(index)) for index in np.split(np.arange(240), [50])]
-    metrics = (*DECISION_METRICS, *RANKING_METRICS, *PROBABILITY_METRICS)
+    y, p = frame.y.to_numpy(), frame.p.to_numpy()
+    rows = Rows({"score_is": "probability", "classes": ["0", "1"]}, y, p, (p >= 0.5).view(np.int8), mass)
+    metrics = of_one_cell(metrics_for(["binary", "selects", "scores", "probabilities"]))
+
+    def tally(index):
+        own = rows.take(index)
+        placement = Placement((frame.g == "b").to_numpy(np.intp)[index], 2, own.mass)
+        return replace(counted(own, placement, metrics), scores=(Scores.of(*own.claim, placement),))
+
     whole, added = (
-        estimate_all(metrics, tally, 0.95) for tally in (two_classes.tally(rows), parts[0] + parts[1])
+        Estimator(one, Design(0.95)).measure(metrics).estimates
+        for one in (tally(slice(None)), tally(slice(50)) + tally(slice(50, None)))
     )
-    for key, estimate in whole.items():
-        assert added[key].interval == pytest.approx(estimate.interval, nan_ok=True), key
+    assert {"fpr", "mcc", "auc", "ece", "log_loss"} <= whole.keys()
+    for key, estimates in whole.items():
+        np.testing.assert_allclose(added[key].interval, estimates.interval, atol=1e-9, err_msg=key)
 
 
 def test_moments_stay_accurate_at_a_large_offset_and_subtract():
-    small = np.array([1.0, 2, 3, 10])  # mean 4; deviations −3, −2, −1 and 6
-    whole = Moments.of(small[:1] + 1e9, None) + Moments.of(small[1:] + 1e9, None)
-    assert (whole.squared_deviations, whole.cubed_deviations) == pytest.approx((50, 180))
-    rest = Moments.of(small, None) - Moments.of(small[3:], None)
-    assert (rest.mean, rest.squared_deviations, rest.cubed_deviations) == pytest.approx((2, 2, 0))
+    small = np.array(
+        [1.0, 2, 3, 10]
+    )  # mean 4; deviations −3, −2, −1 and 6, whose squares sum to 50 and cubes to 180
+    whole = Moments.of_all(small[:1] + 1e9) + Moments.of_all(small[1:] + 1e9)
+    assert (*whole.variance, *whole.skewness_of_mean) == pytest.approx((50 / 4, 180 / 50**1.5))
+    rest = Moments.of_all(small) - Moments.of_all(small[3:])
+    assert (*rest.mean, *rest.variance, *rest.skewness_of_mean) == pytest.approx((2, 2 / 3, 0))
 
 
 def test_an_empty_denominator_is_undefined_with_its_reason():

@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from chunked import AUDITS, GROUPS, assert_same, drawn
-from forwhom.data import blocks, loading
-from forwhom.tasks.two_classes import scores_by_outcome
 from helpers import calibrated
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 import forwhom
 from forwhom import AuditError
+from forwhom.engine import tallying
 from forwhom.metrics.binning import binning_error
 from forwhom.render.formats import bound
 from forwhom.results.index import Index
+from forwhom.sources import blocks, loading
+from forwhom.tallies.counts import Placement
 from forwhom.tallies.outlines import binned, fine_edges, outlined
 from forwhom.tallies.scores import Scores
-from forwhom.tasks import tallying
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}
 
@@ -202,6 +202,10 @@ def test_a_file_that_grows_meanwhile_is_refused(streamed, save, monkeypatch):
         streamed(path, **BINARY)
 
 
+def scores_by_outcome(frame):
+    return Scores.of(frame.y.to_numpy() > 0, frame.p.to_numpy(), Placement(np.zeros(len(frame), np.intp), 1))
+
+
 def exact_figures(frame, weight=None):
     y, p = frame.y, frame.p
     fitted = IsotonicRegression().fit_transform(p.rank(), y, sample_weight=weight)
@@ -253,7 +257,7 @@ def test_the_bound_holds_however_coarse_the_bins(seed):
     frame = pd.DataFrame(
         {"p": p, "y": random.random(400) < [p, 1 - p, p > 0.5, p * 20 % 1][seed % 4]}
     ).astype(float)
-    scores, edges = scores_by_outcome(frame.y.to_numpy() > 0, p, None), np.unique(random.choice(p, 6))
+    scores, edges = scores_by_outcome(frame), np.unique(random.choice(p, 6))
     edges = np.union1d(edges, np.nextafter(edges[:2], 1))
     coarse = frame.assign(p=np.digitize(p, edges))
     exact, rough = exact_figures(frame), exact_figures(coarse)
@@ -264,13 +268,11 @@ def test_the_bound_holds_however_coarse_the_bins(seed):
 
 def test_binning_the_parts_equals_binning_the_whole():
     frame = calibrated(5000)
-    parts = [
-        scores_by_outcome(part.y.to_numpy() > 0, part.p.to_numpy(), None) for _, part in frame.groupby("g")
-    ]
+    parts = [scores_by_outcome(part) for _, part in frame.groupby("g")]
     whole = parts[0] + parts[1]
-    edges = fine_edges(Scores(*(outlined(side, 50) for side in whole.by_outcome)), 50, np.empty(0))
+    edges = fine_edges(Scores([outlined(side, 50) for side in whole.sides]), 50, np.empty(0))
     by_parts, at_once = binned(binned(parts[0], edges) + parts[1], edges), binned(whole, edges)
-    for found, expected in zip(by_parts.by_outcome, at_once.by_outcome, strict=True):
+    for found, expected in zip(by_parts.sides, at_once.sides, strict=True):
         assert len(found.levels) <= 102
         np.testing.assert_allclose(found.levels, expected.levels, rtol=1e-12)
         np.testing.assert_array_equal(found.mass.cases, expected.mass.cases)

@@ -56,9 +56,7 @@ def figures(abouts: Iterable[Mapping[str, Any]], estimates: Estimates) -> Record
     for key, values in optional.items():
         if values is not None:
             plain = whole_numbers(values) if key == "k" else values.tolist()  # type: ignore[arg-type]
-            for at in np.flatnonzero(
-                estimates.is_defined & (values if values.dtype == bool else True)
-            ).tolist():
+            for at in np.flatnonzero(estimates.is_defined & (values.dtype != bool or values != 0)).tolist():
                 found[at][key] = plain[at]
     return found
 

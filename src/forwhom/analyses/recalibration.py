@@ -113,7 +113,8 @@ def _has_enough(study: Study, source: Tally, is_training: bool) -> bool:
     if is_training and fewest < FEWEST_OF_EACH_OUTCOME:
         raise AuditError(
             f"`recalibrate.train` needs at least {FEWEST_OF_EACH_OUTCOME} cases of each outcome, and selects "
-            f"{'the worth of ' if study.config.weight else ''}{fewest} of one. Select more rows, or write `recalibrate: true`."
+            f"{'the worth of ' if study.config.weight else ''}{fewest} of one. Select more rows, or "
+            "write `recalibrate: true`."
         )
     return fewest >= FEWEST_OF_EACH_OUTCOME
 

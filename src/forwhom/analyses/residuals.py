@@ -91,12 +91,12 @@ def _ranks(rows: Rows) -> list[Floats]:
 def _spread(batch: Batch, which: int) -> Distribution:
     rows = batch.models[0]
     if which < 2:
-        return Distribution.of(rows.error if which else np.concatenate([rows.truth, rows.prediction]), None)  # type: ignore[arg-type]
+        return Distribution.of(rows.error if which else np.concatenate([rows.truth, rows.prediction]), None)
     return Distribution.of(_ranks(rows)[which - 2], rows.mass and Mass.of(rows.mass.cases))
 
 
 def _add_errors_by_cell(tables: Any, study: Study, count: int, error_edges: Floats) -> None:
-    """Along the range of the prediction, not the truth: sorted by the truth, even a perfect model overshoots low values."""
+    """Along the range of the prediction, since along that of the truth even a perfect model overshoots low values."""
     breakdowns, buckets = study.overall_and_groups[:count], study.passes.buckets
     axes = [one.axis for one in breakdowns]
 
@@ -126,9 +126,8 @@ def _add_errors_by_cell(tables: Any, study: Study, count: int, error_edges: Floa
             for edges in range_edges[at].T
         )
         in_bins = along(batch, axes[at], buckets).within(np.asarray(codes), RANGE_BINS)
-        totals = np.bincount(
-            in_bins.cell, rows.prediction * (rows.mass.weight if rows.mass else 1), in_bins.cells
-        )
+        weighted = np.asarray(rows.prediction) * (rows.mass.weight if rows.mass else 1)
+        totals = np.bincount(in_bins.cell, weighted, in_bins.cells).astype(np.float64)
         histogram = Counts.of([_binned(rows.error, error_edges)], (len(error_edges) - 1,), placement)
         return (
             histogram[:cells],

@@ -30,9 +30,9 @@ def same_score(study: Study) -> Tables:
 
 
 def _compared(study: Study, grouping: Breakdown, edges: Floats) -> Records:
-    mass, reference = grouping.tally.scores[0].histogram(edges), [grouping.axis.reference]
+    mass, reference = grouping.tally.scores[0].histogram(edges), [grouping.axis.reference or 0]
     overlap = np.cumsum(np.minimum(mass.cases.sum(1), mass.cases[reference].sum(1)), 1)
-    cells = np.setdiff1d(np.flatnonzero(overlap[:, -1] >= FEWEST_MATCHED), reference)  # type: ignore[arg-type]
+    cells = np.setdiff1d(np.flatnonzero(overlap[:, -1] >= FEWEST_MATCHED), reference)
     if not cells.size:
         return []
     is_lower = np.arange(len(edges) + 1) <= np.abs(overlap - overlap[:, -1:] / 2).argmin(1)[cells, None]
@@ -57,7 +57,7 @@ def _compared(study: Study, grouping: Breakdown, edges: Floats) -> Records:
     keys = ("rate", "reference_rate", "difference", "low", "high", "p_value")
     return records(
         (
-            grouping.abouts[cell] | {"reference": grouping.axis.keys[reference[0] or 0], "p_adjusted": None}
+            grouping.abouts[cell] | {"reference": grouping.axis.keys[reference[0]], "p_adjusted": None}
             for cell in cells
         ),
         scores=[list(SHARES_OF_ALPHA)[at] for at in told],

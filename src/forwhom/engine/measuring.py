@@ -155,7 +155,7 @@ def measure(
 
 def _against_the_rest(tally: Tally) -> Tally:
     def class_by_class(layer: Floats) -> Floats:
-        return np.concatenate(np.moveaxis(confusion.one_against_rest(layer), -3, 0))  # type: ignore[no-any-return]
+        return np.concatenate(np.moveaxis(confusion.one_against_rest(layer), -3, 0))
 
     table = tally.tables["confusion"].map(class_by_class).without_residue()
     tables = {"confusion": table, "outcomes": table.map(lambda layer: layer.sum(-1))}
@@ -176,9 +176,8 @@ def _joined(tables: list[Counts]) -> Counts:
             [np.pad(one, [(0, 0)] * (one.ndim - 1) + [(0, width - one.shape[-1])]) for one in layers]
         )
 
-    return Counts(
-        Mass.combine(joined, *(one.mass for one in tables)), joined(*(one.by_bucket for one in tables))
-    )  # type: ignore[arg-type]
+    by_bucket = joined(*(np.asarray(one.by_bucket) for one in tables))
+    return Counts(Mass.combine(joined, *(one.mass for one in tables)), by_bucket)
 
 
 def _class_correlation(passes: Passes, overall: Tally) -> Floats:

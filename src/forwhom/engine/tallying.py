@@ -79,7 +79,8 @@ def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tall
             cell=placement.cell[block].astype(np.intp), mass=select(placement.mass, block), bucket=bucket
         )
         values = {one.key: one.per_row(own) for one in metrics if isinstance(one, Mean) and not one.root_of}
-        values |= {TRUTH: np.asarray(own.truth) for one in metrics if isinstance(one, Explained)}
+        if any(isinstance(one, Explained) for one in metrics):
+            values[TRUTH] = np.asarray(own.truth)
         return Tally(
             {name: Counts.of(codes, shape, where) for name, (codes, shape) in own.tables().items()},
             {key: Moments.of(one, where) for key, one in values.items()},
@@ -237,4 +238,4 @@ def _on_log_ratio(metric: Explained, rows: Rows, placement: Placement, means: di
         one.take(placement.cell, mode="clip")
         for one in (truth.mean, ratio(1, truth.variance, 0), ratio(1, means[metric.loss.key].mean, 0))
     )
-    return metric.loss.per_row(rows) * per_loss - (rows.truth - mean) ** 2 * per_variance  # type: ignore[no-any-return]
+    return metric.loss.per_row(rows) * per_loss - (np.asarray(rows.truth) - mean) ** 2 * per_variance  # type: ignore[no-any-return]

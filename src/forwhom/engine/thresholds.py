@@ -1,4 +1,4 @@
-"""The thresholds that a sweep visits, and the edges of histograms. They are round numbers, and never one person's exact score."""
+"""The thresholds of sweeps and the edges of histograms: round numbers, and never one person's exact score."""
 
 import math
 from decimal import ROUND_FLOOR, Context

@@ -19,7 +19,7 @@ from forwhom.columns.table import Table, numbered
 from forwhom.config.source import readable
 from forwhom.errors import AuditError
 from forwhom.execution.chunks import Job
-from forwhom.sources.streams import reason
+from forwhom.execution.failures import reason
 
 try:
     import cloudpickle

@@ -102,7 +102,7 @@ def _effects(first: Estimates, second: Estimates, factors: Any) -> tuple[Floats,
 def _inflations(effects: Floats, freedom: Any, confidence: float) -> Floats:
     return (
         effects if np.isscalar(freedom) else effects * (t_for(confidence, freedom) / z_for(confidence)) ** 2
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _of_rates(first: Estimates, second: Estimates, effects: Floats) -> Floats:

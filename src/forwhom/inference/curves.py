@@ -141,7 +141,7 @@ class _Batch:
         negative, positive = self.weights.T[..., None]
         trials = np.maximum(np.rint(weight / (chance * negative + (1 - chance) * positive)), 1)
         rates = _binomial_quantiles(trials, chance, _normals(weight.shape[1])[:, None]) / trials
-        return np.stack([1 - rates, rates], -2) * weight[:, None]
+        return np.asarray(np.stack([1 - rates, rates], -2) * weight[:, None])
 
     @cached_property
     def steps(self) -> Mass:
@@ -164,7 +164,7 @@ class _Batch:
 def _normals(count: int) -> Floats:
     """[replicates, count]. Each column spans the normal evenly, so that a few replicates give a steady mean."""
     evenly = ndtri((np.arange(CHANCE_REPLICATES) + 0.5) / CHANCE_REPLICATES)
-    return np.random.default_rng(0).permuted(np.tile(evenly[:, None] / evenly.std(), count), axis=0)  # type: ignore[no-any-return]
+    return np.random.default_rng(0).permuted(np.tile(evenly[:, None] / evenly.std(), count), axis=0)
 
 
 def _binomial_quantiles(trials: Floats, chance: Floats, normals: Floats) -> Floats:

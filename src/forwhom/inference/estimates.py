@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forwhom.inference.intervals import Interval
-from forwhom.inference.variance import DesignEffect
+from forwhom.inference.variance import INDEPENDENT, DesignEffect
 from forwhom.tallies.mass import Flags, Floats, Integers
 
 Bounds = Callable[[Any, Integers], Interval]
@@ -25,7 +25,7 @@ class Estimates:
     """The cases in the metric's own denominator."""
     confidence: float
     bounds: Bounds | None = None
-    effect: DesignEffect = DesignEffect()
+    effect: DesignEffect = INDEPENDENT
     independent_se: Floats | None = None
     test: Literal["rates", "ranks", "means"] = "means"
     size: Floats | None = None
@@ -48,14 +48,10 @@ class Estimates:
     def __getitem__(self, cells: Any) -> "Estimates":
         own = replace(self, positions=self._positions)
         parts = {one.name: getattr(own, one.name) for one in fields(self)}
-        return replace(
-            own,
-            **{
-                name: part[cells]
-                for name, part in parts.items()
-                if isinstance(part, np.ndarray | DesignEffect)
-            },
-        )
+        taken: Any = {
+            key: one[cells] for key, one in parts.items() if isinstance(one, np.ndarray | DesignEffect)
+        }
+        return replace(own, **taken)
 
     @property
     def _positions(self) -> Integers:

@@ -121,15 +121,9 @@ class Estimator:
             means[metric.root_of or metric.key], self.design, metric.extremes, self._correlation(metric)
         )
         if metric.root_of:
-            assert found.independent_se is not None
-            root = np.sqrt(found.value)
+            root, se = np.sqrt(found.value), np.asarray(found.independent_se)
             found = found.transformed(root, lambda end, at: np.sqrt(np.maximum(end, 0)))
-            found = replace(
-                found,
-                independent_se=np.where(
-                    root > 0, ratio(found.independent_se, 2 * root), found.independent_se
-                ),
-            )  # type: ignore[arg-type]
+            found = replace(found, independent_se=np.where(root > 0, ratio(se, 2 * root), se))
         if metric.obstacle:
             reason = np.array(metric.obstacle(self.tally), object)
             found = replace(found, value=np.where(reason.astype(bool), np.nan, found.value), reason=reason)

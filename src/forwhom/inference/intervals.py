@@ -43,7 +43,9 @@ def on_logit_scale(value: Numbers, se: Numbers, cautious_size: Numbers, confiden
     inner = np.where(has_spread, value, 0.5)
     reach = z_for(confidence) * se / (inner * (1 - inner))
     ends = np.where(
-        has_spread, expit(logit(inner) + [-reach, reach]), wilson(value, cautious_size, confidence)[1:]
+        has_spread,
+        expit(logit(inner) + np.array([-reach, reach])),
+        wilson(value, cautious_size, confidence)[1:],
     )
     return Interval(value, *ends)
 

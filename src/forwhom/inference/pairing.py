@@ -60,7 +60,7 @@ def paired(
     if isinstance(metric, Share | Composite):
         # Where the models agree on every row, a row on which they would not may still be unseen.
         reach = np.ptp(_by_entry(metric, first.tally), axis=-1).reshape(len(value), -1).max(1)
-        extremes = differences.mean + [-reach, reach]
+        extremes = differences.mean + np.array([-reach, reach])
     found = of_mean(differences, design, extremes)
     shift = value - found.value
     found = found.transformed(value, lambda end, at: end + shift[at])

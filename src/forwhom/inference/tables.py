@@ -1,6 +1,7 @@
 """Estimates of the figures that a table of counts gives: rates, and smooth functions of it."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -94,10 +95,7 @@ def _side_weights(metric: Share, mass: Mass, overall: Mass) -> tuple[Floats, Flo
     typical, entries = typical_weights(mass, overall), tuple(range(1, mass.cases.ndim))
     seen, roomy = [], []
     for side in (part, whole - part):
-        own, prior = (
-            mass.map(lambda layer, side=side: (layer * side).sum(entries)),
-            side * JEFFREYS_CASES / side.size,
-        )  # type: ignore[misc]
+        own, prior = mass.map(partial(np.multiply, side)).sum(entries), side * JEFFREYS_CASES / side.size
         roomy.append(
             (own.squares + (prior * typical**2).sum(entries)) / (own.weight + (prior * typical).sum(entries))
         )

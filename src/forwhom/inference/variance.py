@@ -90,6 +90,9 @@ class DesignEffect:
         return np.maximum(self.used * (t_for(confidence, self.freedom) / z_for(confidence)) ** 2, 1)
 
 
+INDEPENDENT = DesignEffect()
+
+
 @dataclass(frozen=True)
 class Design:
     confidence: float

@@ -176,7 +176,7 @@ NPV = Share(
     undefined_when="no case gets a negative decision",
     prominence="detail",
 )
-RECALL = Share(
+RECALL: Share = Share(
     key="recall",
     label="Recall",
     definition="Of the positive outcomes, the share that are caught: the true positive rate.",
@@ -190,7 +190,7 @@ RECALL = Share(
     is_compared_by_class=True,
     is_paired=True,
 )
-SPECIFICITY = Share(
+SPECIFICITY: Share = Share(
     key="specificity",
     label="Specificity",
     definition="Of the negative outcomes, the share that get a negative decision.",

@@ -21,7 +21,7 @@ def log_losses(given: Floats) -> Floats:
 def overshoots(probability: Floats | None) -> Floats:
     """[..., bins] becomes [..., outcome, bins]."""
     assert probability is not None
-    return probability[..., None, :] - OUTCOMES
+    return np.asarray(probability[..., None, :] - OUTCOMES)
 
 
 def _miscalibration(curve: Curve) -> Floats:

@@ -45,7 +45,7 @@ class Rows:
     @cached_property
     def error(self) -> Floats:
         """Of a predicted number."""
-        return np.subtract(self.prediction, self.truth)  # type: ignore[arg-type,no-any-return]
+        return np.subtract(self.prediction, self.truth)  # type: ignore[arg-type]
 
     @cached_property
     def claim(self) -> tuple[Flags, Floats]:

@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from forwhom.config.source import Location, readable
 from forwhom.errors import AuditError, listed
-from forwhom.sources.streams import File, reading, reason
+from forwhom.execution.failures import reason
+from forwhom.sources.streams import File, reading
 from forwhom.sources.table_formats import refuse_tables
 from forwhom.sources.walk import files_below, is_bookkeeping
 

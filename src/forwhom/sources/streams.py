@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from forwhom.config.source import readable
 from forwhom.errors import AuditError, listed
+from forwhom.execution.failures import reason
 
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _COMPRESSED = (*_ARROW_CODECS, ".xz", ".zip")
@@ -76,14 +77,6 @@ def reading(shown: str, url: str | None) -> Iterator[None]:
             f"Cannot read {shown}: {reason(error, url)}. "
             "Check that the file is whole and readable, and that its suffix names its format."
         ) from None
-
-
-def reason(error: Exception, url: str | None) -> str:
-    """A file system's own words may repeat any piece of a URL, so one with secrets gets only the kind of error."""
-    if url and readable(url) != url and not isinstance(error, ImportError | pa.ArrowException):
-        status = getattr(error, "status", None)
-        return f"HTTP status {status}" if isinstance(status, int) else type(error).__name__
-    return readable(str(getattr(error, "strerror", None) or error).strip().rstrip(".")) or "it is cut short"
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class Tally:
         return sizes
 
     def __getitem__(self, cells: Any) -> "Tally":
-        parts: Any = ({name: one[cells] for name, one in own.items()} for own in (self.tables, self.means))  # type: ignore[attr-defined]
+        parts: Any = ({name: one[cells] for name, one in own.items()} for own in (self.tables, self.means))
         return Tally(*parts, tuple(one[cells] for one in self.scores))  # type: ignore[call-arg]
 
     def pooled(self, into: Integers, count: int) -> "Tally":
