@@ -94,9 +94,11 @@ def calibration_test(study: Study, breakdown: Breakdown, bins: Bins) -> tuple[Fl
     mass, total = bins.mass, bins.mass.weight.sum((1, 2))
     weights: Any = 1.0
     if mass.is_weighted:
-        # A bin may hold one sampled case of an outcome, or none, so its neighbours have a say in that outcome's weight.
-        typical = typical_weights(mass, mass)
-        weights = (mass.squares + typical**2) / (mass.weight + typical)
+        # An entry may by luck hold none of its heavy cases, so its outcome and its bin have a say in its weight.
+        margins = (
+            ratio(mass.squares.sum(at, keepdims=True), mass.weight.sum(at, keepdims=True), 0) for at in (1, 2)
+        )
+        weights = np.maximum(typical_weights(mass, mass), np.minimum(*margins))
     inflation = _design_effects(study, breakdown, total[:, None]).inflation(
         1 - (1 - study.config.confidence) / 4
     )

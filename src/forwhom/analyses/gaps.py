@@ -83,6 +83,8 @@ def _widest(breakdown: Breakdown, metric: Metric, judge: Callable[[Integers, Int
     axis, estimates = breakdown.axis, breakdown.estimates[metric.key]
     takes_part = estimates.is_defined.reshape(-1, len(axis.groups)) & axis.is_named
     takes_part[:, axis.reference] = False
+    if takes_part.sum(1).max() < 2:
+        return []
     value, low, high = np.reshape(estimates.interval, (3, *takes_part.shape))
     highest, lowest = (
         # Those that surely lie far out, and those that could.
@@ -110,7 +112,7 @@ def _widest(breakdown: Breakdown, metric: Metric, judge: Callable[[Integers, Int
     found, verdicts = judge(first, second)
     order = np.lexsort((found.p_value, verdicts, layer))
     gravest = order[np.unique(layer[order], return_index=True)[1]]
-    found, verdicts = judge(first[gravest], second[gravest])
+    found, verdicts = found[gravest], verdicts[gravest]
     count = takes_part.sum(1)[layer[gravest]]
     found = replace(found, p_value=np.minimum(found.p_value * count * (count - 1) / 2, 1))
     return _records(breakdown, metric, first[gravest], second[gravest], (found, verdicts))

@@ -17,7 +17,8 @@ from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
 from forwhom.tallies.moments import Moments
 
-MOST_BUCKETS = 4096
+MOST_BUCKETS = 1024
+"""A standard error from this many is steady to about 2%."""
 MOST_COUNTED = 2**16
 FEWEST_UNASKED = 20
 

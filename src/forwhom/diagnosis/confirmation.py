@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from forwhom.inference.tables import of_share
 from forwhom.inference.variance import Design
 from forwhom.metrics.record import Mean, Share
 from forwhom.results.diagnosis import SliceRecord
-from forwhom.tallies.counts import Counts
+from forwhom.tallies.counts import Counts, Placement
 from forwhom.tallies.mass import Flags, select
 from forwhom.tallies.moments import Moments
 
@@ -53,10 +55,21 @@ class Judge:
 
     def _estimates(self, inside: Flags, among: Flags) -> Estimates:
         """Of the slice, and then of the rest."""
-        rows = self.cases.placed(inside, among, self.buckets)
+        return self._of_cells(self.cases.placed(inside, among, self.buckets), [2, 1], self._correlation)
+
+    def _of_cells(self, rows: Placement, cells: list[int], correlation: Any) -> Estimates:
         if isinstance(self.metric, Share):
-            return of_share(self.metric, Counts.of([self.cases.loss], (2,), rows)[[2, 1]], self.design)
-        return of_mean(Moments.of(self.cases.loss, rows)[[2, 1]], self.design)
+            table = Counts.of([self.cases.loss], (2,), rows)[cells]
+            return of_share(self.metric, table, self.design, None, correlation)
+        return of_mean(Moments.of(self.cases.loss, rows)[cells], self.design, None, correlation)
+
+    @cached_property
+    def _correlation(self) -> Any:
+        """Within clusters. A slice of a few people cannot tell it from its own rows."""
+        everyone = np.ones(len(self.cases.loss), dtype=bool)
+        return self._of_cells(
+            self.cases.placed(everyone, everyone, self.buckets), [2], None
+        ).effect.correlation
 
     def _may_be_shown(self, rows: Flags) -> bool:
         """It needs enough cases outside any one withheld cell, or it would stand in for that cell."""

@@ -21,6 +21,10 @@ class Contrast:
     ratio: Interval
     p_value: Floats
 
+    def __getitem__(self, cells: Any) -> "Contrast":
+        ends = (Interval(*(one[cells] for one in own)) for own in (self.difference, self.ratio))
+        return Contrast(next(ends), next(ends), self.p_value[cells])
+
     @staticmethod
     def of(difference: Interval, ratios: Interval, p_value: Floats, confidence: float) -> "Contrast":
         value, low, high = difference
@@ -61,8 +65,9 @@ def contrast(first: Estimates, second: Estimates) -> Contrast:
     widths = _inflations(effects, freedom, confidence)
     difference = of_difference(*(side.widened(one) for side, one in zip(sides, widths, strict=True)))
     p_value = TESTS[first.test](first, second, effects)
-    if first.effect.direction is not None or (first.test == "rates" and first.k is None):
-        # These tests are exact only for plain counts, and know nothing of few clusters.
+    if (
+        not first.is_plain
+    ):  # the interval allows for few clusters and for unseen heavy cases, and the tests do not
         value, low, high = difference
         se = np.where(value > 0, value - low, high - value) / t_for(confidence, freedom)
         p_value = np.maximum(p_value, student(value, se, freedom))

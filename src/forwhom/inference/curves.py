@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval, on_logit_scale, wilson, z_for
-from forwhom.inference.variance import Design, DesignEffect, Influence, typical_weights
+from forwhom.inference.intervals import Interval, on_logit_scale, wilson, with_unseen, z_for
+from forwhom.inference.variance import Design, DesignEffect, Influence
 from forwhom.metrics.curve import Curve, inner
 from forwhom.metrics.probability import OUTCOMES
 from forwhom.metrics.record import Calibrated, CalibrationError, Concordance, Ranked
@@ -29,12 +29,21 @@ OfCurve = Ranked | Calibrated
 
 
 def of_curves(
-    metrics: Sequence[OfCurve], tally: Tally, design: Design, overall: Mass, correlations: dict[str, Any]
+    metrics: Sequence[OfCurve],
+    tally: Tally,
+    design: Design,
+    heaviest: Floats | None,
+    correlations: dict[str, Any],
 ) -> dict[str, Estimates]:
+    """`heaviest` is the weight that an unseen case of each true class could have."""
     found = {metric.key: np.full((4, len(tally)), np.nan) for metric in metrics}
     brier = tally.means["brier"].mean if "brier" in tally.means else np.full(len(tally), np.nan)
     outcomes = tally.claims
-    weights = typical_weights(outcomes, overall) if outcomes.is_weighted else np.ones(outcomes.cases.shape)
+    weights, sizes = np.ones(outcomes.cases.shape), outcomes.effective
+    if heaviest is not None:
+        heaviest = heaviest if heaviest.shape[1] == 2 else heaviest.max(1, keepdims=True)
+        weights = np.where(outcomes.cases > 0, ratio(outcomes.squares, outcomes.weight), heaviest)
+        sizes = np.minimum(sizes, outcomes.weight / heaviest + 1)
     for cells, bin_count in _batches(tally.sizes):
         batch = _Batch(tally.scores[0][cells], outcomes[cells], weights[cells], bin_count, brier[cells])
         for metric in metrics:
@@ -45,6 +54,7 @@ def of_curves(
             metric,
             found[metric.key],
             outcomes,
+            sizes.min(-1),
             design,
             _effect(metric, tally, design, correlations.get(metric.key)),
         )
@@ -105,7 +115,7 @@ class _Batch:
     brier: Floats
 
     def figures(self, metric: OfCurve) -> list[Floats]:
-        """The value and its variance; then for a calibration error, the mean and the spread of what chance gives."""
+        """The value and its variance; then what chance adds to it, and for a calibration error how that varies."""
         if isinstance(metric, Concordance):
             size = self.outcomes.effective
             by_outcome = inner(
@@ -130,10 +140,20 @@ class _Batch:
         if isinstance(metric, Calibrated):
             observed, expected = map(curve.mean_of, _observed_and_expected(metric, curve))
             return [ratio(observed, expected), variance, expected]
+        if metric.is_mean_over_positives and self.outcomes.is_weighted:
+            return [metric.formula(exact), variance, self._optimism(metric)]
         if not isinstance(metric, CalibrationError):
             return [metric.formula(exact), variance]
         by_chance = metric.formula(Curve(self._if_calibrated(bins), bins.score))
         return [metric.formula(exact), variance, by_chance.mean(0), by_chance.std(0)]
+
+    def _optimism(self, metric: Ranked) -> Floats:
+        """Where negatives are sampled more thinly than positives, the top ranks seem purer than they are."""
+        unseen = np.zeros((*self.weights.shape, 1))
+        unseen[:, 0, 0] = np.maximum(self.weights[:, 0] - self.weights[:, 1], 0) / 2
+        return metric.formula(self.exact) - metric.formula(
+            Curve(np.concatenate([self.exact.weight, unseen], -1))
+        )
 
     def _if_calibrated(self, bins: Bins) -> Floats:
         """Replicates of the bins' weights, had each outcome happened with the predicted probability."""
@@ -176,20 +196,22 @@ def _binomial_quantiles(trials: Floats, chance: Floats, normals: Floats) -> Floa
 
 
 def _estimates(
-    metric: OfCurve, figures: Floats, outcomes: Mass, design: Design, effect: DesignEffect
+    metric: OfCurve, figures: Floats, outcomes: Mass, size: Floats, design: Design, effect: DesignEffect
 ) -> Estimates:
     value, variance, *more = figures
-    confidence, size, top = design.confidence, np.maximum(outcomes.effective.min(-1), 1), metric.highest
+    confidence, size, top = design.confidence, np.maximum(size, 1), metric.highest
     if isinstance(metric, Ranked) and metric.is_mean_over_positives:
         # The influence values alone are too sure of the few top ranks in a small sample.
-        variance = np.maximum(variance, ratio((value * (1 - value)).clip(min=0), outcomes.effective[:, 1]))
+        variance = np.maximum(variance, ratio((value * (1 - value)).clip(min=0), outcomes.cases[:, 1]))
     se = np.sqrt(variance)
 
     def on_its_range(inflation: Any, at: Integers) -> Interval:
         found = on_logit_scale(
             (value[at] / top).clip(0, 1), se[at] * np.sqrt(inflation) / top, size[at] / inflation, confidence
         )
-        return Interval(*(top * one for one in found))
+        if outcomes.is_weighted and isinstance(metric, Concordance):
+            found = with_unseen(found, size[at], (0, 1), confidence)
+        return Interval(top * found.value, top * found.low - np.nan_to_num(more[0][at]), top * found.high)
 
     def beyond_chance(inflation: Any, at: Integers) -> Interval:
         """Noise only ever inflates a distance, so the interval reaches down at least as far as chance does."""
@@ -224,7 +246,9 @@ def _estimates(
         )
     if isinstance(metric, Calibrated):
         return Estimates(value, n, confidence, as_a_rate, effect, se, size=n)
-    return Estimates(value, n, confidence, on_its_range, effect, se, "ranks" if top == 1 else "means", size)
+    is_plain = effect.direction is None and not outcomes.is_weighted
+    test: Any = "ranks" if top == 1 else "means"
+    return Estimates(value, n, confidence, on_its_range, effect, se, test, size, is_plain=is_plain)
 
 
 def _chance_factor(metric: Ranked | Calibrated, inflation: Any) -> Any:

@@ -39,6 +39,8 @@ class Estimates:
     is_heavy_tailed: Flags | None = None
     reason: NDArray[Any] | None = None
     """Why it is undefined, where it is."""
+    is_plain: bool = False
+    """Of independent rows without weights, for which the tests are made."""
     positions: Integers | None = None
     """Of these cells, among those that `bounds` knows."""
 

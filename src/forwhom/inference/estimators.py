@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval
 from forwhom.inference.means import is_heavy_tailed, of_mean
 from forwhom.inference.tables import of_share, of_smooth
-from forwhom.inference.variance import Design, DesignEffect, Influence
+from forwhom.inference.variance import Design, DesignEffect, Influence, heaviest_weights
 from forwhom.metrics.confusion import positives
 from forwhom.metrics.record import (
     Average,
@@ -78,9 +78,8 @@ class Estimator:
         curves = [metric for metric in metrics if isinstance(metric, Ranked | Calibrated)]
         found = {}
         if curves:
-            outcomes = (self.overall or self).tally.claims
             correlations = {metric.key: self._correlation(metric) for metric in curves}
-            found = of_curves(curves, self.tally, self.design, outcomes, correlations)
+            found = of_curves(curves, self.tally, self.design, self._heaviest, correlations)
         estimates = {
             one.key: _within_range(one, found[one.key] if one.key in found else self._estimate(one))
             for one in metrics
@@ -89,6 +88,13 @@ class Estimator:
 
     def _correlation(self, metric: Metric) -> Any:
         return self.overall.estimates[metric.key].effect.correlation if self.overall else None
+
+    @cached_property
+    def _heaviest(self) -> Floats | None:
+        """By cell and true class, under weights. Sampling may have gone by the outcome or by the decision."""
+        name = "confusion" if "confusion" in self.tally.tables else "outcomes"
+        mass = self.tally.tables[name].mass
+        return heaviest_weights(mass, self._overall_table(name)) if mass.is_weighted else None
 
     def _overall_table(self, name: str) -> Mass:
         return (self.overall or self).tally.tables[name].mass
@@ -117,9 +123,9 @@ class Estimator:
 
     def _mean(self, metric: Mean) -> Estimates:
         means = self.tally.means
-        found = of_mean(
-            means[metric.root_of or metric.key], self.design, metric.extremes, self._correlation(metric)
-        )
+        heaviest = None if self._heaviest is None else self._heaviest.max(-1)
+        moments = means[metric.root_of or metric.key]
+        found = of_mean(moments, self.design, metric.extremes, self._correlation(metric), heaviest)
         if metric.root_of:
             root, se = np.sqrt(found.value), np.asarray(found.independent_se)
             found = found.transformed(root, lambda end, at: np.sqrt(np.maximum(end, 0)))

@@ -22,13 +22,14 @@ def standard_error(moments: Moments) -> Floats:
     return np.sqrt(moments.variance_of_mean * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0)))
 
 
-def of_mean(moments: Moments, design: Design, extremes: Any = None, correlation: Any = None) -> Estimates:
-    """`extremes` are the lowest and the highest value that a row could have, for all cells or for each."""
-    effect, se, size = (
-        design.effect(Influence.of_mean(moments), correlation),
-        standard_error(moments),
-        moments.evenly_weighted,
-    )
+def of_mean(
+    moments: Moments, design: Design, extremes: Any = None, correlation: Any = None, heaviest: Any = None
+) -> Estimates:
+    """`extremes` are the lowest and the highest value that a row could have, and `heaviest` the weight."""
+    effect, se = design.effect(Influence.of_mean(moments), correlation), standard_error(moments)
+    size = moments.evenly_weighted
+    if heaviest is not None:
+        size = np.minimum(size, moments.weight / heaviest + 1)
     mean = np.where(moments.cases > 0, moments.mean, np.nan)
     skewness = moments.skewness_of_mean if effect.direction is None else effect.skewness
     ends = None if extremes is None else np.broadcast_to(np.reshape(extremes, (2, -1)), (2, len(mean)))
@@ -43,7 +44,8 @@ def of_mean(moments: Moments, design: Design, extremes: Any = None, correlation:
             else intervals.with_unseen(found, size[at] / inflation, ends[:, at], design.confidence)
         )
 
-    return Estimates(mean, moments.cases, design.confidence, bounds, effect, se, size=size)
+    is_plain = effect.direction is None and not moments.is_weighted
+    return Estimates(mean, moments.cases, design.confidence, bounds, effect, se, size=size, is_plain=is_plain)
 
 
 def is_heavy_tailed(sizes: Moments) -> Flags:

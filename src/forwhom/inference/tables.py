@@ -86,6 +86,7 @@ def of_share(
         "rates",
         (whole.weight / roomy).T,
         k=None if mass.is_weighted else metric.part(mass.cases),
+        is_plain=table.by_bucket is None and not mass.is_weighted,
     )
 
 
@@ -134,6 +135,7 @@ def of_smooth(
     value, centre = figure(mass.weight), (figure(padded.mass.weight) - metric.lowest) / span
     n = mass.cases.reshape(len(value), -1).sum(1)
     size = np.minimum(ratio(centre * (1 - centre) * span**2, variance, np.inf), 1e3 * n)
+    size = np.where(size > 1e-3, size, n)  # at a maximum, the derivative says nothing of the spread
 
     def bounds(inflation: Any, at: Integers) -> Interval:
         found = wilson(

@@ -146,3 +146,8 @@ def typical_weights(table: Mass, overall: Mass) -> Floats:
     as_overall = (table.cases * ratio(overall.weight, overall.cases, 0)).sum(entries, keepdims=True)
     weights: Floats = typical * ratio(table.weight.sum(entries, keepdims=True), as_overall, 1)
     return weights
+
+
+def heaviest_weights(table: Mass, overall: Mass) -> Floats:
+    """By cell and true class. A small cell may by luck hold none of its heavy cases, and then seems too precise."""
+    return typical_weights(table, overall).reshape(*table.cases.shape[:2], -1).max(-1)

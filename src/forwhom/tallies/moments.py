@@ -49,6 +49,10 @@ class Moments:
         return Moments.of(values, Placement(np.zeros(len(values), np.intp), 1, mass))
 
     @property
+    def is_weighted(self) -> bool:
+        return self.sums.shape[1] > 1
+
+    @property
     def weight(self) -> Floats:
         return self.sums[:, 0, 0]
 
