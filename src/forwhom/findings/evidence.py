@@ -7,7 +7,7 @@ from forwhom.engine.study import FEW_CASES
 from forwhom.findings.pairs import confirmed
 from forwhom.findings.record import MOST_NAMED, about, finding
 from forwhom.inference.significance import fisher
-from forwhom.results.index import RETOLD, Index, Record
+from forwhom.results.index import Index, Record
 from forwhom.results.records import EXPOSED, Finding, Severity
 
 MANY_LEFT_OUT = 0.05
@@ -65,7 +65,7 @@ def no_gap_found(index: Index) -> Iterator[Finding]:
         for record in index.table(table)
         if record["model"] == index.model["model"]
         and record["verdict"]
-        and record.get("metric") not in RETOLD
+        and record.get("metric") not in index.retold_gaps
     ]
     named = [record for record in tested if index.is_named(record["group"])]
     pairs = [record for record in named if "reference" in record]

@@ -16,7 +16,7 @@ from forwhom.findings.pairs import (
 )
 from forwhom.findings.record import about, finding, gravity, story_of
 from forwhom.inference.intervals import Interval, of_difference
-from forwhom.results.index import RETOLD, Index, Record
+from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding, Severity
 
 KINDS = {
@@ -65,7 +65,7 @@ def unequal(index: Index) -> Iterator[Finding]:
 
 
 def _in_grouping(index: Index, columns: list[str]) -> list[Finding]:
-    metrics = dict.fromkeys(gap["metric"] for gap in gaps_in(index, columns) if gap["metric"] not in RETOLD)
+    metrics = dict.fromkeys(gap["metric"] for gap in gaps_in(index, columns) if gap["metric"] not in index.retold_gaps)
     found = {
         metric: _of_metric(index, worst_first(index, gaps_in(index, columns, metric))) for metric in metrics
     }

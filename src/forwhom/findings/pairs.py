@@ -23,8 +23,8 @@ def preferring_named(index: Index, records: list[Record]) -> list[Record]:
 
 def badness(index: Index, metric: str, value: float) -> float:
     better = index.definitions[metric]["better"]
-    if better == "zero":
-        return abs(value)
+    if better in ("zero", "one"):
+        return abs(value - (better == "one"))
     higher_is_worse = better == "lower" or (better == "neither" and index.config["positive_is"] == "harm")
     return value if higher_is_worse else -value
 

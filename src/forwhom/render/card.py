@@ -14,7 +14,7 @@ from forwhom.render.card_metadata import split_metadata, with_results
 from forwhom.render.card_parts import Body
 from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
-from forwhom.render.digest import digest, main_metrics
+from forwhom.render.digest import digest
 from forwhom.render.drawing import draw, tidy
 from forwhom.render.environment import exported, template_errors
 from forwhom.render.job import Job
@@ -120,7 +120,7 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
     existing = _existing(job.path)
     try:
         metadata, text = split_metadata(existing.replace("\r\n", "\n"))
-        metadata = with_results(metadata, layout.words, main_metrics(layout.index), _name(layout.index))
+        metadata = with_results(metadata, layout.words, layout.main_metrics, _name(layout.index))
         body = Body(text)
     except AuditError as error:
         raise AuditError(f"Cannot update {job.path}: {error}") from None

@@ -6,13 +6,7 @@ from typing import Any
 from forwhom.render.commentary import remark
 from forwhom.render.layout import Block, Layout
 from forwhom.render.review_notes import worded
-from forwhom.results.index import Index, Record
-
-MAIN_METRICS = (
-    *("base_rate", "selection_rate", "scoring_rate", "accuracy", "precision", "recall", "fpr", "fnr", "f1"),
-    *("macro_f1", "kappa", "cost", "auc", "macro_auc", "average_precision", "log_loss", "brier"),
-    *("calibration_bias", "mae", "rmse", "mape", "r2", "mean_error"),
-)
+from forwhom.results.index import Record
 
 
 def digest(layout: Layout, templates: Path | None) -> dict[str, Any]:
@@ -24,13 +18,9 @@ def digest(layout: Layout, templates: Path | None) -> dict[str, Any]:
         "layout": layout,
         "remarks": [remark(finding, words, templates) for finding in index.results["findings"]],
         "verdict": worded("gates", words, templates),
-        "main_metrics": main_metrics(index),
+        "main_metrics": layout.main_metrics,
         "foremost": lambda block, count: _foremost(layout, block, count),
     }
-
-
-def main_metrics(index: Index) -> list[str]:
-    return [key for key in MAIN_METRICS if index.metric(key)]
 
 
 def _foremost(layout: Layout, block: Block, count: int) -> list[Record]:

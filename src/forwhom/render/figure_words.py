@@ -27,13 +27,17 @@ class FigureWords:
             return self.index.definitions[metric]["scale"]
         return "ratio" if metric == "ratio" else "rate"
 
+    def in_percent(self, metric: str) -> bool:
+        definition = self.index.definitions.get(metric)
+        return self.scale(metric) == "rate" or bool(definition and definition["in_percent"])
+
     def format(self, metric: str, value: float | None, figure: Figures | None = None) -> str:
         """A value of the metric, to the digits that the figure's interval supports."""
         if value is None:
             return NOT_AVAILABLE
         scale = self.scale(metric)
         decimals = supported_decimals(figure["low"], figure["high"]) if figure else None
-        if scale == "rate" or metric == "mape":
+        if self.in_percent(metric):
             return percent(value, min(max((decimals or 0) - 2, 0), 6))
         if scale == "count":
             return number(value, 0 if abs(value) >= 100 else None)
@@ -67,7 +71,7 @@ class FigureWords:
         return f"{self.value(figure)} ({self.level} interval {self.interval(figure)})"
 
     def _differs_in_points(self, metric: str) -> bool:
-        return self.scale(metric) in ("rate", "points") or metric == "mape"
+        return self.in_percent(metric) or self.scale(metric) == "points"
 
     def difference(self, metric: str, gap: Figures, field: str = "difference", signed: bool = True) -> str:
         """One number of a gap. Shares differ in points."""

@@ -7,27 +7,16 @@ from itertools import groupby
 
 from forwhom.render.advice import GapAdvice, gap_advice
 from forwhom.render.words import Words
-from forwhom.results.index import RETOLD, Index, Record
-from forwhom.results.records import GroupKey
+from forwhom.results.index import Index, Record
+from forwhom.results.records import DefinitionRecord, GroupKey, Topic
 
 FOUR_FIFTHS = 0.8
 MOST_LISTED = 12
 MOST_DRAWN = 6
 FEWEST_TO_DRAW = 50
 TABLE_THRESHOLDS = 9
-GRID_METRICS = ("selection_rate", "scoring_rate", "fpr", "fnr", "precision", "auc", "calibration_bias")
-OTHER_GRID = (
-    "accuracy",
-    "macro_f1",
-    "macro_auc",
-    "log_loss",
-    "calibration_bias",
-    "mae",
-    "rmse",
-    "mape",
-    "mean_error",
-    "r2",
-)
+ROOM_FOR_BASE_RATE = 4
+"""A grid of up to this many metrics has it too."""
 
 
 @dataclass(frozen=True)
@@ -73,21 +62,45 @@ class Layout:
     @cached_property
     def compared_metrics(self) -> list[str]:
         keys = dict.fromkeys(gap["metric"] for gap in self.index.table("gaps") if not gap.get("class"))
-        return [key for key in keys if key not in RETOLD]
+        return [key for key in keys if key not in self.index.retold_gaps]
+
+    @cached_property
+    def _overall_definitions(self) -> list[DefinitionRecord]:
+        """In their own order, but each that retells another comes right after it."""
+        found = {key: one for key, one in self.index.definitions.items() if self.index.metric(key)}
+        order = list(found)
+
+        def place(record: DefinitionRecord) -> tuple[int, bool]:
+            told = found.get(record["retells"] or "")
+            beside = told if told and told["topic"] == record["topic"] else record
+            return order.index(beside["metric"]), beside is not record
+
+        return sorted(found.values(), key=place)
+
+    def metrics_on(self, topic: Topic) -> list[str]:
+        """The rows of that section's table of overall figures."""
+        return [one["metric"] for one in self._overall_definitions if one["topic"] == topic]
+
+    @cached_property
+    def main_metrics(self) -> list[str]:
+        """The overall figures that the short outputs give."""
+        return [one["metric"] for one in self._overall_definitions if one["prominence"] != "detail"]
 
     @cached_property
     def grid_metrics(self) -> list[str]:
+        """The figures that are shown for every group."""
+        keys = [one["metric"] for one in self._overall_definitions if one["prominence"] == "grid"]
         if self.index.config["label"] is None:
-            rates = [key for key in ("selection_rate", "scoring_rate") if self.index.metric(key)]
-            return [
-                key
-                for pair in zip(rates, ("impact_ratio", "scoring_impact_ratio"), strict=False)
-                for key in pair
-            ]
+            return [one for key in keys for one in (key, self.impact_ratios.get(key)) if one]
         if not self.index.metric("base_rate"):
-            return [key for key in OTHER_GRID if self.index.defined(key)]
-        keys = [key for key in GRID_METRICS if self.index.metric(key)]
-        return keys if len(keys) > 4 else ["base_rate", *keys]
+            return [key for key in keys if self.index.defined(key)]
+        return keys if len(keys) > ROOM_FOR_BASE_RATE else ["base_rate", *keys]
+
+    @cached_property
+    def impact_ratios(self) -> dict[str, str]:
+        """Without outcomes: the rates that have an impact ratio, each with that ratio's key."""
+        rates = (key for key in ("selection_rate", "scoring_rate") if self.index.metric(key))
+        return dict(zip(rates, ("impact_ratio", "scoring_impact_ratio"), strict=False))
 
     @cached_property
     def main_metric(self) -> str:
@@ -168,7 +181,7 @@ class Layout:
     def gaps(self, block: Block) -> list[Record]:
         """The audited model's gaps in a block, of the whole and of each class, less those that others retell."""
         found = self._gaps_of(self.index.groups(block.columns))
-        return [gap for gap in found if gap["metric"] not in RETOLD]
+        return [gap for gap in found if gap["metric"] not in self.index.retold_gaps]
 
     def widest_gaps(self, block: Block) -> list[Record]:
         """The gaps between two groups of which neither is the reference."""

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from forwhom.results.records import MISSING_GROUP, GroupKey, Results
+from forwhom.results.traits import definitions_with_traits
 
 Record = dict[str, Any]
 OVERALL: GroupKey = {}
-RETOLD = ("recall", "specificity", "mse")
-"""Metrics whose gaps another metric already tells."""
 
 
 class Index:
@@ -20,7 +19,7 @@ class Index:
         self.results = results
         self.config = results["config"]
         self.model = results["models"][0]
-        self.definitions = {record["metric"]: record for record in results["definitions"]}
+        self.definitions = definitions_with_traits(results)
         self._tables: dict[str, dict[tuple[Any, ...], list[Record]]] = {}
 
     def table(self, name: str) -> list[Record]:
@@ -54,6 +53,12 @@ class Index:
 
     def gap(self, key: str, group: GroupKey, **where: str | None) -> Record | None:
         return _with_metric(self.of("gaps", group, **where), key)
+
+    @cached_property
+    def retold_gaps(self) -> set[str]:
+        """The metrics whose gaps another metric's gaps already tell."""
+        compared = {gap["metric"] for gap in self.table("gaps")}
+        return {key for key, record in self.definitions.items() if record["retells"] in compared}
 
     def baseline(self, key: str) -> float | None:
         record = _with_metric(self.table("baseline"), key)
