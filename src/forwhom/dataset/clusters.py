@@ -111,7 +111,7 @@ def widest(spreads: dict[str, list[Moments]]) -> str:
     def effect(moments: Moments) -> float:
         assert moments.by_bucket is not None
         weight, total = moments.by_bucket[0].T
-        between = ((total - moments.mean * weight) ** 2).sum() / moments.weight**2
+        between = ratio(((total - moments.mean * weight) ** 2).sum(), moments.weight**2, 0)
         return float(ratio(between, moments.variance_of_mean, 1)[0])
 
     return max(spreads, key=lambda name: sum(map(effect, spreads[name])))
