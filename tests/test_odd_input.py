@@ -1,5 +1,7 @@
 """Odd tables and configs give a report or an AuditError, never another exception.
 
+Refusing everything would satisfy that, so each kind of oddity must also leave a share of the audits standing.
+
 Set FORWHOM_SEEDS to try more than the usual few.
 """
 
@@ -99,16 +101,18 @@ EXTRAS = [
     {"count": "k"},
     {"weight": "x"},
     {"fold": "h"},
+    {"cluster": "x"},
+    {"cluster": "h", "groups": ["g"]},
     {"where": {"h": ["a", "b"]}},
     {"discover": ["h", "x"]},
     {"gates": [{"metric": "accuracy", "min": 0.5}]},
 ]
 
 
-def odd_table(random):
-    rows = range(random.choice([0, 1, 2, 3, 12, 40, 40, 90]))
+def sound_table(random, size=90):
+    rows = range(size)
     p = [round(random.random(), random.choice([0, 1, 6])) for _ in rows]
-    columns = {
+    return {
         "y": [int(random.random() < chance) for chance in p],
         "d": [random.randrange(2) for _ in rows],
         "p": p,
@@ -118,10 +122,20 @@ def odd_table(random):
         "g": [random.choice("aabc") for _ in rows],
         "h": [random.choice("abc") for _ in rows],
     }
-    for name in random.sample(list(columns), random.randrange(4)) if rows else ():
+
+
+def odd_table(random):
+    size = random.choice([0, 1, 2, 3, 12, 40, 40, 90])
+    columns = sound_table(random, size)
+    for name in random.sample(list(columns), random.randrange(4)) if size else ():
         odd, share = random.choice([*ODD_CELLS, columns[name][0]]), random.choice([0.05, 0.5, 1])
         columns[name] = [odd if random.random() < share else cell for cell in columns[name]]
     return columns
+
+
+def any_table(random):
+    """Often sound, so that the table's own faults do not hide the oddity that is being tried."""
+    return sound_table(random) if random.random() < 0.6 else odd_table(random)
 
 
 def sound_config(random):
@@ -147,6 +161,7 @@ def as_csv(columns, separator=","):
 
 
 def report(folder, seed, *source, **settings):
+    """Whether it was audited."""
     with suppress(AuditError):
         audit = forwhom.audit(*source, **settings)
         repr(audit)
@@ -154,33 +169,33 @@ def report(folder, seed, *source, **settings):
         json.loads((folder / "results.json").read_bytes(), parse_constant=pytest.fail)
         if seed % 10 == 0:  # drawing takes longer than all the rest
             audit.save(folder / "report.html")
+        return True
+    return False
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_odd_tables(tmp_path, seed):
+def audit_odd_table(folder, seed):
     random = Random(seed)
     columns, settings = odd_table(random), sound_config(random)
     if random.random() < 0.5:
-        report(tmp_path, seed, pd.DataFrame(columns), **settings)
-    else:
-        (tmp_path / "a.csv").write_bytes(as_csv(columns, random.choice(",;\t")))
-        report(tmp_path, seed, data=tmp_path / "a.csv", **settings)
+        return report(folder, seed, pd.DataFrame(columns), **settings)
+    (folder / "a.csv").write_bytes(as_csv(columns, random.choice(",;\t")))
+    return report(folder, seed, data=folder / "a.csv", **settings)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_odd_configs(tmp_path, seed):
+def audit_odd_configs(folder, seed):
     random = Random(seed)
-    (tmp_path / "a.csv").write_bytes(as_csv(odd_table(random)))
+    (folder / "a.csv").write_bytes(as_csv(any_table(random)))
     sound = {"data": {"path": "a.csv", "encoding": "utf-8", "separator": ","}, **sound_config(random)}
+    audited = []
     for attempt in range(5):
-        (tmp_path / "audit.yaml").write_text(yaml.safe_dump(with_one_odd_value(random, sound)))
-        report(tmp_path, 1 + attempt, tmp_path / "audit.yaml")
+        (folder / "audit.yaml").write_text(yaml.safe_dump(with_one_odd_value(random, sound)))
+        audited.append(report(folder, 1 + attempt, folder / "audit.yaml"))
+    return any(audited)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_damaged_files(tmp_path, seed):
+def audit_damaged_file(folder, seed):
     random = Random(seed)
-    frame = pd.DataFrame(odd_table(random)).astype(str)
+    frame = pd.DataFrame(any_table(random)).astype(str)
     suffix, write = random.choice(
         [
             ("csv", frame.to_csv),
@@ -191,22 +206,40 @@ def test_damaged_files(tmp_path, seed):
             ("jsonl", lambda path: frame.to_json(path, orient="records", lines=True)),
         ]
     )
-    write(path := tmp_path / f"a.{suffix}")
+    write(path := folder / f"a.{suffix}")
     content = path.read_bytes()
     start = random.randrange(len(content))
     rest = content[start + random.choice([0, 1, 20, len(content)]) :]
     path.write_bytes(content[:start] + random.choice([b"", b'"', b",", b"\n", b"\xff", b"\0"]) + rest)
-    report(tmp_path, 1, data=path, label="y", score="p", groups=["g"])
+    return report(folder, 1, data=path, label="y", score="p", groups=["g"])
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_init_on_odd_tables(tmp_path, seed):
+def audit_from_starter(folder, seed):
     random = Random(seed)
     names = ["label", "pred", "score", "class", "age", "split", "fold", "y_true", "p_1", "p_0", *ODD_CELLS]
     cells = odd_table(random).values()
     columns = {random.choice(names): column for column in cells if random.random() < 0.7}
-    (tmp_path / "a.csv").write_bytes(as_csv(columns))
+    (folder / "a.csv").write_bytes(as_csv(columns))
     with suppress(AuditError):
-        write_starter(tmp_path / "a.csv", tmp_path / "audit.yaml")
-        assert yaml.load((tmp_path / "audit.yaml").read_bytes(), yaml.BaseLoader)["data"] == "a.csv"
-        report(tmp_path, 1, tmp_path / "audit.yaml")
+        write_starter(folder / "a.csv", folder / "audit.yaml")
+        assert yaml.load((folder / "audit.yaml").read_bytes(), yaml.BaseLoader)["data"] == "a.csv"
+        return report(folder, 1, folder / "audit.yaml")
+    return False
+
+
+@pytest.mark.parametrize(
+    ("attempt", "least_audited"),
+    [
+        (audit_odd_table, 0.4),
+        (audit_odd_configs, 0.15),
+        (audit_damaged_file, 0.08),
+        (audit_from_starter, 0.15),
+    ],
+)
+def test_each_is_audited_or_refused_and_not_all_are_refused(tmp_path, attempt, least_audited):
+    audited = 0
+    for seed in SEEDS:
+        print("seed", seed)  # the last one printed is the one that failed
+        (folder := tmp_path / str(seed)).mkdir()
+        audited += attempt(folder, seed)
+    assert least_audited <= audited / len(SEEDS) < 1
