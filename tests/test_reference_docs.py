@@ -11,16 +11,16 @@ from helpers import ROOT
 
 GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))
 LIMITS = {
-    "Groups in a column": "data.groups:MOST_GROUPS",
-    "Groups in an intersection": "data.groups:MOST_GROUPS",
+    "Groups in a column": "dataset.groups:MOST_GROUPS",
+    "Groups in an intersection": "dataset.groups:MOST_GROUPS",
     "Columns in `discover`": "diagnosis.slices:MOST_COLUMNS",
-    "Classes": "data.classes:MOST_CLASSES",
+    "Classes": "dataset.classes:MOST_CLASSES",
     "Bins of a group column": "config.schema:MOST_BINS",
     "Models": "config.schema:MOST_MODELS",
     "Features in `fit`": "config.fit:MOST_FEATURES",
     "Combinations in `fit.grid`": "config.fit:MOST_CANDIDATES",
     "Folds in `fit`": "config.fit:MOST_FOLDS",
-    "Rows above the header": "data.header:MOST_ROWS_ABOVE",
+    "Rows above the header": "sources.header:MOST_ROWS_ABOVE",
     "Bytes in a config": "config.yaml_text:LARGEST_FILE",
     "Levels of nesting in a config": "config.yaml_text:DEEPEST",
     "Values in a config": "config.yaml_text:MOST_VALUES",
