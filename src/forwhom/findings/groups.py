@@ -65,7 +65,9 @@ def unequal(index: Index) -> Iterator[Finding]:
 
 
 def _in_grouping(index: Index, columns: list[str]) -> list[Finding]:
-    metrics = dict.fromkeys(gap["metric"] for gap in gaps_in(index, columns) if gap["metric"] not in index.retold_gaps)
+    metrics = dict.fromkeys(
+        gap["metric"] for gap in gaps_in(index, columns) if gap["metric"] not in index.retold_gaps
+    )
     found = {
         metric: _of_metric(index, worst_first(index, gaps_in(index, columns, metric))) for metric in metrics
     }

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from forwhom.findings.record import finding
-from forwhom.inference.intervals import z_for
+from forwhom.inference.intervals import t_for
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
 
@@ -39,7 +39,8 @@ def _is_off(index: Index, error: Record, comparisons: int) -> bool:
     mae, config = index.defined("mae"), index.config
     if not mae or error["low"] is None or error["high"] is None:
         return False
-    widening = z_for(1 - (1 - config["confidence"]) / (2 * comparisons)) / z_for(config["confidence"])
+    freedom, level = index.results["data"].get("clusters", math.inf) - 1, config["confidence"]
+    widening = t_for(1 - (1 - level) / (2 * comparisons), freedom) / t_for(level, freedom)
     towards_zero = error["value"] - error["low"] if error["value"] > 0 else error["high"] - error["value"]
     return bool(
         abs(error["value"])

@@ -13,6 +13,8 @@ DECISIONS = {
     None: ("predicted positive", "predicted negative"),
 }
 FAULTS = {"unmatched": "no match in the joined file", EXPOSED: "figures that subtraction would reveal"}
+FEW_CLUSTERS = 30
+MOST_COUNTED_CLUSTERS = 2**16
 REPAIRS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 _READS_AS_ADJECTIVE = re.compile(r"[^\W\d_]{3,}(?:[ -][^\W\d_]{3,})?")
 _NO_ADJECTIVES = {
@@ -51,6 +53,7 @@ class Words(FigureWords):
             # With several classes, a probability is judged by whether its class was right.
             self.did = "were classed rightly"
         self.did_not: str = terms["negative_label"] or "had a negative outcome"
+        self.cluster: str | None = index.results["data"].get("cluster")
         own_terms = terms["positive_label"], terms["negative_label"]
         self.positives, self.negatives = (
             f"{self.who} {term}" if term else f"with a {sign} outcome"
@@ -130,6 +133,27 @@ class Words(FigureWords):
             f"so {series(terms)} are within {bound(data['binning_error'])} of their exact values "
             "in every group, and a difference between two is within twice that."
         )
+
+    @property
+    def clustering(self) -> str:
+        """Which rows the intervals take to go together, or that none do."""
+        data = self.index.results["data"]
+        if self.cluster is None:
+            units = "the cases that the rows stand for" if self.index.config["count"] else "rows"
+            return f"Intervals take {units} as independent, so they may be too narrow if one person or site gives several."
+        count = data["clusters"]
+        amount = f"about {number(round(count, -3))}" if count >= MOST_COUNTED_CLUSTERS else number(count)
+        said = f"Intervals allow for rows that share a value of “{self.cluster}” ({amount} clusters)."
+        if data["cluster_unasked"]:
+            said += " That column looks like an identifier; “cluster: false” in the config turns this off."
+        if count < FEW_CLUSTERS:
+            said += " With so few clusters, intervals are wider and a real gap can go unseen."
+        return said
+
+    @property
+    def kept_together(self) -> str:
+        """A sentence to follow one about a random split, if there are clusters."""
+        return f"Rows that share a value of “{self.cluster}” stay together." if self.cluster else ""
 
     def fault(self, reason: str) -> str:
         """Why rows were left out: `missing_score` is `no score`."""

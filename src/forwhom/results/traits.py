@@ -47,7 +47,9 @@ def definitions_with_traits(results: Results) -> dict[str, DefinitionRecord]:
     saved = {record["metric"]: record for record in results["definitions"]}
     if all("prominence" in record for record in saved.values()):
         return saved
-    places = {key: (topic, how) for topic, keys in _PLACES.items() for key, how in keys.items() if key in saved}
+    places = {
+        key: (topic, how) for topic, keys in _PLACES.items() for key, how in keys.items() if key in saved
+    }
     found = {}
     for key in places | saved:
         topic, prominence = places.get(key, (None, "detail"))
