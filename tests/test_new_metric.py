@@ -138,6 +138,13 @@ def test_its_p_values_are_the_usual_tests(monkeypatch):
     assert gap_in(monkeypatch, "mean", frame)["p_value"] == pytest.approx(expected, abs=0.05)
 
 
+def test_a_ranked_interval_spans_the_metrics_own_range(monkeypatch):
+    monkeypatch.setattr(ranking, "ADDED", GINI, raising=False)
+    index = Index(forwhom.audit(sample(300).eval("p = 1 - p"), **BINARY).results)
+    gini, auc = index.metric("added"), index.metric("auc")
+    assert (gini["low"], gini["high"]) == pytest.approx((2 * auc["low"] - 1, 2 * auc["high"] - 1), abs=0.01)
+
+
 def test_one_with_no_better_direction_is_not_called_worse(monkeypatch):
     monkeypatch.setattr(confusion, "ADDED", replace(OMISSION_RATE, better="neither"), raising=False)
     results = forwhom.audit(sample(), groups=["g"], scripts=False, **BINARY).results

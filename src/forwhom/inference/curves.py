@@ -70,7 +70,8 @@ def influence_of(metric: OfCurve, curve: Curve) -> Floats:
 
 def _observed_and_expected(metric: Calibrated, curve: Curve) -> tuple[Floats, Floats]:
     assert curve.score is not None
-    happened, expected, _ = np.broadcast_arrays(OUTCOMES, curve.score[..., None, :], curve.weight)
+    score = np.where(curve.score < 1e-60, 0, curve.score)  # dividing by less would overflow
+    happened, expected, _ = np.broadcast_arrays(OUTCOMES, score[..., None, :], curve.weight)
     return (happened, expected) if metric.outcome else (1 - happened, 1 - expected)
 
 
@@ -186,10 +187,10 @@ def _estimates(
     se = np.sqrt(variance)
 
     def on_its_range(inflation: Any, at: Integers) -> Interval:
-        found = on_logit_scale(
-            (value[at] / top).clip(0, 1), se[at] * np.sqrt(inflation) / top, size[at] / inflation, confidence
-        )
-        return Interval(*(top * one for one in found))
+        span = top - metric.lowest
+        share = ((value[at] - metric.lowest) / span).clip(0, 1)
+        found = on_logit_scale(share, se[at] * np.sqrt(inflation) / span, size[at] / inflation, confidence)
+        return Interval(*(metric.lowest + span * one for one in found))
 
     def beyond_chance(inflation: Any, at: Integers) -> Interval:
         """Noise only ever inflates a distance, so the interval reaches down at least as far as chance does."""
