@@ -228,6 +228,19 @@ def audit_from_starter(folder, seed):
 
 
 @pytest.mark.parametrize(
+    ("cells", "settings"),
+    [
+        ({"p": [1e-320] * 90}, {"score": "p"}),
+        ({}, {"score": "p", "min_group_size": 10**400}),
+        ({"k": [0] * 90}, {"fit": {"features": ["x"]}, "cluster": "h", "count": "k"}),
+    ],
+)
+def test_oddities_that_few_seeds_reach(tmp_path, cells, settings):
+    frame = pd.DataFrame(sound_table(Random(0)) | cells)
+    assert report(tmp_path, 1, frame, label="y", groups=["g"], **settings) == ("p" in cells)
+
+
+@pytest.mark.parametrize(
     ("attempt", "least_audited"),
     [
         (audit_odd_table, 0.4),

@@ -188,7 +188,7 @@ class Config(Model):
     )
     intersections: list[Texts] = Field([], description="Pairs of group columns to cross: `[[race, sex]]`.")
     min_group_size: int = Field(
-        10, ge=1, description="A smaller group shows its name and size, and nothing else."
+        10, ge=1, le=10**12, description="A smaller group shows its name and size, and nothing else."
     )
     confidence: float = Field(0.95, ge=0.5, le=0.999, description="The level of every interval and test.")
     tolerance: Tolerance = Field(Tolerance(), description="The gap that matters.")
