@@ -16,14 +16,7 @@ from forwhom.results.review import ChangeRecord, GoneFinding, SettingChange, Sin
 from forwhom.review.baseline import Baseline, Difference
 from forwhom.review.figures import BEST, own_records
 
-UNTESTED_INTERVALS = ("none", "misfit")
-RETOLD_BY = {
-    "recall": "fnr",
-    "specificity": "fpr",
-    "uncertainty": "base_rate",
-    "mse": "rmse",
-    "oe_ratio": "calibration_bias",
-}
+UNTESTED_INTERVALS = ("none", "distance", "misfit")
 OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
@@ -64,7 +57,7 @@ def _watched(index: Index) -> Iterator[Record]:
         is_watched = (
             (not group or key in of_groups) if of_class is None else (not group and key in OF_EACH_CLASS)
         )
-        if is_watched and RETOLD_BY.get(key) not in index.definitions:
+        if is_watched and index.definitions[key]["retells"] not in index.definitions:
             yield record
 
 
