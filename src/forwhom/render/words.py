@@ -140,7 +140,10 @@ class Words(FigureWords):
         data = self.index.results["data"]
         if self.cluster is None:
             units = "the cases that the rows stand for" if self.index.config["count"] else "rows"
-            return f"Intervals take {units} as independent, so they may be too narrow if one person or site gives several."
+            return (
+                f"Intervals take {units} as independent, "
+                "so they may be too narrow if one person or site gives several."
+            )
         count = data["clusters"]
         amount = f"about {number(round(count, -3))}" if count >= MOST_COUNTED_CLUSTERS else number(count)
         said = f"Intervals allow for rows that share a value of “{self.cluster}” ({amount} clusters)."
