@@ -30,12 +30,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Html = Annotated[Path | None, typer.Option("-o", "--output", help="Write the HTML report here.")]
+Html = Annotated[Path | None, typer.Option("-o", "--output", help="Write the report here: .html or .pdf.")]
 Json = Annotated[Path | None, typer.Option("--json", help="Write every figure here, as JSON.")]
-Card = Annotated[Path | None, typer.Option(help="Write or update a model card: README.md or card.html.")]
+Card = Annotated[Path | None, typer.Option(help="Write or update a model card: README.md, .html or .pdf.")]
 Summary = Annotated[Path | None, typer.Option(help="Write Markdown for a review ticket here.")]
 Junit = Annotated[Path | None, typer.Option(help="Write the gates here, as JUnit XML.")]
-Handout = Annotated[Path | None, typer.Option(help="Write a course handout here, as HTML.")]
+Handout = Annotated[Path | None, typer.Option(help="Write a course handout here: .html or .pdf.")]
 NoAnswerKey = Annotated[bool, typer.Option("--no-answer-key", help="Leave the answers out of the handout.")]
 Baseline = Annotated[Path | None, typer.Option(help="Compare with this earlier results.json.")]
 Templates = Annotated[Path | None, typer.Option(help="A folder of templates that replace the built-in ones.")]
@@ -163,7 +163,9 @@ def _deliver(
     if open_pages:
         import webbrowser
 
-        for page in (path for kind, path in targets.items() if kind == "html" or path.suffix == ".html"):
+        for page in (
+            path for kind, path in targets.items() if kind == "html" or path.suffix in (".html", ".pdf")
+        ):
             webbrowser.open(page.resolve().as_uri())
     raise typer.Exit(audit.exit_code)
 
