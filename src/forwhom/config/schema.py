@@ -203,6 +203,13 @@ class Config(Model):
     card: Card = Field(Card(), description="Your own text for the model card.")
     terms: Terms = Field(Terms(), description="Your domain's words, for the commentary.")
     notes: dict[Section, Text] = Field({}, description="Your own Markdown, by section of the report.")
+    prepared_by: Text | None = Field(
+        None, description="Who prepared the audit, for a line under the report's title."
+    )
+    prepared_on: Text | None = Field(
+        None,
+        description="That line's date. Unset: `SOURCE_DATE_EPOCH`, or with `prepared_by` the day of writing.",
+    )
     scripts: bool = Field(True, description="`false` leaves all JavaScript out of the report.")
     scheduler: Text | None = Field(
         None,
