@@ -88,7 +88,7 @@ def audit():
     ("kind", "name"),
     [
         *(("path", name) for name in ("out.docx", "out.PDF", "out.md", "out.json.gz")),
-        *[("html", "x.json"), ("json", "x.csv"), ("card", "x.pdf"), ("summary", "x.html")],
+        *[("html", "x.json"), ("json", "x.csv"), ("card", "x.docx"), ("summary", "x.html")],
         *[("junit", "x.json"), ("handout", "x.pptx")],
     ],
 )

@@ -1,6 +1,7 @@
 """The rendering stage: results become files."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -8,7 +9,7 @@ from forwhom.errors import AuditError, suggestion
 from forwhom.progress import stage
 from forwhom.render.job import Job, Renderer
 from forwhom.safe_write import check_targets, write_all
-from forwhom.suffixes import check_suffixes
+from forwhom.suffixes import check_suffixes, is_pdf
 
 # By name, so that a run imports only the renderers that it uses.
 RENDERERS = {
@@ -34,7 +35,14 @@ def write_outputs(jobs: Mapping[str, Job], inputs: Iterable[Path]) -> list[Path]
     for kind, job in jobs.items():
         stage(f"Writing {job.path.name}")
         render: Renderer = resolve_name(RENDERERS[kind])
-        rendered += render(job).items()
+        rendered += (_printed(render, job) if is_pdf(job.path) else render(job)).items()
     check_targets([path for path, _ in rendered], inputs)
     write_all(dict(rendered))
     return [path for path, _ in rendered]
+
+
+def _printed(render: Renderer, job: Job) -> dict[Path, bytes]:
+    from forwhom.render.pdf import as_pdf
+
+    (page,) = render(replace(job, path=job.path.with_suffix(".html"), on_paper=True)).values()
+    return {job.path: as_pdf(page)}

@@ -13,20 +13,20 @@ class Naming(NamedTuple):
     suffixes: tuple[str, ...]
 
 
-_HTML = (".html", ".htm")
+_PAGE = (".html", ".htm", ".pdf")
 _MARKDOWN = (".md", ".markdown")
 NAMINGS = {
-    "html": Naming("the report", "HTML", _HTML),
+    "html": Naming("the report", "HTML or PDF", _PAGE),
     "json": Naming("the results file", "JSON", (".json",)),
-    "card": Naming("the model card", "Markdown or HTML", _MARKDOWN + _HTML),
+    "card": Naming("the model card", "Markdown, HTML or PDF", _MARKDOWN + _PAGE),
     "summary": Naming("the summary", "Markdown", (*_MARKDOWN, ".txt")),
     "junit": Naming("the JUnit file", "XML", (".xml",)),
-    "handout": Naming("the handout", "HTML", _HTML),
+    "handout": Naming("the handout", "HTML or PDF", _PAGE),
     "config": Naming("the config", "YAML", (".yaml", ".yml")),
 }
 # Not `mimetypes`: its table differs between machines, and takes `report.1` for a manual page.
 _OTHER_FORMATS = """
-    .pdf .doc .docx .odt .rtf .pages .epub .ps .ppt .pptx .odp .key .eml .msg
+    .doc .docx .odt .rtf .pages .epub .ps .ppt .pptx .odp .key .eml .msg
     .tex .typ .rst .adoc .org .qmd .rmd .mdx .ipynb .xhtml .mht .mhtml
     .csv .tsv .tab .psv .xls .xlsx .xlsm .xlsb .ods .numbers .jsonl .ndjson .toml .ini .sarif .tap .trx
     .parquet .pq .feather .arrow .ipc .orc .avro .h5 .hdf5 .npy .npz .pkl .pickle .joblib
@@ -35,6 +35,10 @@ _OTHER_FORMATS = """
     .zip .tar .tgz .gz .bz2 .xz .zst .lz4 .br .7z .rar
 """
 _FORMATS = {*_OTHER_FORMATS.split(), *(suffix for one in NAMINGS.values() for suffix in one.suffixes)}
+
+
+def is_pdf(path: Path) -> bool:
+    return path.suffix.lower() == ".pdf"
 
 
 def check_suffixes(targets: Mapping[str, Path]) -> None:
@@ -46,3 +50,7 @@ def check_suffixes(targets: Mapping[str, Path]) -> None:
                 f"Cannot write {path}: {naming.output} is {naming.format}, and {path.suffix} names another "
                 f"format. End the name in {naming.suffixes[0]}."
             )
+        if is_pdf(path):
+            from forwhom.render.pdf import check_pdf_writer
+
+            check_pdf_writer()

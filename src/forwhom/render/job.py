@@ -15,6 +15,8 @@ class Job:
     templates: Path | None
     answer_key: bool = True
     """Whether a handout holds the answers to its exercises."""
+    on_paper: bool = False
+    """Whether the page is to become a PDF."""
 
 
 Renderer = Callable[[Job], dict[Path, bytes]]

@@ -1,0 +1,52 @@
+"""Any of our HTML pages as a PDF, laid out by its print styles."""
+
+import html
+import io
+import re
+from importlib.resources import files
+
+from forwhom.errors import AuditError
+from forwhom.render.dates import source_date
+
+# Containers often have no font at all, and the pages would be blank.
+FACES = {"Regular": (400, "normal"), "It": (400, "italic"), "Semibold": (600, "normal")}
+_FONT_RULES = "".join(
+    f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; font-style: {style}; src: url(font:{face}) }}'
+    for face, (weight, style) in FACES.items()
+)
+_TITLE = re.compile(r"<title>(.*?)</title>", re.DOTALL)
+
+
+def check_pdf_writer() -> None:
+    try:
+        import plutoprint  # noqa: F401
+    except ImportError as error:
+        raise AuditError(
+            f"A PDF needs plutoprint, which could not be loaded ({error}). It comes with forwhom on x86-64 Linux and "
+            "Windows, and on Apple silicon from macOS 15. Elsewhere, build it with `pip install plutoprint`, "
+            "or write HTML and print that from a browser."
+        ) from None
+
+
+def as_pdf(page: bytes) -> bytes:
+    import plutoprint
+
+    class FontsOnly(plutoprint.ResourceFetcher):
+        """In place of the default, which would read any file or address that a page names."""
+
+        def fetch_url(self, url: str) -> plutoprint.ResourceData:
+            face = url.removeprefix("font:")
+            font = files("font_source_sans_pro") / "files" / f"SourceSansPro-{face}.ttf"
+            return plutoprint.ResourceData(font.read_bytes() if face in FACES else b"", "font/ttf", "")
+
+    book, text = plutoprint.Book(plutoprint.PAGE_SIZE_A4), page.decode()
+    book.custom_resource_fetcher = FontsOnly()
+    book.load_html(text, user_style=_FONT_RULES, base_url="forwhom:/page")  # links need some base
+    if title := _TITLE.search(text):
+        book.set_metadata(plutoprint.PDF_METADATA_TITLE, html.unescape(title[1]))
+    # Left unset, it would be the time of day.
+    created = source_date()
+    book.set_metadata(plutoprint.PDF_METADATA_CREATION_DATE, f"{created or '1970-01-01'}T00:00:00Z")
+    written = io.BytesIO()
+    book.write_to_pdf_stream(written)
+    return written.getvalue()
