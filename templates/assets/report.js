@@ -1,28 +1,28 @@
-// Makes the static charts live as they come into view, and runs the threshold slider. It computes no figure.
+// Makes charts live as they come into view, runs the threshold slider and follows the contents. It computes no figure.
 (() => {
   const read = (id) => JSON.parse(document.getElementById(id).textContent);
+  const all = (selector) => [...document.querySelectorAll(selector)];
   const specs = read("chart-specs");
   const slider = read("slider-values");
   const views = new Map();
-  const visible = new Set();
   let cut = null; // null while the charts show their own starting threshold
 
+  // The slider moves only the charts beside it.
   const mark = (holder) => {
     const view = views.get(holder);
-    const wanted = cut ?? specs[holder.dataset.chart].params[0].value;
+    const wanted = (holder.closest(".explore") && cut) ?? specs[holder.dataset.chart].params[0].value;
     if (view && view.signal("cut") !== wanted) view.signal("cut", wanted).runAsync();
   };
 
   // A failed embed empties its container, so the live chart is drawn beside the static one and then replaces it.
   const enliven = async (holder) => {
-    views.set(holder, null);
     const still = holder.firstElementChild;
     const live = holder.appendChild(Object.assign(document.createElement("div"), { className: "drawing" }));
     const options = { renderer: "svg", actions: false, ast: true, defaultStyle: false, mode: "vega-lite" };
     try {
       const { view } = await vegaEmbed(live, specs[holder.dataset.chart], { ...options, tooltip: { disableDefaultStyle: true } });
       live.className = "live-chart";
-      still.remove();
+      still?.remove();
       views.set(holder, view);
       mark(holder);
     } catch (error) {
@@ -32,39 +32,58 @@
   };
 
   const watcher = new IntersectionObserver((entries) => {
-    for (const { target, isIntersecting } of entries) {
-      visible[isIntersecting ? "add" : "delete"](target);
-      if (isIntersecting) (views.has(target) ? mark : enliven)(target);
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      watcher.unobserve(target);
+      enliven(target);
     }
   }, { rootMargin: "100px" });
-  document.querySelectorAll("[data-chart]").forEach((holder) => watcher.observe(holder));
+  all("[data-chart]").forEach((holder) => watcher.observe(holder));
+  all(".extra").forEach((details) => { details.hidden = false; });
 
-  let opened = [];
+  const links = all("nav a");
+  const follow = () => {
+    const current = links.findLast((link) => document.querySelector(link.hash)?.getBoundingClientRect().top < innerHeight / 3) ?? links[0];
+    if (!current || current.hasAttribute("aria-current")) return;
+    links.forEach((link) => (link === current ? link.setAttribute("aria-current", "true") : link.removeAttribute("aria-current")));
+    current.closest("ol").scrollLeft = current.offsetLeft - 60;
+  };
+  addEventListener("scroll", follow, { passive: true });
+  follow();
+
+  // On paper every fold is open, and the full tables come last.
+  let undo = [];
   addEventListener("beforeprint", () => {
-    opened = [...document.querySelectorAll("details:not([open])")];
-    opened.forEach((details) => { details.open = true; });
+    const appendix = document.getElementById("tables");
+    for (const details of all("details:not([open]):not(.extra)")) {
+      details.open = true;
+      undo.push(() => { details.open = false; });
+    }
+    for (const details of appendix ? all("details.table") : []) {
+      const place = document.createComment("");
+      details.replaceWith(place);
+      appendix.append(details);
+      appendix.hidden = false;
+      undo.push(() => { place.replaceWith(details); appendix.hidden = true; });
+    }
   });
-  addEventListener("afterprint", () => opened.forEach((details) => { details.open = false; }));
+  addEventListener("afterprint", () => undo.splice(0).forEach((step) => step()));
 
   const input = document.getElementById("slider");
   if (!input) return;
-  const cells = document.querySelectorAll("#explorer td");
-  const banner = document.getElementById("moved");
+  const cells = all("#counts td");
+  const dials = all("#explorer li > :is(b, small)");
   const move = (position) => {
     input.value = position;
     input.setAttribute("aria-valuetext", slider.labels[position]);
-    document.querySelectorAll("output").forEach((output) => { output.value = slider.labels[position]; });
+    document.querySelector("#explorer output").value = slider.labels[position];
     slider.cells[position].split("|").forEach((text, index) => { cells[index].textContent = text; });
-    banner.hidden = position === slider.start;
-    cut = banner.hidden ? null : slider.thresholds[position];
-    visible.forEach(mark);
+    slider.dials[position].forEach((text, index) => { dials[index].textContent = text; });
+    cut = slider.thresholds[position];
+    views.forEach((_, holder) => mark(holder));
   };
   input.addEventListener("input", () => move(input.valueAsNumber));
-  banner.querySelector("button").addEventListener("click", () => move(slider.start));
-  addEventListener("beforeprint", () => {
-    move(slider.start);
-    views.forEach((_, holder) => mark(holder));
-  });
+  document.querySelector("#explorer button").addEventListener("click", () => move(slider.start));
+  addEventListener("beforeprint", () => move(slider.start));
   move(slider.start);
   document.getElementById("explorer").hidden = false;
 })();

@@ -1,11 +1,14 @@
 """Findings in words. Each kind has one plain-text template, which all outputs share."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from forwhom.render.environment import environment, template_errors
 from forwhom.render.words import Words
 from forwhom.results.records import Finding
+
+_END_OF_LINE = re.compile(r"(?<=\.) *\n")
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Remark:
     headline: str
     paragraphs: tuple[str, ...]
     """A template's `detail`, and its `sequel` if it has one."""
+    line: str = ""
+    """The detail, up to the first line of its template that ends a sentence."""
 
     @property
     def detail(self) -> str:
@@ -25,7 +30,8 @@ def remark(finding: Finding, words: Words, templates: Path | None) -> Remark:
         template = environment(templates).get_template(f"commentary/{finding['kind']}.txt.j2")
         said = template.make_module({"f": finding, "w": words, "index": words.index})
     headline, *rest = (" ".join(getattr(said, part, "").split()) for part in ("headline", "detail", "sequel"))
-    return Remark(finding, headline, tuple(filter(None, rest)))
+    line = _END_OF_LINE.split(getattr(said, "detail", ""), maxsplit=1)[0]
+    return Remark(finding, headline, tuple(filter(None, rest)), " ".join(line.split()))
 
 
 def leads(words: Words, templates: Path | None) -> list[Remark]:

@@ -11,7 +11,7 @@ import yaml
 from markupsafe import Markup
 
 from forwhom.errors import AuditError
-from forwhom.render import formats
+from forwhom.render import formats, pictures
 from forwhom.render.cache import TemplateCache
 
 
@@ -44,12 +44,17 @@ def environment(templates: Path | None) -> jinja2.Environment:
         "p_value": formats.p_value,
         "sentence": formats.sentence,
         "series": formats.series,
+        "minus": formats.printed_difference,
+        "bar_scale": pictures.bar_scale,
+        "in_hundreds": pictures.in_hundreds,
+        "dots": pictures.dots,
         "markdown": _markdown,
         "settings": _settings,
         "each": lambda items, function: [function(item) for item in items],
     }
     found.tests |= {
         "named": jinja2.pass_context(lambda context, group: context["index"].is_named(group)),
+        "built_in": lambda name: not (templates and (templates / name).exists()),
         "about": lambda finding, columns: finding.get("columns") == columns,
     }
     return found
@@ -98,7 +103,13 @@ def _settings(config: dict[str, Any]) -> str:
             return value
         return {key: filled(inner) for key, inner in value.items() if inner not in (None, {}, [])}
 
-    shown = filled({key: value for key, value in config.items() if key not in ("notes", "card")})
+    shown = filled(
+        {
+            key: value
+            for key, value in config.items()
+            if key not in ("notes", "card", "prepared_by", "prepared_on")
+        }
+    )
     return yaml.safe_dump(shown, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 

@@ -5,10 +5,12 @@ from typing import Any
 
 from forwhom.render.formats import (
     NOT_AVAILABLE,
+    as_printed,
     exact,
     index_value,
     number,
     percent,
+    printed_difference,
     supported_decimals,
     two_digits_at_least,
 )
@@ -62,6 +64,11 @@ class FigureWords:
         low, high = (self.format(figure.get("metric", ""), figure[end], figure) for end in ("low", "high"))
         return _span(low.removesuffix("%"), high)
 
+    def short_interval(self, figure: Figures) -> str:
+        """`43–47`, for a cell that already shows the unit."""
+        text = self.interval(figure)
+        return text.replace(" to ", "–").removesuffix("%") if text[:1].isdigit() else text
+
     def counted(self, figure: Figures) -> str:
         """`45% (805 of 1,795)`. A weighted rate is no plain fraction of its cases."""
         counts = f"{number(figure['k'])} of" if "k" in figure else "weighted, of"
@@ -101,14 +108,50 @@ class FigureWords:
         interval = self.difference_interval(metric, gap, signed=False)
         return f"{size}{unit} {up if rises else down} ({self.level} interval {interval})"
 
+    def between(self, metric: str, gap: Figures, up: str = "more", down: str = "fewer") -> str:
+        """`between 18 and 25 points more (95% interval)`, to follow two rounded figures, whose difference may not be the gap's."""
+        sign = 1 if gap["difference"] >= 0 else -1
+        flipped = {
+            key: None if gap[key] is None else sign * gap[key] for key in ("difference", "low", "high")
+        }
+        low, high = (self.difference(metric, flipped, end, signed=False) for end in ("low", "high")[::sign])
+        way, other_way = (up, down)[::sign]
+        unit = " points" if self._differs_in_points(metric) else ""
+        if NOT_AVAILABLE in (low, high):
+            span = way if low == NOT_AVAILABLE or as_printed(low) <= 0 else f"at least {low}{unit} {way}"
+        elif as_printed(low) < 0:
+            span = f"between {low[1:]}{unit} {other_way} and {high} {way}"
+        else:
+            span = f"{low}{unit} {way}" if low == high else f"between {low} and {high}{unit} {way}"
+        return f"{span} ({self.level} interval)"
+
+    def told_apart(self, first: float, second: float) -> tuple[str, str]:
+        """To three digits, or as many more as it takes to show that they differ."""
+        pairs = ((f"{first:#.{digits}g}", f"{second:#.{digits}g}") for digits in range(3, 9))
+        return next((pair for pair in pairs if pair[0] != pair[1]), (number(first), number(second)))
+
+    def subtraction(self, first: Figures, second: Figures) -> tuple[str, str, str]:
+        """Two figures to the same digits, and their difference as printed."""
+        finer = min(
+            first, second, key=lambda one: abs((one["high"] or 0) - (one["low"] or 0)) or float("inf")
+        )
+        if self.in_percent(first["metric"]) and finer["low"] is not None and finer["high"] is not None:
+            finer = {"low": 0, "high": min(finer["high"] - finer["low"], 0.009)}
+        own, other = (self.format(first["metric"], one["value"], finer) for one in (first, second))
+        return own, other, printed_difference(own, other)
+
     def times_as_often(self, worse: Figures, better: Figures) -> str:
         """A multiple only where the smaller rate is known well enough to divide by."""
         ratio = worse["value"] / better["value"] if better["low"] > better["value"] / 2 > 0 else 0
-        if ratio < 1.25:
+        printed = float(as_printed(self.value(worse)) / as_printed(self.value(better))) if ratio else 0
+        if ratio < 1.25 or abs(printed / ratio - 1) > 0.09:
             return "far more often than" if worse["low"] > 2 * better["high"] else "more often than"
-        if 1.85 <= ratio < 2.05:
-            return "nearly twice as often as" if ratio < 1.95 else "twice as often as"
-        return f"{number(ratio, int(ratio < 5))} times as often as"
+        if 1.85 <= min(ratio, printed) <= max(ratio, printed) < 2.05:
+            is_under = min(ratio, printed) < 1.95
+            return f"{('nearly ' if max(ratio, printed) < 2 else 'about ') * is_under}twice as often as"
+        # The reader divides the printed rates, so that is the multiple to give.
+        multiple, unrounded = (number(one, int(printed < 5)) for one in (printed, ratio))
+        return f"{'about ' * (multiple != unrounded)}{multiple} times as often as"
 
 
 def _span(low: str, high: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
 
 MINUS = "−"
@@ -24,7 +24,7 @@ def number(value: float | None, decimals: int | None = None, signed: bool = Fals
         return NOT_AVAILABLE
     if decimals is None:
         decimals = 0 if value == round(value) else max(2 - math.floor(math.log10(abs(value))), 0)
-    if value and (decimals > 8 or abs(value) >= 1e10):
+    if value and (decimals > 8 or abs(value) >= 1e15):
         digits = min(max(decimals + math.floor(math.log10(abs(value))), 1), 8)
         text = f"{abs(value):.{digits if decimals else 2}e}".replace("e+", "e").replace("e-0", "e-")
     else:
@@ -124,3 +124,14 @@ def series(items: Iterable[str], conjunction: str = "and") -> str:
 def bound(value: float) -> str:
     """Rounded up to one digit, so that it still holds."""
     return f"{Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(value)):f}"
+
+
+def as_printed(text: str) -> Decimal:
+    """The number that a reader would type into a calculator."""
+    return Decimal(text.replace(MINUS, "-").replace(",", "").removesuffix("%"))
+
+
+def printed_difference(first: str, second: str) -> str:
+    """Of two figures as they are printed, so that the reader's own subtraction gives the same."""
+    difference = as_printed(first) - as_printed(second)
+    return number(float(difference), max(-int(difference.as_tuple().exponent), 0), signed=True)

@@ -6,13 +6,18 @@ from functools import cached_property
 from itertools import groupby
 
 from forwhom.render.advice import GapAdvice, gap_advice
+from forwhom.render.marks import FOUR_FIFTHS as FOUR_FIFTHS
 from forwhom.render.words import Words
 from forwhom.results.index import Index, Record
-from forwhom.results.records import DefinitionRecord, GroupKey, Topic
+from forwhom.results.records import DefinitionRecord, Finding, GroupKey, Topic
 
-FOUR_FIFTHS = 0.8
+# No two of a hue, and told apart with any of the common colour blindnesses.
+COLOURS = ("#0072b2", "#d55e00", "#008a66", "#a2569b", "#9a7d00", "#59626d")
+NO_COLOUR = "#9aa5b1"
 MOST_LISTED = 12
 MOST_DRAWN = 6
+MOST_CLASSES_DRAWN = 4
+RARE = 0.05
 FEWEST_TO_DRAW = 50
 TABLE_THRESHOLDS = 9
 ROOM_FOR_BASE_RATE = 4
@@ -31,7 +36,7 @@ class Block:
     """The reference, the worst and the largest."""
     folded: list[Record]
     drawn: list[GroupKey]
-    """The groups that get a line. A group's position here sets its colour in every chart."""
+    """The groups that get a line."""
 
     @property
     def reference(self) -> GroupKey | None:
@@ -58,6 +63,42 @@ class Layout:
 
     def block(self, columns: list[str]) -> Block | None:
         return next((block for block in self.blocks if block.columns == columns), None)
+
+    def findings_on(self, block: Block) -> list[Finding]:
+        return [one for one in self.index.table("findings") if one.get("columns") == block.columns]
+
+    @cached_property
+    def gravest_first(self) -> list[Block]:
+        """In the order of their findings, and then of the config."""
+        told = [one.get("columns") for one in self.index.table("findings") if one["story"]]
+        return sorted(self.blocks, key=lambda block: [*told, block.columns].index(block.columns))
+
+    def differs(self, block: Block) -> bool:
+        """Whether any of its groups has a gap of any kind."""
+        tests = (*self.gaps(block), *self.widest_gaps(block), *self.index.within("same_score", block.columns))
+        return any(test["verdict"] == "gap" for test in tests)
+
+    def colour(self, group: GroupKey) -> str:
+        """The same in every picture. The two groups of a column's first finding get the two strongest."""
+        block = self.block(list(group))
+        if block is None or group not in block.drawn:
+            return NO_COLOUR
+        first = next(iter(self.findings_on(block)), {})
+        pair = [first[side]["group"] for side in ("better", "worse") if "worse" in first]
+        order = [*(pair or [block.reference]), *block.drawn]
+        return COLOURS[sorted(block.drawn, key=order.index).index(group)]
+
+    def model_colour(self, position: int) -> str:
+        return COLOURS[position] if position < len(COLOURS) else NO_COLOUR
+
+    @cached_property
+    def roc_reach(self) -> float:
+        """The highest false positive rate that an ROC chart shows: with a rare outcome, only low ones are of use."""
+        base_rate, fpr = self.index.defined("base_rate"), self.index.defined("fpr")
+        if not base_rate or not 0 < base_rate["value"] < RARE:
+            return 1
+        needed = max(10 * base_rate["value"], 3 * fpr["value"] if fpr else 0)
+        return next((reach for reach in (0.05, 0.1, 0.2, 0.5) if reach >= needed), 1)
 
     @cached_property
     def compared_metrics(self) -> list[str]:
@@ -116,7 +157,11 @@ class Layout:
 
     @cached_property
     def drawn_classes(self) -> list[str]:
-        return [name for name in self.index.model["classes"] if name in self.classes_by_recall[:MOST_DRAWN]]
+        return [
+            name
+            for name in self.index.model["classes"]
+            if name in self.classes_by_recall[:MOST_CLASSES_DRAWN]
+        ]
 
     @cached_property
     def confusions(self) -> list[Record]:
@@ -197,6 +242,15 @@ class Layout:
     @cached_property
     def advice(self) -> GapAdvice | None:
         return gap_advice(self.index)
+
+    @cached_property
+    def swept_column(self) -> Block | None:
+        """The column whose curves stand beside the slider."""
+        advised = self.advice and self.block(self.advice.finding["columns"])
+        blocks = [*([advised] if advised else []), *self.gravest_first]
+        return next(
+            (one for one in blocks if len(one.columns) == 1 and len(self.drawn_in("sweeps", one)) > 1), None
+        )
 
     def advised_error(self, column: str) -> str:
         """The error whose gap a threshold should narrow: the first with a finding, or else the harmful one."""

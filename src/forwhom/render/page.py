@@ -15,25 +15,30 @@ from forwhom.render.commentary import Remark, remark
 from forwhom.render.drawing import draw, tidy, warm_up
 from forwhom.render.environment import asset, environment, template_errors
 from forwhom.render.layout import Layout
-from forwhom.results.index import Index
+from forwhom.render.marks import Mark, mark_of
+from forwhom.results.index import Index, Record
 from forwhom.results.records import Results
 
 _SLOT = re.compile(r"<chart-slot (\d+)>")  # escaped text can never hold this
+_EVIDENCE = re.compile(r"<evidence-slot (\d+)>")
 
 
 class Page:
     """What an HTML template may call, as `page`."""
 
-    def __init__(self, results: Results, templates: Path | None) -> None:
+    def __init__(self, results: Results, templates: Path | None, on_paper: bool = False) -> None:
         warm_up()
-        self.templates = templates
+        self.templates, self.on_paper = templates, on_paper
         self.layout = Layout(Index(results))
         self.index, self.words = self.layout.index, self.layout.words
         self.remarks: list[Remark] = [
             remark(finding, self.words, templates) for finding in results["findings"]
         ]
         self.specs: list[dict[str, Any]] = []
-        self._drawings: list[Future[str]] = []
+        self.appendix: list[Markup] = []
+        """On paper, the folded tables, which come last."""
+        self._drawings: dict[int, Future[str]] = {}
+        self._anchored: set[int] = set()
         self._hashes: dict[str, list[str]] = {"script": [], "style": []}
 
     def render(self, template: str, **variables: Any) -> str:
@@ -41,19 +46,47 @@ class Page:
         with template_errors(self.templates):
             found = environment(self.templates).get_template(template)
             html = found.render(variables, results=self.index.results, config=self.index.config)
+        html = _EVIDENCE.sub(lambda slot: self._evidence(int(slot[1]), html), html)
         html = html.replace("<policy-slot>", self._policy(), 1)
         return _SLOT.sub(lambda slot: tidy(self._drawings[int(slot[1])].result(), f"chart{slot[1]}"), html)
 
-    def chart(self, name: str, columns: list[str] | None = None) -> Markup:
-        """The chart as inline SVG, or nothing if it has nothing to show."""
-        spec = chart_spec(self.layout, name, columns or [])
+    def chart(self, name: str, columns: list[str] | None = None, is_extra: bool = False) -> Markup:
+        """The chart as inline SVG, or nothing if it has nothing to show.
+
+        An extra chart repeats a table. Paper goes without it, and where there are scripts the browser draws it.
+        """
+        spec = None if is_extra and self.on_paper else chart_spec(self.layout, name, columns or [])
         if spec is None:
             return Markup()
         self.specs.append(spec)
-        self._drawings.append(draw(spec))
-        return Markup('<div data-chart="{0}" aria-hidden="true"><chart-slot {0}></div>').format(
-            len(self.specs) - 1
-        )
+        position = len(self.specs) - 1
+        if is_extra and self.index.config["scripts"]:
+            return Markup('<div data-chart="{}" aria-hidden="true"></div>').format(position)
+        self._drawings[position] = draw(spec)
+        return Markup('<div data-chart="{0}" aria-hidden="true"><chart-slot {0}></div>').format(position)
+
+    def mark(self, figure: Record | None) -> Mark | None:
+        return mark_of(self.index, figure)
+
+    def anchor(self, remark: Remark) -> Markup:
+        """The `id` attribute of a finding's evidence, for the first element that asks."""
+        position = self._position(remark)
+        is_first = position not in self._anchored
+        self._anchored.add(position)
+        return Markup(f' id="finding-{position}"' if is_first else "")
+
+    def evidence(self, remark: Remark) -> Markup:
+        """A link to that anchor, which may come later in the page."""
+        return Markup(f"<evidence-slot {self._position(remark)}>")
+
+    def _position(self, remark: Remark) -> int:
+        return next(at for at, one in enumerate(self.remarks, 1) if one.finding is remark.finding)
+
+    def _evidence(self, position: int, html: str) -> str:
+        """A team's own section may not anchor its findings, or may be gone."""
+        targets = f"finding-{position}", self.remarks[position - 1].finding["section"]
+        target = next((one for one in targets if f' id="{one}"' in html), None)
+        return f'<a class="evidence" href="#{target}">Evidence</a>' if target else ""
 
     def inline(self, tag: str, *assets: str, before: str = "") -> Markup:
         """A style or script element that the page's policy allows."""

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from forwhom.render.formats import exact, sweep_text
+from forwhom.render.formats import NOT_AVAILABLE, exact, number, percent, printed_difference, sweep_text
 from forwhom.render.layout import Layout
-from forwhom.results.index import OVERALL
+from forwhom.results.index import OVERALL, Record
 
 FIELDS = ("tp", "fp", "fn", "tn", "selection_rate", "fpr", "fnr", "precision", "impact_ratio", "cost")
 
@@ -29,7 +29,10 @@ def slider_for(layout: Layout) -> dict[str, Any] | None:
     fields = [
         field for field in FIELDS if any(row.get(field) is not None for one in sweeps for row in one.values())
     ]
+    readings = _readings(layout, thresholds)
     return {
+        "readings": list(readings),
+        "dials": [[text for own in readings.values() for text in own[at]] for at in range(len(thresholds))],
         "groups": groups,
         "fields": fields,
         "thresholds": thresholds,
@@ -40,3 +43,58 @@ def slider_for(layout: Layout) -> dict[str, Any] | None:
             for threshold in thresholds
         ],
     }
+
+
+def _readings(layout: Layout, thresholds: list[float]) -> dict[str, list[tuple[str, str]]]:
+    """The few figures beside the slider: at each threshold, the figure and its change from the present decisions."""
+    index = layout.index
+    sweep = {row["threshold"]: row for row in index.of("sweeps")}
+    keys = ["cost" if index.config["costs"] else "accuracy", "fpr", "fnr"] if index.config["label"] else []
+    found: dict[str, tuple[list[float | None], float | None]] = {}
+    if pair := _gap(layout, thresholds):
+        found["gap"] = pair
+    if not index.config["label"] and layout.swept_column:
+        own = [
+            index.of("sweeps", group)
+            for group in layout.drawn_in("sweeps", layout.swept_column)
+            if index.is_named(group)
+        ]
+        ratios = [{row["threshold"]: row.get("impact_ratio") for row in rows} for rows in own]
+        lowest = [min((one[at] for one in ratios if one[at] is not None), default=None) for at in thresholds]
+        now = (
+            lowest[thresholds.index(index.model["threshold"])]
+            if index.model["decided_by"] == "threshold"
+            else None
+        )
+        found["impact_ratio"] = lowest, now
+    for key in keys + ["selection_rate"] * (len(keys) + len(found) < 4):
+        found[key] = [sweep[at].get(key) for at in thresholds], (index.metric(key) or {}).get("value")
+    return {key: [_reading(key, value, now) for value in values] for key, (values, now) in found.items()}
+
+
+def _gap(layout: Layout, thresholds: list[float]) -> tuple[list[float | None], float | None] | None:
+    """Between the two groups of the leading gap in errors."""
+    if not layout.advice or not layout.advice.closing:
+        return None
+    finding = layout.advice.finding
+    worse, better = (
+        {
+            row["threshold"]: row[finding["metric"]]
+            for row in layout.index.of("sweeps", finding[side]["group"])
+        }
+        for side in ("worse", "better")
+    )
+    return ([worse[at] - better[at] for at in thresholds], finding["gap"]["difference"]) if better else None
+
+
+def _reading(key: str, value: float | None, now: float | None) -> tuple[str, str]:
+    text, before = (_text({key: one}, key) for one in (value, now))
+    if NOT_AVAILABLE in (text, before):
+        return text, ""
+    return text, "as now" if text == before else f"{printed_difference(text, before)} from {before} now"
+
+
+def _text(row: Record, key: str) -> str:
+    if key in ("cost", "impact_ratio") or row[key] is None:
+        return sweep_text(row, key)
+    return number(row[key] * 100, 1) if key == "gap" else percent(row[key], 1)

@@ -1,6 +1,7 @@
 """The phrases that templates build sentences from: groups, outcomes and metrics in the user's terms."""
 
 import re
+from collections import Counter
 
 from forwhom.render.figure_words import Figures, FigureWords
 from forwhom.render.formats import bound, exact, number, sentence, series
@@ -13,6 +14,7 @@ DECISIONS = {
     None: ("predicted positive", "predicted negative"),
 }
 FAULTS = {"unmatched": "no match in the joined file", EXPOSED: "figures that subtraction would reveal"}
+LONGEST_NAME = 60
 FEW_CLUSTERS = 30
 MOST_COUNTED_CLUSTERS = 2**16
 REPAIRS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
@@ -38,6 +40,7 @@ class Words(FigureWords):
     def __init__(self, index: Index) -> None:
         super().__init__(index)
         config, terms, name = index.config, index.config["terms"], index.model["model"]
+        self._short_names: dict[str, str] = {}
         self.rows: str = terms["rows"]
         self.who: str = terms["who"]
         self.title: str = config["title"] or ("Model audit" if name == "model" else f"Audit of {name}")
@@ -65,15 +68,28 @@ class Words(FigureWords):
 
     def name(self, group: GroupKey) -> str:
         """For a table or a legend."""
-        return " × ".join(group.values()) or "All"
+        return " × ".join(map(self._short, group.values())) or "All"
+
+    def _short(self, name: str) -> str:
+        """Without its middle if it is very long, and numbered if that leaves it like another."""
+        if len(name) <= LONGEST_NAME:
+            return name
+        if not self._short_names:
+            names = (one for record in self.index.table("groups") for one in record["group"].values())
+            seen: Counter[str] = Counter()
+            for long in dict.fromkeys(one for one in names if len(one) > LONGEST_NAME):
+                seen[cut := _without_middle(long)] += 1
+                self._short_names[long] = cut if seen[cut] == 1 else f"{cut} ({seen[cut]})"
+        return self._short_names.get(name) or _without_middle(name)
 
     def group(self, group: GroupKey) -> str:
-        """For a sentence: `African-American defendants`, or `cases with region “north”`."""
+        """For a sentence: `African-American defendants`, or `cases where region is “north”`."""
         if not group:
             return self.rows
         (column, name), *more = group.items()
         if more:
-            return f"{self.rows} with " + " and ".join(self._condition(*item) for item in group.items())
+            return f"{self.rows} where " + " and ".join(self._condition(*item) for item in group.items())
+        name = self._short(name)
         phrase = self.index.config["groups"][column]["phrase"]
         if phrase and name != MISSING_GROUP:
             return str(phrase.replace("{}", name))
@@ -82,7 +98,7 @@ class Words(FigureWords):
         )
         if is_adjective and self.rows != "cases":
             return f"{name.lower() if name in ('Male', 'Female') else name} {self.rows}"
-        return f"{self.rows} with {self._condition(column, name)}"
+        return f"{self.rows} where {self._condition(column, name)}"
 
     def column_term(self, column: str) -> str:
         """The column, for the middle of a sentence."""
@@ -91,9 +107,9 @@ class Words(FigureWords):
 
     def _condition(self, column: str, name: str) -> str:
         return (
-            f"no {self.column_term(column)} given"
+            f"{self.column_term(column)} is not given"
             if name == MISSING_GROUP
-            else f"{self.column_term(column)} “{name}”"
+            else f"{self.column_term(column)} is “{self._short(name)}”"
         )
 
     def conditions(self, found_slice: Figures) -> str:
@@ -103,12 +119,12 @@ class Words(FigureWords):
             if one["value"] is not None:
                 phrases.append(self._condition(one["column"], one["value"]))
             elif one["start"] is None:
-                phrases.append(f"{column} under {end}")
+                phrases.append(f"{column} is under {end}")
             else:
                 phrases.append(
-                    f"{column} at least {start}"
+                    f"{column} is at least {start}"
                     if one["end"] is None
-                    else f"{column} from {start} to under {end}"
+                    else f"{column} is from {start} to under {end}"
                 )
         return " and ".join(phrases)
 
@@ -184,7 +200,8 @@ class Words(FigureWords):
         return REPAIRS[method]
 
     def label(self, metric: str) -> str:
-        return self.index.definitions[metric]["label"]
+        # In a review of groups, "discrimination" means something else. This is Murphy's own name for that part.
+        return "Resolution" if metric == "discrimination" else self.index.definitions[metric]["label"]
 
     def label_with_unit(self, metric: str) -> str:
         return self.label(metric) + (", points" if self.scale(metric) == "points" else "")
@@ -219,3 +236,7 @@ class Words(FigureWords):
 
     def count(self, amount: int, singular: str, plural: str | None = None) -> str:
         return f"{number(amount)} {singular if amount == 1 else plural or singular + 's'}"
+
+
+def _without_middle(name: str) -> str:
+    return f"{name[: LONGEST_NAME - 20]}…{name[-12:]}"

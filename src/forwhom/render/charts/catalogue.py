@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.render.charts import classes, curves, diagnosis, gaps, lessons, matrices, residuals, scores
+from forwhom.render.charts.labelling import labelled
 from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
 from forwhom.render.layout import MODELS, Block, Layout
 from forwhom.results.index import Index
@@ -47,6 +48,7 @@ def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] 
     drawing = CHARTS[name](layout, block)
     if not drawing.rows:
         return None
+    drawing = labelled(drawing)
     return {
         "width": WIDTH,
         "height": drawing.height,

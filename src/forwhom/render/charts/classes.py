@@ -8,11 +8,11 @@ from forwhom.render.charts.style import (
     Drawing,
     Row,
     Series,
+    axis,
     field,
     labels,
     layer,
     lines,
-    share_axis,
     short,
     tips,
 )
@@ -22,6 +22,8 @@ from forwhom.render.layout import Block, Layout
 MOST_WITH_TEXT = 7
 MOST_WITH_NAMES = 25
 FAINTEST_CELL = 0.02
+ROC_CORNERS = ((0.02, 0.1), (0.05, 0.2), (0.1, 0.25), (0.2, 0.5), (0.5, 0.5))
+CORNERS = ((0.1, 0.1), (0.25, 0.25), (0.5, 0.5))
 
 
 def class_confusion(layout: Layout, block: Block | None) -> Drawing:
@@ -74,10 +76,25 @@ def _traced(layout: Layout, x: tuple[str, str], y: tuple[str, str]) -> Drawing:
         for name, own in classes.items()
         for row in sweep_rows(name, layout.index.of("sweeps", of_class=own), x[0], y[0])
     ]
+    is_roc = x[0] == "fpr"
+    across, up = _corner(rows, is_roc)
     traced = lines(
-        series, share_axis("x", x[1]), share_axis("y", y[1]), tips(x=(x[1], ".1%"), y=(y[1], ".1%"))
+        series,
+        axis("x", x[1], "~%", domain=[0, across] if is_roc else [1 - across, 1]),
+        axis("y", y[1], "~%", domain=[1 - up, 1]),
+        tips(x=(x[1], ".1%"), y=(y[1], ".1%")),
     )
-    return Drawing([*(diagonal() if x[0] == "fpr" else []), traced], rows)
+    return Drawing([*(diagonal() if is_roc and across == up == 1 else []), traced], rows)
+
+
+def _corner(rows: list[Row], is_roc: bool) -> tuple[float, float]:
+    """The width and height of the smallest box around the perfect corner that every line passes well inside."""
+    names = {row["name"] for row in rows}
+    for across, up in ROC_CORNERS if is_roc else CORNERS:
+        inside = (row for row in rows if (row["x"] if is_roc else 1 - row["x"]) <= across / 2)
+        if {row["name"] for row in inside if 1 - row["y"] <= up / 2} == names:
+            return across, up
+    return 1, 1
 
 
 def class_roc(layout: Layout, block: Block | None) -> Drawing:

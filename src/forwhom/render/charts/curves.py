@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from forwhom.render.charts.style import (
-    COLOURS,
     INK,
     MUTED,
     PLAIN,
@@ -27,7 +26,7 @@ from forwhom.render.charts.style import (
     short,
     tips,
 )
-from forwhom.render.layout import FOUR_FIFTHS, MODELS, Block, Layout
+from forwhom.render.layout import COLOURS, FOUR_FIFTHS, MODELS, Block, Layout
 from forwhom.results.index import Record
 
 AT_THE_CUT = "datum.t == cut"
@@ -63,16 +62,25 @@ def _drawing(layout: Layout, layers: list[Layer], rows: list[Row]) -> Drawing:
 
 
 def _traced(
-    layout: Layout, block: Block | None, x: str, y: str, x_title: str, y_axis: Any, guides: list[Layer]
+    layout: Layout,
+    block: Block | None,
+    x: str,
+    y: str,
+    x_title: str,
+    y_axis: Any,
+    guides: list[Layer],
+    reach: float = 1,
 ) -> Drawing:
     series, rows = _by_group(layout, block, x, y)
     tooltip = tips(
         t=THRESHOLD, x=(x_title, ".1%"), y=(y_axis["axis"]["title"], ".3~f" if y == "lift" else ".1%")
     )
-    traced = lines(series, share_axis("x", x_title), y_axis, tooltip)
+    traced = lines(series, axis("x", x_title, "~%", domain=[0, reach]), y_axis, tooltip)
     if block is MODELS:  # each has a threshold of its own
         return Drawing([*guides, traced], rows)
-    return _drawing(layout, [*guides, traced, dots(series, tooltip, AT_THE_CUT)], rows)
+    return _drawing(
+        layout, [*guides, traced, dots(series, tooltip, f"{AT_THE_CUT} && datum.x <= {reach}")], rows
+    )
 
 
 def diagonal() -> list[Layer]:
@@ -88,7 +96,9 @@ def _floor(height: float, text: str) -> list[Layer]:
 
 def roc(layout: Layout, block: Block | None) -> Drawing:
     recall = share_axis("y", "Recall (true positive rate)")
-    return _traced(layout, block, "fpr", "recall", "False positive rate", recall, diagonal())
+    reach = 1 if block is MODELS else layout.roc_reach
+    guides = diagonal() if reach == 1 else [guide([(0, 0), (1, 1)])]
+    return _traced(layout, block, "fpr", "recall", "False positive rate", recall, guides, reach)
 
 
 def precision_recall(layout: Layout, block: Block | None) -> Drawing:
@@ -203,7 +213,10 @@ def impact_ratio(layout: Layout, block: Block | None) -> Drawing:
     line = layer({"type": "rule", "color": INK, "strokeWidth": 0.8}, data=[{}], y={"datum": FOUR_FIFTHS})
     top = min(max([1.0, *(row["y"] for row in rows)]), 1.5) + 0.04
     inside = [row for row in rows if row["y"] <= top]
-    return _along(layout, series, inside, axis("y", "Impact ratio", domain=[0, top], nice=False), [line])
+    named = note("four-fifths", {"value": 4}, {"datum": FOUR_FIFTHS}, align="left", dy=9)
+    return _along(
+        layout, series, inside, axis("y", "Impact ratio", domain=[0, top], nice=False), [line, named]
+    )
 
 
 def tradeoff(layout: Layout, block: Block | None) -> Drawing:

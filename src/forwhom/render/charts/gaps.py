@@ -1,7 +1,6 @@
 """Each group's gap to the reference, with its interval, over the band of the tolerance."""
 
 from forwhom.render.charts.style import (
-    COLOURS,
     INK,
     MUTED,
     PLAIN,
@@ -29,7 +28,8 @@ def gaps(layout: Layout, block: Block | None) -> Drawing:
     index, words, tolerance = layout.index, layout.words, layout.index.config["tolerance"]
     metrics = [key for key in layout.grid_metrics if key in layout.compared_metrics]
     in_points = [key for key in metrics if words.scale(key) in ("rate", "points", "index")]
-    series = Series(labels([words.name(group) for group in block.drawn], LABEL_WIDTH), COLOURS)
+    names = labels([words.name(group) for group in block.drawn], LABEL_WIDTH)
+    series = Series(names, list(map(layout.colour, block.drawn)))
     rows: list[Row] = []
     headings: list[Row] = []
     for metric in in_points or [key for key in metrics if words.scale(key) == "size"]:

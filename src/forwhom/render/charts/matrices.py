@@ -7,7 +7,7 @@ from forwhom.render.charts.style import INK, Drawing, Row, field, label, labels,
 from forwhom.render.formats import number, percent, sentence
 from forwhom.render.layout import Block, Layout
 
-MARKS = {"gap": "◆ gap", "similar": "● similar", "unclear": "○ unclear"}
+MARKS = {"gap": "◆ gap", "similar": "≈ similar", "unclear": "? unclear"}
 MOST_ACROSS, MOST_DOWN = 4, 12
 
 

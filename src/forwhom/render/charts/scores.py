@@ -86,10 +86,11 @@ def reliability_of(
     ]
     top = max((max(row["high"], row["x"] if is_probability else 0) for row in rows), default=1)
     top = 1 if top > 0.6 else top * 1.05
+    scores = [row["x"] for row in rows] or [0]
     x = (
         axis("x", "Predicted", "~%", domain=[0, top])
         if is_probability
-        else axis("x", "Score", PLAIN, zero=False, nice=False)
+        else axis("x", "Score", PLAIN, domain=[min(scores), max(scores)], zero=False, nice=False)
     )
     y = axis("y", "Observed rate", "~%", domain=[0, top])
     tooltip = tips(

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from forwhom.render.formats import printable
-from forwhom.render.layout import MODELS, Block, Layout
+from forwhom.render.layout import COLOURS, MODELS, Block, Layout
 from forwhom.results.index import OVERALL, Record
 
 PLAIN = ",.10~g"  # with no precision given, Vega writes 10 as 1e+1
-WIDTH, HEIGHT = 380, 210
+WIDTH, HEIGHT = 380, 190
 INK, MUTED = "#1f2933", "#5c6773"
-# Okabe and Ito's colours, each with a dash and a shape for print in grey.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b5609a", "#c98a00", "#3fa0d8")
+# Each colour has a dash and a shape, for print in grey.
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 CONFIG = {
@@ -38,6 +37,7 @@ CONFIG = {
     "legend": {"orient": "bottom", "labelFontSize": 12, "labelColor": INK, "title": None, "offset": 10},
     "text": {"fontSize": 11, "color": INK},
 }
+PICK = {"name": "picked", "select": {"type": "point", "fields": ["name"]}}
 Row = dict[str, Any]
 Layer = dict[str, Any]
 
@@ -112,7 +112,7 @@ def series_of(layout: Layout, block: Block | None, table: str) -> tuple[Series, 
         groups, colours = [OVERALL], [INK]
         if block:
             groups = layout.drawn_in(table, block) if table in ("sweeps", "distributions") else block.drawn
-            colours = [COLOURS[block.drawn.index(group)] for group in groups]
+            colours = [layout.colour(group) for group in groups]
         series = Series(labels([layout.words.name(group) for group in groups]), colours)
         found = [index.of(table, group) for group in groups]
     return series, dict(zip(series.names, found, strict=True))
@@ -162,7 +162,7 @@ def note(text: str, x: Any, y: Any, **mark: Any) -> Layer:
 
 
 def lines(series: Series, x: dict[str, Any], y: dict[str, Any], tooltip: list[Any], **mark: Any) -> Layer:
-    """One line per name, in the order of `t`. Clicking the legend picks out a line."""
+    """One line per name, in the order of `t`. Clicking its name picks out a line."""
     drawn = layer(
         {"type": "line", "strokeWidth": 2, "clip": True, **mark},
         x=x,
@@ -173,9 +173,7 @@ def lines(series: Series, x: dict[str, Any], y: dict[str, Any], tooltip: list[An
         tooltip=tooltip,
     )
     if len(series.names) > 1:
-        drawn["params"] = [
-            {"name": "picked", "select": {"type": "point", "fields": ["name"]}, "bind": "legend"}
-        ]
+        drawn["params"] = [PICK | {"bind": "legend"}]
         drawn["encoding"]["opacity"] = {"condition": {"param": "picked", "value": 1}, "value": 0.15}
     return drawn
 

@@ -1,0 +1,86 @@
+"""Which way a group's figure differs, and whether that is worse or better for those people."""
+
+from typing import Literal, NamedTuple
+
+from forwhom.results.index import Index, Record
+from forwhom.results.records import GroupKey
+
+FOUR_FIFTHS = 0.8
+_MORE_POSITIVE_DECISIONS = {
+    "selection_rate": 1,
+    "scoring_rate": 1,
+    "fpr": 1,
+    "fnr": -1,
+    "calibration_bias": 1,
+}
+"""Whether a higher figure means that a group gets more positive decisions than another, or fewer."""
+_FAVOURABLE = {"precision": "benefit", "npv": "harm"}
+"""Where these count the favourable decisions, a lower figure is no loss to the group."""
+
+
+class Mark(NamedTuple):
+    tone: Literal["worse", "better", "differs", "similar", "unclear", "under"]
+    """`under` is an impact ratio below four-fifths."""
+    is_higher: bool = False
+    against: GroupKey | None = None
+    """Whom it differs from, if that is not the reference."""
+
+
+def mark_of(index: Index, figure: Record | None) -> Mark | None:
+    if not figure or figure["value"] is None or not figure.get("group"):
+        return None
+    metric, group, of_class = figure["metric"], figure["group"], figure.get("class")
+    if metric.endswith("impact_ratio"):
+        is_known = index.config["positive_is"] or not index.config["label"]
+        return Mark("under") if is_known and figure["value"] < FOUR_FIFTHS - 1e-12 else None
+    own = index.gap(metric, group, of_class=of_class)
+    if own and own["verdict"] == "gap":
+        return _beside(index, figure, own["reference"])._replace(against=None)
+    # The reference has no test of its own, and two other groups may differ though neither differs from it.
+    tests = index.within("widest_gaps", group, of_class=of_class)
+    tests += [] if own else index.within("gaps", group, of_class=of_class)
+    marks = [
+        _beside(index, figure, test["reference"] if test["group"] == group else test["group"])
+        for test in tests
+        if (test["metric"], test["verdict"]) == (metric, "gap")
+        and group in (test["group"], test["reference"])
+        and index.is_named(test["group"])
+    ]
+    if marks and all(mark.tone == "worse" for mark in marks):
+        return marks[0]
+    return Mark(own["verdict"]) if own and own["verdict"] else None
+
+
+def _beside(index: Index, figure: Record, group: GroupKey) -> Mark:
+    other = index.metric(figure["metric"], group, of_class=figure.get("class"))
+    assert other
+    is_higher, harm = figure["value"] > other["value"], _harm(index, figure, other)
+    return Mark("differs" if not harm else "worse" if (harm > 0) == is_higher else "better", is_higher, group)
+
+
+def _harm(index: Index, figure: Record, other: Record) -> int:
+    """1 if the higher of the two figures is the worse for its group, -1 if the lower is, and 0 if that is not known."""
+    metric, config = figure["metric"], index.config
+    stakes = (
+        None if figure.get("class") else config["positive_is"] or (None if config["label"] else "benefit")
+    )
+    if stakes and metric in _MORE_POSITIVE_DECISIONS and index.results["task"] != "multiclass":
+        return _MORE_POSITIVE_DECISIONS[metric] * (1 if stakes == "harm" else -1)
+    if stakes and _FAVOURABLE.get(metric) == stakes:
+        return 0
+    better = index.definitions[metric]["better"]
+    if better not in ("zero", "one"):
+        return {"lower": 1, "higher": -1}.get(better, 0)
+    ideal = int(better == "one")
+    lower, higher = sorted((figure, other), key=lambda one: one["value"])
+    if _distances(higher, ideal)[0] > _distances(lower, ideal)[1]:
+        return 1
+    return -int(_distances(lower, ideal)[0] > _distances(higher, ideal)[1])
+
+
+def _distances(figure: Record, ideal: int) -> tuple[float, float]:
+    """The least and the most that its interval allows."""
+    if figure["low"] is None or figure["high"] is None:
+        return 0, float("inf")
+    low, high = figure["low"] - ideal, figure["high"] - ideal
+    return max(low, -high, 0), max(-low, high)
