@@ -122,7 +122,7 @@ def cases_wanted(index: Index, thin: Record) -> int | None:
 
 
 def least_settled(index: Index) -> tuple[Record, int] | None:
-    """The widest unclear gap in a rate or an error, and how many times the cases would narrow it to the tolerance."""
+    """The widest unclear gap in a rate, or else an error, and how many times the cases would narrow it to the tolerance."""
     tolerance, found = index.config["tolerance"], []
     for gap in (gap for column in index.config["groups"] for gap in index.within("gaps", [column])):
         record = index.definitions[gap["metric"]]
@@ -134,7 +134,8 @@ def least_settled(index: Index) -> tuple[Record, int] | None:
             found.append(
                 (math.log(gap["ratio_low"] / gap["ratio_high"]) / 2 / math.log(tolerance["ratio"]), gap)
             )
-    width, gap = max(found, key=lambda one: one[0], default=(0, {}))
+    rates = [one for one in found if index.definitions[one[1]["metric"]]["scale"] == "rate" and one[0] > 1]
+    width, gap = max(rates or found, key=lambda one: one[0], default=(0, {}))
     return (gap, _rounded_up(width**2)) if width > 1 else None
 
 

@@ -24,6 +24,11 @@ class Remark:
     def detail(self) -> str:
         return " ".join(self.paragraphs)
 
+    @property
+    def rest(self) -> str:
+        """The detail after its `line`."""
+        return self.detail.removeprefix(self.line).strip()
+
 
 def remark(finding: Finding, words: Words, templates: Path | None) -> Remark:
     with template_errors(templates):

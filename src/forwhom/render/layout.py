@@ -67,6 +67,11 @@ class Layout:
     def findings_on(self, block: Block) -> list[Finding]:
         return [one for one in self.index.table("findings") if one.get("columns") == block.columns]
 
+    def explains(self, finding: Finding) -> Block | None:
+        """The column whose gap a finding explains, if that is what it does."""
+        side = {"same_auc_different_errors": "own", "criteria_conflict": "higher"}.get(finding["kind"])
+        return self.block(list(finding[side]["group"])) if side else None
+
     @cached_property
     def gravest_first(self) -> list[Block]:
         """In the order of their findings, and then of the config."""

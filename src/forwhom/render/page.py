@@ -20,7 +20,7 @@ from forwhom.results.index import Index, Record
 from forwhom.results.records import Results
 
 _SLOT = re.compile(r"<chart-slot (\d+)>")  # escaped text can never hold this
-_EVIDENCE = re.compile(r"<evidence-slot (\d+)>")
+_EVIDENCE = re.compile(r"<evidence-slot (\d+) ([^>]*)>")
 
 
 class Page:
@@ -46,7 +46,7 @@ class Page:
         with template_errors(self.templates):
             found = environment(self.templates).get_template(template)
             html = found.render(variables, results=self.index.results, config=self.index.config)
-        html = _EVIDENCE.sub(lambda slot: self._evidence(int(slot[1]), html), html)
+        html = _EVIDENCE.sub(lambda slot: self._evidence(int(slot[1]), slot[2], html), html)
         html = html.replace("<policy-slot>", self._policy(), 1)
         return _SLOT.sub(lambda slot: tidy(self._drawings[int(slot[1])].result(), f"chart{slot[1]}"), html)
 
@@ -75,18 +75,18 @@ class Page:
         self._anchored.add(position)
         return Markup(f' id="finding-{position}"' if is_first else "")
 
-    def evidence(self, remark: Remark) -> Markup:
+    def evidence(self, remark: Remark, text: str = "Evidence") -> Markup:
         """A link to that anchor, which may come later in the page."""
-        return Markup(f"<evidence-slot {self._position(remark)}>")
+        return Markup("<evidence-slot {} {}>").format(self._position(remark), text)
 
     def _position(self, remark: Remark) -> int:
         return next(at for at, one in enumerate(self.remarks, 1) if one.finding is remark.finding)
 
-    def _evidence(self, position: int, html: str) -> str:
+    def _evidence(self, position: int, text: str, html: str) -> str:
         """A team's own section may not anchor its findings, or may be gone."""
         targets = f"finding-{position}", self.remarks[position - 1].finding["section"]
         target = next((one for one in targets if f' id="{one}"' in html), None)
-        return f'<a class="evidence" href="#{target}">Evidence</a>' if target else ""
+        return f'<a class="evidence" href="#{target}">{text}</a>' if target else ""
 
     def inline(self, tag: str, *assets: str, before: str = "") -> Markup:
         """A style or script element that the page's policy allows."""

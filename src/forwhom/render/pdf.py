@@ -14,6 +14,7 @@ _FONT_RULES = "".join(
     f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; font-style: {style}; src: url(font:{face}) }}'
     for face, (weight, style) in FACES.items()
 )
+_SECTION = re.compile(r'<section([^>]*?)( id="[^"]*")([^>]*)>(\s*<h2)')
 _TITLE = re.compile(r"<title>(.*?)</title>", re.DOTALL)
 
 
@@ -29,6 +30,27 @@ def check_pdf_writer() -> None:
 
 
 def as_pdf(page: bytes) -> bytes:
+    """Laid out twice if it has contents, since only the first layout tells their page numbers."""
+    # A section's id moves to its heading: an element that spans pages would be a destination on each.
+    text = _SECTION.sub(r"<section\1\3>\4\2", page.decode().replace("<details", "<details open"))
+    draft = _laid_out(text, "")
+    if "<nav" not in text:
+        return draft
+    from pypdf import PdfReader
+
+    reader = PdfReader(io.BytesIO(draft))
+    pages = {
+        name: reader.get_destination_page_number(place) for name, place in reader.named_destinations.items()
+    }
+    rules = (
+        f'nav a[href="#{name}"]::after {{ content: leader(" .") " {position + 1}" }}'
+        for name, position in pages.items()
+        if position is not None
+    )
+    return _laid_out(text, "".join(rules))
+
+
+def _laid_out(text: str, style: str) -> bytes:
     import plutoprint
 
     class FontsOnly(plutoprint.ResourceFetcher):
@@ -39,9 +61,9 @@ def as_pdf(page: bytes) -> bytes:
             font = files("font_source_sans_pro") / "files" / f"SourceSansPro-{face}.ttf"
             return plutoprint.ResourceData(font.read_bytes() if face in FACES else b"", "font/ttf", "")
 
-    book, text = plutoprint.Book(plutoprint.PAGE_SIZE_A4), page.decode()
+    book = plutoprint.Book(plutoprint.PAGE_SIZE_A4)
     book.custom_resource_fetcher = FontsOnly()
-    book.load_html(text, user_style=_FONT_RULES, base_url="forwhom:/page")  # links need some base
+    book.load_html(text, user_style=_FONT_RULES + style, base_url="forwhom:/page")  # links need some base
     if title := _TITLE.search(text):
         book.set_metadata(plutoprint.PDF_METADATA_TITLE, html.unescape(title[1]))
     # Left unset, it would be the time of day.

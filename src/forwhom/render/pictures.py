@@ -18,12 +18,17 @@ def bar_scale(figures: Sequence[Figures]) -> Callable[[float], float]:
 
 
 def in_hundreds(shares: Sequence[float]) -> list[int] | None:
-    """So many in 100 of each, unless whole dots would hide the gap, or show a false none or all."""
+    """So many in 100 of each, unless whole dots would distort the gap, or show a false none or all."""
     counts = [round(share * 100) for share in shares]
     is_coarse = any(
         share not in (0, 1) and not 3 <= count <= 99 for share, count in zip(shares, counts, strict=True)
     )
-    return None if is_coarse or max(counts) - min(counts) < 3 else counts
+    if is_coarse or max(counts) - min(counts) < 3:
+        return None
+    keeps_ratio = abs(min(counts) / max(counts) - min(shares) / max(shares)) <= 0.06 * min(shares) / max(
+        shares
+    )
+    return counts if keeps_ratio else None
 
 
 def dots(first: int, last: int) -> str:

@@ -37,6 +37,8 @@ def labelled(drawing: Drawing) -> Drawing:
         for point in path:
             owners.setdefault(_cell(point), set()).add(name)
     taken = set(owners).union(*(_cells_of_note(one, x[0], y[0], height) for one in drawing.layers))
+    guides = [[(x[0](one["x"]), y[0](one["y"])) for one in own] for own in _guides(drawing)]
+    taken |= {_cell(point) for guide in guides for point in _path(guide, height)}
     rows: list[Row] = []
     for name in filter(paths.get, names):
         half = len(name) * LETTER / 2
@@ -70,6 +72,22 @@ def labelled(drawing: Drawing) -> Drawing:
     )
     layers = [bare if one is traced else one for one in drawing.layers]
     return replace(drawing, layers=[*layers, leaders, texts | {"params": [PICK]}])
+
+
+def _guides(drawing: Drawing) -> Iterator[list[Row]]:
+    """The straight lines that the data is read against."""
+    (left, right), (low, high) = (
+        next(one for one in drawing.layers if "params" in one)["encoding"][key]["scale"]["domain"]
+        for key in "xy"
+    )
+    for one in drawing.layers:
+        kind, encoding = one["mark"]["type"], one["encoding"]
+        if kind == "line" and "values" in one["data"]:
+            yield one["data"]["values"]
+        elif kind == "rule" and "datum" in encoding.get("y", {}):
+            yield [{"x": end, "y": encoding["y"]["datum"]} for end in (left, right)]
+        elif kind == "rule" and drawing.threshold is not None and left <= drawing.threshold <= right:
+            yield [{"x": drawing.threshold, "y": end} for end in (low, high)]
 
 
 def _in_order(rows: list[Row], name: str) -> list[Row]:
