@@ -138,3 +138,28 @@ def test_positive_is_is_offered_for_decisions_and_never_guessed(init, tmp_path, 
     keys, _ = init(columns)
     assert "positive_is" not in keys
     assert ("# positive_is:" in (tmp_path / "audit.yaml").read_text("utf-8")) == is_offered
+
+
+VISITS = np.arange(200) // 4
+
+
+@pytest.mark.parametrize(
+    ("identifiers", "expected"),
+    [
+        ({"PatientID": VISITS}, "PatientID"),
+        ({"patient_id": range(200)}, None),
+        ({"site_id": VISITS % 19}, None),
+        ({"patient_id": np.r_[0:100, 0:100], "split": ["train"] * 100 + ["test"] * 100}, None),
+        ({"visit_id": np.arange(200) // 2, "patient_id": (Y - P).rank().astype(int) // 8}, "patient_id"),
+    ],
+    ids=["repeats", "unique", "few", "unique among the audited rows", "the widest"],
+)
+def test_cluster_is_the_one_that_the_audit_would_find(init, tmp_path, identifiers, expected):
+    keys, _ = init({"y": Y, "p": P, **identifiers})
+    assert keys.pop("cluster", None) == expected
+    assert forwhom.audit(data=tmp_path / "data.csv", **keys).results["data"].get("cluster") == expected
+
+
+def test_cluster_is_written_beside_a_blank(init):
+    keys, said = init({"outcome": np.where(Y, "sick", "well"), "a": P, "b": P**2, "user_id": VISITS})
+    assert "Fill in" in said and keys["cluster"] == "user_id"

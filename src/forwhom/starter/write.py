@@ -7,10 +7,12 @@ from pathlib import Path
 
 import yaml
 
+from forwhom.columns.table import Table
 from forwhom.config.source import Location, Source, readable
 from forwhom.errors import AuditError, listed
 from forwhom.safe_write import write_all
 from forwhom.sources.files import open_source
+from forwhom.starter.clusters import cluster_entries
 from forwhom.starter.guesses import Entry, Value, guess_entries
 from forwhom.starter.profile import profiles
 
@@ -29,6 +31,7 @@ def write_starter(data: str, output: Path) -> list[str]:
             f"{sheet.name} has no rows under its header, {listed(sheet.headers)}. Check the export."
         )
     entries = guess_entries(columns)
+    entries += cluster_entries(sheet, Table({one.name: one.column for one in columns}), entries)
     path = _seen_from(output, source.location)
     lines = [
         "# Written by `forwhom init`. Check each line that says guessed.",
