@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from forwhom.config.fields import KeyProblem
 from forwhom.config.schema import Config
 from forwhom.config.source import Source, readable
-from forwhom.config.yaml_text import Document, Location, read_yaml
+from forwhom.config.yaml_text import BLANK, Document, Location, read_yaml
 from forwhom.errors import AuditError, quoted, suggestion
 
 _EXPECTED = {
@@ -36,6 +36,11 @@ def load_config(path: Path | None, overrides: Mapping[str, Any], data: str | Non
             f"{document.name} is not a config. Write keys such as `data: predictions.csv`, one a line. "
             "If it is your data, `forwhom init` writes a config for it."
         )
+    if blanks := [key for key in document.blanks if key not in overrides]:
+        lines = (
+            f"\n  line {document.lines[key,]}, `{key}`: {document.blanks[key]}".rstrip(": ") for key in blanks
+        )
+        raise AuditError(f"{document.name} is not finished. Fill in each {BLANK}:{''.join(lines)}")
     content = {key: value for key, value in (document.content | dict(overrides)).items() if value is not None}
     try:
         config = Config.model_validate(content)

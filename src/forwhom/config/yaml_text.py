@@ -14,6 +14,8 @@ LARGEST_FILE = 1_000_000
 DEEPEST = 12
 MOST_VALUES = 100_000
 _IF_DATA = "If it is your data, `forwhom init` writes a config for it."
+BLANK = "???"
+"""As a key's whole value, unquoted: still to be filled in."""
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -22,6 +24,8 @@ class Document:
     name: str
     content: Any = None
     lines: dict[Location, int] = field(default_factory=dict)
+    blanks: dict[str, str] = field(default_factory=dict)
+    """The top-level keys whose value is BLANK, each with the comment on its line."""
 
     def place(self, location: Location) -> str:
         """The file, and the line of the key or of its nearest parent."""
@@ -97,6 +101,13 @@ def _plain(node: yaml.Node, location: Location, document: Document) -> Any:
             )
         document.lines[*location, key.value] = line
         mapping[key.value] = _plain(value, (*location, key.value), document)
+        if (
+            not location
+            and isinstance(value, yaml.ScalarNode)
+            and (value.value, value.style) == (BLANK, None)
+        ):
+            rest = (value.end_mark.buffer or "")[value.end_mark.pointer :].partition("\n")[0]
+            document.blanks[key.value] = rest.strip(" #\r\0").removeprefix("FILL IN: ")
     if any(key.tag == _MERGE for key, _ in node.value):
         return _merged(mapping.pop("<<", None), document.place((*location, "<<"))) | mapping
     return mapping
