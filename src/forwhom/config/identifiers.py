@@ -10,7 +10,9 @@ _OWNERS = (
 _IDENTIFIER = re.compile(
     rf"(.* )?({_MARKS})|({_MARKS}) .*|(.* )?({_OWNERS}) ?({_MARKS}|no|nr|num|nbr|number|key)|(.* )?(mrn|usubjid|pid|uid)"
 )
-_OF_A_CLASS = re.compile(r"\b(class|label|target|category|pred|predicted|prediction|fold|token)\b")
+_OF_A_CLASS = re.compile(
+    r"\b(class|label|target|true|truth|actual|gt|category|pred|predicted|prediction|fold|token)\b"
+)
 
 
 def marks_an_identifier(header: str) -> bool:

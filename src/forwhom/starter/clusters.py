@@ -11,7 +11,7 @@ from forwhom.errors import AuditError, listed
 from forwhom.execution.chunks import Whole
 from forwhom.sources.loading import with_identifiers
 from forwhom.sources.sheet import Sheet
-from forwhom.starter.guesses import Entry
+from forwhom.starter.entries import Entry
 from forwhom.tasks.lookup import task_for
 
 _MEANING = "rows with the same value go together"

@@ -1,260 +1,244 @@
-"""Which column is which, going by names first and by values second. The positive class is never guessed."""
+"""The draft's lines. A key is guessed only if every reading of the file that is left agrees on it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
 
 import numpy as np
 
-from forwhom.dataset.classes import class_codes
-from forwhom.errors import listed
-from forwhom.starter.profile import Profile
-from forwhom.text import folded_value
+from forwhom.columns.table import Table
+from forwhom.config.schema import MOST_MODELS
+from forwhom.errors import listed, quoted
+from forwhom.starter import design
+from forwhom.starter.entries import Entry, Value, headers
+from forwhom.starter.groups import group_entry
+from forwhom.starter.models import Model
+from forwhom.starter.outputs import is_named_as_output
+from forwhom.starter.profile import Profile, profiles
+from forwhom.starter.readings import Contest, Reading, contest
+from forwhom.starter.relations import correlation
 
-MOST_GUESSED_GROUPS = 4
-MOST_GROUP_LEVELS = 20
-
-LABEL_WORDS = {
-    "label",
-    "target",
-    "outcome",
-    "truth",
-    "true",
-    "actual",
-    "observed",
-    "obs",
-    "gold",
-    "y",
-    "class",
+MEANINGS = {
+    "score": "the model's score (higher means positive)",
+    "probabilities": "the probability of each class",
+    "classes": "the class of each number in the vector, in order",
+    "score_is": "what those numbers are",
+    "prediction": "the decided class",
+    "threshold": "the score from which a case counts as positive",
 }
-PREDICTION_WORDS = {
-    "pred",
-    "preds",
-    "predict",
-    "predicted",
-    "prediction",
-    "decision",
-    "hat",
-    "yhat",
-    "forecast",
-}
-SCORE_WORDS = {"score", "prob", "proba", "probability", "p", "risk", "logit"}
-GROUP_WORDS = {"race", "ethnicity", "sex", "gender", "age", "minority", "religion", "disability", "group"}
-FOLD_WORDS = {"fold", "resample"}
-SPLIT_WORDS = {"split", "set", "subset", "partition"}
-WEIGHT_WORDS = {"weight", "weights", "wt"}
-HELD_OUT = ("test", "holdout", "validation", "valid", "val")
-
-Value = str | list[str] | dict[str, "Value"]
-
-
-@dataclass(frozen=True)
-class Entry:
-    key: str
-    value: Value | None
-    """None is for the user to fill in."""
-    note: str
-    is_optional: bool = False
-    """Written as a comment, for the user to switch on."""
-
-
+TASKS = {"multiclass": "the outcome has more than two classes", "regression": "the outcome is a quantity"}
 POSITIVE_IS = Entry(
     "positive_is", "", "`benefit` or `harm`: what a positive decision is for the person", True
 )
 
 
-def guess_entries(columns: list[Profile]) -> list[Entry]:
-    split = next((column for column in _named(columns, SPLIT_WORDS) if _held_out(column)), None)
-    folds = [column for column in _named(columns, FOLD_WORDS) if len(column.levels) > 1]
-    weights = [column for column in _named(columns, WEIGHT_WORDS) if column.numbers is not None]
-    free = [
-        column for column in columns if column not in (split, *folds, *weights) and not column.is_identifier
+def guess_entries(table: Table) -> list[Entry]:
+    columns = profiles(table)
+    if split := design.split_of(columns):
+        # On the rows that it was fitted on, a model may be so good that the outcome looks like its decision.
+        columns = [
+            one
+            for one in profiles(design.rows_with(table, split[0].header, split[1]))
+            if one.header != split[0].header
+        ]
+    folds, weights, runs = design.folds(columns), design.weights(columns), design.stacked_runs(columns)
+    free = [one for one in columns if one not in (*folds, runs) and not one.is_identifier and not one.is_date]
+    counts = design.counts(free)
+    is_outcome = any(
+        weight.name.shares_subject(one.name) for weight in weights for one in free if is_named_as_output(one)
+    )
+    weights = [] if is_outcome else weights
+    free = [one for one in free if one not in (*weights, *counts)]
+    found = contest(free)
+    entries = [*_label_entries(found, free), *_output_entries(found, free)]
+    return [
+        *entries,
+        group_entry(free, found.readings),
+        *design.where_entries(split, runs),
+        *(Entry("fold", one.header, "the cross-validation fold") for one in folds[:1]),
+        *(Entry("count", one.header, "how many cases a row stands for") for one in counts[:1]),
+        *(Entry("weight", one.header, "if these are sampling weights", True) for one in weights[:1]),
     ]
 
-    label = _label(free)
-    entries, used = _label_and_output(label, [column for column in free if column is not label])
-    entries += _groups([column for column in free if column not in (label, *used)])
-    if split:
-        entries.append(
-            Entry("where", {split.name: _held_out(split)}, "the rows that the model was not fitted on")
+
+def _label_entries(found: Contest, columns: list[Profile]) -> Iterator[Entry]:
+    labels = [reading.label for reading in found.readings if reading.label]
+    tasks = {model.task for reading in found.readings for model in reading.models}
+    if len(tasks) != 1 or None in tasks:
+        choices = "`multiclass` if the numbers are classes, or `regression` if they are quantities"
+        is_either = tasks and "binary" not in tasks
+        yield Entry("task", None, choices if is_either else "`binary`, `multiclass` or `regression`")
+    elif (task := tasks.pop()) in TASKS:
+        yield Entry("task", task, TASKS[task or ""])
+    is_binary = all(model.task == "binary" for reading in found.readings for model in reading.models)
+    unused = [
+        one for one in columns if not any(one in model.columns for r in found.readings for model in r.models)
+    ]
+    named = [one for one in unused if one.name.says("truth", "label") and not is_named_as_output(one)]
+    deletion = ". If the file has none, delete the line: only selection is audited" if is_binary else ""
+    if found.is_settled:
+        yield Entry("label", labels[0].header, "the true outcome")
+    elif labels or named:
+        note = f"the true outcome, {_one_of(labels or named)}"
+        if found.readings and found.readings[0].is_decision:
+            note += f". {quoted(labels[0].header)} follows from the output: the model's decision, unless it is perfect"
+        yield Entry("label", None, note + deletion)
+    elif (
+        found.readings
+        and not any(
+            one.class_count > 1
+            and not one.name.says("person")
+            or one.is_quantity
+            and not one.name.says("person")
+            for one in unused
         )
-    entries += [Entry("fold", fold.name, "the cross-validation fold") for fold in folds[:1]]
-    entries += [Entry("weight", weight.name, "if these are sampling weights", True) for weight in weights[:1]]
-    return entries
-
-
-def _named(columns: Iterable[Profile], words: set[str]) -> list[Profile]:
-    return [column for column in columns if column.words & words]
-
-
-def _names(columns: Iterable[Profile]) -> str:
-    return listed(column.name for column in columns)
-
-
-def _held_out(column: Profile) -> str:
-    return next((column.levels[name] for name in HELD_OUT if name in column.levels), "")
-
-
-def _is_output(column: Profile) -> bool:
-    """`true_score` is an outcome, but `predicted_label` and `class_prob` are the model's."""
-    is_truth = column.words & (LABEL_WORDS - {"y", "class", "label"}) and not column.is_probability
-    return bool(column.words & PREDICTION_WORDS or (column.words & SCORE_WORDS and not is_truth))
-
-
-def _label(columns: list[Profile]) -> Profile | None:
-    others = [column for column in columns if not _is_output(column)]
-    named = [
-        column
-        for column in _named(others, LABEL_WORDS)
-        # `Class1` is a probability, and `class` beside other words is as often a cabin or a school year.
-        if column.words & LABEL_WORDS != {"class"} or (column.words == {"class"} and column.levels)
-        if not (column.is_probability and "class" in column.words)
-    ]
-    if named:
-        return min(named, key=lambda column: ("class" in column.words, len(column.words - LABEL_WORDS)))
-    others = [column for column in others if not column.words & GROUP_WORDS]
-    for prediction in _named(columns, PREDICTION_WORDS):
-        alike = [column for column in others if _are_alike(column, prediction)]
-        alike = [column for column in alike if column.words <= prediction.words] or alike
-        if len(alike) == 1 and not prediction.is_probability:
-            return alike[0]
-    answers = [column for column in others if column.is_yes_or_no]
-    probabilities = _likeliest_scores([column for column in columns if column.is_probability])
-    if len(answers) > 1 and probabilities:
-        return min(answers, key=lambda column: _squared_error(column, probabilities[0]))
-    return answers[0] if len(answers) == 1 else None
-
-
-def _are_alike(label: Profile, prediction: Profile) -> bool:
-    """Whether the one could be a prediction of the other."""
-    if label.is_yes_or_no or prediction.is_yes_or_no:
-        return label.is_yes_or_no and prediction.is_yes_or_no
-    if label.numbers is not None and prediction.has_fractions:
-        return len(label.levels) != 2
-    return len(prediction.levels) > 1 and prediction.levels.keys() <= label.levels.keys()
-
-
-def _squared_error(answers: Profile, probability: Profile) -> float:
-    assert answers.classes and probability.numbers is not None
-    outcomes = class_codes(answers.column, {"1": 1, "true": 1, "yes": 1}) == 1
-    return float(np.nanmean((outcomes - probability.numbers) ** 2))
-
-
-def _likeliest_scores(columns: list[Profile]) -> list[Profile]:
-    named = _named(columns, SCORE_WORDS | PREDICTION_WORDS)
-    probabilities = [column for column in columns if column.is_probability]
-    return [column for column in named if column.is_probability] or named or probabilities
-
-
-def _label_and_output(label: Profile | None, columns: list[Profile]) -> tuple[list[Entry], list[Profile]]:
-    """The entries, and the columns that are the model's output."""
-    outputs = [column for column in columns if _is_output(column)]
-    if label is None:
-        choices = _names(column for column in columns if column not in outputs and not column.is_probability)
-        note = f"the true outcome{choices and f', one of {choices}'}. Left blank, only selection is audited"
-        return [Entry("label", None, note), *_binary_output(None, columns), POSITIVE_IS], outputs
-    entries = [Entry("label", label.name, "the true outcome")]
-    alike = [column for column in columns if _are_alike(label, column)]
-    predictions = _named(alike, PREDICTION_WORDS)
-    if 0 < len(label.levels) <= 2:
-        if not (label.classes and label.classes.are_plain_answers):
-            entries.append(
-                Entry("positive", None, f"the positive class, one of {listed(label.levels.values())}")
-            )
-        return [*entries, *_binary_output(label, columns), POSITIVE_IS], outputs
-    by_class = _class_probabilities(label, columns)
-    is_numeric = label.numbers is not None and not by_class
-    if is_numeric and (
-        not label.levels or label.has_fractions or any(one.has_fractions for one in predictions)
+        and _is_for_selection(found.readings[0])
     ):
-        numeric = [column for column in columns if column.numbers is not None]
-        predictions = _named(numeric, PREDICTION_WORDS) or numeric
-        task = Entry("task", "regression", "the outcome is a quantity")
-        return [task, *entries, _choice("prediction", predictions, "the predicted number")], outputs
-    entries.insert(0, Entry("task", "multiclass", "the outcome has more than two classes"))
-    if predictions or not by_class:
-        entries.append(_choice("prediction", predictions or alike, "the decided class"))
-    if by_class:
-        entries.append(Entry("probabilities", by_class, "each class, with the column of its probability"))
-    return entries, outputs + alike
+        yield Entry(
+            "label", "", "the true outcome. No column looks like it, so only selection is audited", True
+        )
+    else:
+        yield Entry("label", None, f"the true outcome. No column looks like it{deletion}")
+    if found.readings and is_binary:
+        yield from _positive_entry(found)
 
 
-def _binary_output(label: Profile | None, columns: list[Profile]) -> list[Entry]:
-    decisions = [
-        column
-        for column in _named(columns, PREDICTION_WORDS)
-        if (_are_alike(label, column) if label else column.is_yes_or_no)
-    ]
-    numeric = [
-        column
-        for column in columns
-        if column.numbers is not None and (column.has_fractions or len(column.levels) not in (1, 2))
-    ]
-    scores = _likeliest_scores(numeric)
-    by_class = _class_probabilities(label, columns) if label else {}
-    entries = [_choice("prediction", decisions, "the decided class")] if decisions else []
-    if label and by_class:
-        positive = next((label.levels[name] for name in ("1", "true", "yes") if name in label.levels), "")
-        if label.is_yes_or_no:
-            return [Entry("score", by_class[positive], "the probability of the positive class"), *entries]
-        note = f"the probability of the positive class, one of {listed(by_class.values())}"
-        return [Entry("score", None, note), *entries]
-    if scores or not decisions:
-        meaning = "the model's score (higher means positive)"
-        # A lone 0..1 column with no telling name may be any measurement.
-        is_likely = bool(_named(scores, SCORE_WORDS | PREDICTION_WORDS)) or scores == numeric
-        entries.insert(0, _choice("score", scores if is_likely else numeric, meaning, is_likely))
-    if not decisions and not (scores and all(score.is_probability for score in scores)):
-        entries.append(Entry("threshold", "", "the score from which a case counts as positive", True))
-    return entries
-
-
-def _choice(key: str, candidates: list[Profile], meaning: str, is_likely: bool = True) -> Entry:
-    if len(candidates) == 1 and is_likely:
-        return Entry(key, candidates[0].name, meaning)
-    return Entry(
-        key,
-        None,
-        f"{meaning}, one of {_names(candidates)}" if candidates else f"{meaning}. No column looks like it",
+def _is_for_selection(reading: Reading) -> bool:
+    """A lone column of numbers may as well be a regression's."""
+    return all(
+        model.decision or model.columns[0].is_probability or model.columns[0].name.says("score", "logit")
+        for model in reading.models
     )
 
 
-def _class_probabilities(label: Profile, columns: list[Profile]) -> dict[str, Value]:
-    """Each class with the one column named after it, such as `prob_cat`. Empty unless all have one."""
-    found: dict[str, Value] = {}
-    for level, spelling in label.levels.items():
-        named = [column for column in columns if column.is_probability and _is_named_after(column, level)]
-        named = [column for column in named if folded_value(column.name) == level] or named
-        if len(named) != 1:
-            return {}
-        found[spelling] = named[0].name
-    return found if len(set(map(str, found.values()))) == len(found) > 1 else {}
-
-
-def _is_named_after(column: Profile, level: str) -> bool:
-    name = folded_value(column.name)
-    before = name.removesuffix(level)
-    return name.endswith(level) and (
-        not before or not before[-1].isalnum() or before[-1].isalpha() == level.isdigit()
+def _positive_entry(found: Contest) -> Iterator[Entry]:
+    """It is never guessed: it is the user's to say, and a score that runs the wrong way would hide behind it."""
+    reading = found.readings[0]
+    model = reading.models[0]
+    classes = reading.label or model.decision
+    if classes is None:
+        return
+    is_scored = model.keys.get("score") and model.keys.get("score_is") != "confidence"
+    score = model.columns[0].numbers if is_scored else None
+    rise = (
+        correlation(np.where(classes.codes < 0, np.nan, classes.codes), score) if score is not None else None
     )
+    is_reversed = all(one.fit.is_clear and one.fit.strength < 0 for one in reading.models) or (
+        model.decision is classes and rise is not None and rise.strength < 0
+    )
+    if classes.are_plain_answers and not (
+        is_reversed and is_scored and (found.is_settled or reading.label is None)
+    ):
+        return
+    note = f"the positive class, one of {listed(classes.levels.values())}"
+    if rise and rise.is_clear:
+        higher = next(
+            classes.levels[one] for one, code in classes.classes.items() if code == (rise.strength > 0)
+        )
+        note += f". {quoted(model.columns[0].header)} is higher for {quoted(higher)}"
+    if len({frozenset(one.label.levels) for one in found.readings if one.label}) > 1:
+        note += ". Delete the line if `label` holds 0 and 1, or yes and no"
+    yield Entry("positive", None, note)
 
 
-def _groups(columns: list[Profile]) -> list[Entry]:
-    few = [
-        column
-        for column in columns
-        if 1 < len(column.levels) <= min(MOST_GROUP_LEVELS, len(column.column.values) / 2)
-        and not column.has_fractions
-    ]
-    people = [
-        column for column in _named(columns, GROUP_WORDS) if column in few or column.numbers is not None
-    ]
-    # `age_band` says what `age` does, in the author's own bins.
-    people = [one for one in people if one in few or not any(one.words < other.words for other in few)]
-    words = [column for column in few if column.numbers is None or column.is_yes_or_no]
-    chosen = list(dict.fromkeys([*people, *words]))[:MOST_GUESSED_GROUPS]
-    note = "the columns whose groups to compare"
-    if not chosen:
-        return [Entry("groups", [], note, True)]
-    others = [column for column in few if column not in chosen]
-    note += f". Others: {_names(others)}" if others else ""
-    return [Entry("groups", [column.name for column in chosen], note)]
+def _output_entries(found: Contest, columns: list[Profile]) -> Iterator[Entry]:
+    if not found.readings:
+        named = [one for one in columns if is_named_as_output(one)]
+        guess = f", {_one_of(named)}" if named else ". No column looks like it"
+        yield Entry(
+            "prediction", None, f"the decided class or predicted number{guess}. A score goes under `score`"
+        )
+        return
+    first = found.readings[0]
+    several = [*first.models, *first.lesser][:MOST_MODELS]
+    by_name: dict[str, Value] = {_model_name(model): _filled(model) for model in several}
+    can_compare = len(by_name) == len(several) > 1 and not any(
+        None in model.keys.values() for model in several
+    )
+    comparison = "each model's output. The first is audited, and the rest compared with it"
+    are_same = all(
+        [model.keys for model in one.models] == [model.keys for model in first.models]
+        for one in found.readings
+    )
+    is_simple = all(
+        model.keys.keys() == first.models[0].keys.keys()
+        and len(model.keys) == 1
+        and not isinstance(next(iter(model.keys.values())), dict)
+        for model in first.models
+    )
+    if (
+        can_compare
+        and len(first.models) > 1
+        and are_same
+        and not is_simple
+        and all(one.output.is_evident for one in first.models)
+    ):
+        yield Entry(
+            "models", {_model_name(model): _filled(model) for model in first.models[:MOST_MODELS]}, comparison
+        )
+    else:
+        yield from _keys_of(found)
+        if can_compare and (first.is_output_sure or all(one.fit.is_on_scale for one in several)):
+            yield Entry("models", by_name, f"in place of the output above: {comparison}", True)
+    if all(model.task == "binary" for model in first.models):
+        yield POSITIVE_IS
+
+
+def _keys_of(found: Contest) -> Iterator[Entry]:
+    first = found.readings[0]
+    models = [model for reading in found.readings for model in reading.models]
+    labels = [reading.label for reading in found.readings]
+    lead = first.models[0]
+    for position, (key, value) in enumerate(lead.keys.items()):
+        meaning = (
+            "the predicted number" if lead.task == "regression" and key == "prediction" else MEANINGS[key]
+        )
+        having = [model for model in models if key in model.keys]
+        values = [model.keys[key] for model in having]
+        elsewhere = [model for model in models if key not in model.keys and model.output is not lead.output]
+        is_sure = first.is_output_sure and not (position == 0 and elsewhere)
+        if (
+            value is not None
+            and values.count(value) == len(values)
+            and (is_sure or position)
+            and not (key == "prediction" and position and lead.decision in labels)
+            and not (position and elsewhere)
+        ):
+            yield Entry(key, value, meaning)
+        elif key in lead.notes and value is None:
+            named = (
+                ""
+                if len(lead.output.columns) > 1
+                else f"{meaning}, perhaps {quoted(lead.columns[0].header)}: "
+            )
+            yield Entry(key, None, named + lead.notes[key])
+        else:
+            choices = list(dict.fromkeys(one for one in values if isinstance(one, str)))
+            note = meaning + (
+                f", {'one of' if len(choices) > 1 else 'perhaps'} {listed(choices)}" if choices else ""
+            )
+            if position == 0 and elsewhere:
+                other = next(iter(elsewhere[0].keys))
+                note += f". Or else write `{other}`, {_one_of([one.columns[0] for one in elsewhere if other in one.keys])}"
+            yield Entry(
+                key,
+                None,
+                note + (". Delete the line if there is none" if position and key != "classes" else ""),
+            )
+    is_rank = "score" in lead.keys and not lead.columns[0].is_probability and "score_is" not in lead.keys
+    if is_rank and lead.keys.keys().isdisjoint({"prediction", "threshold"}):
+        yield Entry("threshold", "", MEANINGS["threshold"], True)
+
+
+def _one_of(columns: list[Profile]) -> str:
+    return f"{'one of' if len(set(columns)) > 1 else 'perhaps'} {headers(columns)}"
+
+
+def _filled(model: Model) -> dict[str, Value]:
+    return {key: value for key, value in model.keys.items() if value is not None}
+
+
+def _model_name(model: Model) -> str:
+    column = model.columns[0]
+    shared = frozenset.intersection(*(one.name.subject for one in model.columns))
+    words = [word for word in re.findall(r"[^\W_]+", column.header) if word.casefold() in shared]
+    return "_".join(words) if words and len(model.columns) > 1 else column.header

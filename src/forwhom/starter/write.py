@@ -7,14 +7,15 @@ from pathlib import Path
 
 import yaml
 
-from forwhom.columns.table import Table
 from forwhom.config.source import Location, Source, readable
+from forwhom.config.yaml_text import BLANK
 from forwhom.errors import AuditError, listed
 from forwhom.safe_write import write_all
 from forwhom.sources.files import open_source
 from forwhom.starter.clusters import cluster_entries
-from forwhom.starter.guesses import Entry, Value, guess_entries
-from forwhom.starter.profile import profiles
+from forwhom.starter.entries import Entry, Value
+from forwhom.starter.guesses import guess_entries
+from forwhom.starter.profile import first_rows
 
 _NOTES_AT = 30
 
@@ -25,13 +26,13 @@ def write_starter(data: str, output: Path) -> list[str]:
         raise AuditError(f"{output} exists already. Remove it, or choose another name with -o.")
     source = Source(path=data)
     sheet = open_source(source, {})
-    columns = profiles(sheet)
-    if not (columns and len(columns[0].column.values)):
+    table = first_rows(sheet)
+    if not (table.columns and len(table)):
         raise AuditError(
             f"{sheet.name} has no rows under its header, {listed(sheet.headers)}. Check the export."
         )
-    entries = guess_entries(columns)
-    entries += cluster_entries(sheet, Table({one.name: one.column for one in columns}), entries)
+    entries = guess_entries(table)
+    entries += cluster_entries(sheet, table, entries)
     path = _seen_from(output, source.location)
     lines = [
         "# Written by `forwhom init`. Check each line that says guessed.",
@@ -55,10 +56,12 @@ def _seen_from(config: Path, data: Location) -> str:
 
 
 def _line(entry: Entry) -> str:
-    setting = f"{entry.key}: {_flow(entry.value) if entry.value else ''}"
+    value = BLANK if entry.value is None else _flow(entry.value) if entry.value else ""
+    setting = f"{entry.key}: {value}"
+    note = " ".join(entry.note.split())
     if entry.is_optional:
-        return f"{'# ' + setting:<{_NOTES_AT}}  # optional: {entry.note}"
-    return f"{setting:<{_NOTES_AT}}  # {'FILL IN' if entry.value is None else 'guessed'}: {entry.note}"
+        return f"{'# ' + setting:<{_NOTES_AT}}  # optional: {note}"
+    return f"{setting:<{_NOTES_AT}}  # {'FILL IN' if entry.value is None else 'guessed'}: {note}"
 
 
 def _flow(value: Value) -> str:
@@ -80,6 +83,6 @@ def _account(entries: list[Entry], config: str) -> list[str]:
     return [
         f"Wrote {config}",
         *(["Guessed, so check:", *guessed] if guessed else []),
-        *(["Fill in:", *blank] if blank else []),
+        *([f"Fill in each {BLANK}:", *blank] if blank else []),
         f"Then run: forwhom report {shlex.quote(config)}",
     ]

@@ -1,0 +1,205 @@
+"""The columns that could be a model's output, before the outcome is known."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from forwhom.dataset.outputs import ROUNDING_PER_CLASS
+from forwhom.starter.profile import Profile
+from forwhom.starter.relations import bands, determines, is_cut_at, rank_alike
+from forwhom.tallies.mass import Floats, Integers
+
+MOST_OUTPUTS = 60
+FEWEST_BEYOND_CUT = 5
+PROBED_ROWS = 200
+
+
+def is_named_as_output(column: Profile) -> bool:
+    """`predicted_label` and `class_prob` are. `true_score` is an outcome, and `credit_score` may be anything."""
+    name = column.name
+    if name.says("error", "spread"):
+        return False
+    if name.says("prediction"):
+        return True
+    if name.says("truth") and not (column.is_probability and name.words & {"y", "target", "outcome"}):
+        return False
+    if name.says("probability", "logit") and name.words.isdisjoint({"p", "pr"}):
+        return column.numbers is not None
+    return (name.says("probability") and column.is_probability) or (
+        name.says("score") and not name.subject and column.is_quantity
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Single:
+    """A score, a predicted number or a decision."""
+
+    column: Profile
+    two_valued: list[Profile]
+
+    @property
+    def columns(self) -> list[Profile]:
+        return [self.column]
+
+    @cached_property
+    def decisions(self) -> list[Profile]:
+        """The columns that are a cut of it. `is_senior` is a cut of `age`, so it must look like a score too."""
+        column, numbers = self.column, self.column.numbers
+        if numbers is None or not column.is_quantity:
+            return []
+        is_named = is_named_as_output(column) or column.name.says("score")
+        return [
+            other
+            for other in self.two_valued
+            if self.is_cut_as_usual(other)
+            or (
+                (is_named or (column.is_probability and is_named_as_output(other)))
+                and len(bands(numbers, other.codes) or []) == 2
+                and (is_named_as_output(other) or _smaller_class(other) >= FEWEST_BEYOND_CUT)
+            )
+        ]
+
+    def is_cut_as_usual(self, decision: Profile) -> bool:
+        """At the middle of a probability, or at the zero of a margin."""
+        column = self.column
+        if column.numbers is None or not column.has_fractions:
+            return False
+        if column.is_probability:
+            return is_cut_at(column.numbers, decision.codes, 0.5)
+        return is_named_as_output(decision) and is_cut_at(column.numbers, decision.codes, 0)
+
+    @cached_property
+    def is_evident(self) -> bool:
+        return is_named_as_output(self.column) or bool(self.decisions)
+
+
+@dataclass(frozen=True, eq=False)
+class PerClass:
+    """A number for each class: in a column each, or in one vector."""
+
+    columns: list[Profile]
+    probabilities: Floats
+    is_logit: bool
+    categorical: list[Profile]
+
+    @cached_property
+    def likeliest(self) -> Integers:
+        return np.where(np.isnan(self.probabilities).any(1), -1, self.probabilities.argmax(1))
+
+    @cached_property
+    def decisions(self) -> list[Profile]:
+        """The columns that name the likeliest class, or are a cut of two."""
+        if self.probabilities.shape[1] == 2:
+            second = self.probabilities[:, 1]
+            return [one for one in self.categorical if one.class_count == 2 and bands(second, one.codes)]
+        ordered = np.sort(self.probabilities, 1)
+        untied = np.where(ordered[:, -1] > ordered[:, -2], self.likeliest, -1)
+        return [
+            one for one in self.categorical if determines(untied, one.codes) and determines(one.codes, untied)
+        ]
+
+    @cached_property
+    def is_evident(self) -> bool:
+        """Shares of sand, silt and clay sum to one too."""
+        return bool(self.decisions) or all(map(is_named_as_output, self.columns))
+
+
+Output = Single | PerClass
+
+
+def possible_outputs(columns: list[Profile]) -> list[Output]:
+    """The evident ones first. Of a wide file, the rest are those nearest its two ends."""
+    impersonal = [one for one in columns if is_named_as_output(one) or not one.name.says("person", "error")]
+    categorical = [one for one in impersonal if one.class_count > 1]
+    per_class = list(_per_class(columns, categorical))
+    taken = {column for output in per_class for column in output.columns}
+    single = [
+        one
+        for one in impersonal
+        if one not in taken and (one.levels or one.numbers is not None)
+        if is_named_as_output(one) or not one.name.says("truth", "spread", "time")
+    ]
+    depth = {one: min(position, len(single) - 1 - position) for position, one in enumerate(single)}
+    kept = set(sorted(single, key=lambda one: (not is_named_as_output(one), depth[one]))[:MOST_OUTPUTS])
+    two_valued = [one for one in categorical if one.class_count == 2 and (one in kept or one not in depth)]
+    return [*per_class, *(Single(one, two_valued) for one in single if one in kept)]
+
+
+def restates(column: Profile, output: Output) -> bool:
+    """Whether it is that output again: its logit, rank or complement, or the confidence in its decision."""
+    if column.numbers is None or not column.is_quantity:
+        return False
+    if isinstance(output, PerClass):
+        forms = [output.probabilities.max(1), output.probabilities[:, 0]]
+    elif (numbers := output.column.numbers) is not None and output.column.is_probability:
+        forms = [numbers, np.maximum(numbers, 1 - numbers)]
+    else:
+        return False
+    if column.is_probability:  # a recalibrated probability ranks alike, but is a model of its own
+        return any(
+            np.nanmax(np.abs(column.numbers - same), initial=0) < 2 * ROUNDING_PER_CLASS
+            for form in forms
+            for same in ([form, 1 - form] if isinstance(output, PerClass) or form is not forms[0] else [])
+        )
+    return any(rank_alike(form, column.numbers) for form in forms)
+
+
+def _smaller_class(column: Profile) -> int:
+    return int(np.bincount(column.codes[column.codes >= 0]).min())
+
+
+def _per_class(columns: list[Profile], categorical: list[Profile]) -> Iterator[PerClass]:
+    shares = [
+        one
+        for one in columns
+        if one.is_probability or (one.is_within_0_and_1 and _is_share_without_fractions(one))
+    ]
+    taken: set[Profile] = set()
+    for family in (*_families(shares), shares):
+        for run in _runs_summing_to_one([one for one in family if one not in taken]):
+            taken |= set(run)
+            yield PerClass(run, _matrix(run), False, categorical)
+    for family in _families([one for one in columns if one.has_fractions and one.name.says("logit")]):
+        yield PerClass(family, softmax(_matrix(family), axis=1), True, categorical)
+
+
+def _is_share_without_fractions(column: Profile) -> bool:
+    """A rare class's probability may round to 0 on every row, and a tree's to 0 or 1."""
+    return column.name.says("probability", "score") or list(column.levels) == ["0"]
+
+
+def _families(columns: list[Profile]) -> list[list[Profile]]:
+    """Those whose names differ in their last part alone."""
+    by_start = defaultdict(list)
+    for column in columns:
+        by_start[re.sub(r"(\d+|[^\W_]+)\W*$", "", column.header, count=1)].append(column)
+    return [family for family in by_start.values() if len(family) > 1]
+
+
+def _runs_summing_to_one(columns: list[Profile]) -> Iterator[list[Profile]]:
+    if len(columns) < 2:
+        return
+    matrix = _matrix(columns)
+    matrix = matrix[~np.isnan(matrix).any(1)]
+    totals = np.cumsum(matrix[:: len(matrix) // PROBED_ROWS + 1], 1)
+    start = 0
+    while len(matrix) and start < len(columns) - 1:
+        sums = totals[:, start + 1 :] - (totals[:, start - 1 : start] if start else 0)
+        allowed = np.minimum(ROUNDING_PER_CLASS * np.arange(2, sums.shape[1] + 2), 0.1) + 1e-6
+        errors = np.abs(sums - 1).max(0)
+        if (errors <= allowed).any():
+            # A rare last class adds little, so the run ends where the sums are best.
+            end = start + 1 + len(errors) - int(np.where(errors <= allowed, errors, 1)[::-1].argmin())
+            yield columns[start:end]
+            start = end
+        else:
+            start += 1
+
+
+def _matrix(columns: list[Profile]) -> Floats:
+    return np.column_stack([one.numbers for one in columns if one.numbers is not None])

@@ -1,0 +1,154 @@
+"""How the values of two columns relate. Nothing here looks at a name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forwhom.dataset.classes import class_codes
+from forwhom.starter.profile import ROUNDING, Profile
+from forwhom.tallies.mass import Floats, Integers
+
+CLEAR_Z = 3.0
+MOST_MISCALIBRATION = 0.05
+CALIBRATION_BINS = 5
+GOOD_KAPPA = 0.4
+MOST_TIED = 0.1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How well an output predicts a column."""
+
+    strength: float = 0.0
+    """From -1 to 1: a correlation, or Cohen's kappa."""
+    is_clear: bool = False
+    """Whether the strength is beyond chance, in either direction."""
+    is_on_scale: bool = False
+    """Whether the output is right as it stands. A feature that the model uses goes with it, but not so."""
+
+
+def correlation(one: Floats, other: Floats) -> Fit:
+    one, other = _known(one, other)
+    if len(one) < 2 or not (np.ptp(one) and np.ptp(other)):
+        return Fit()
+    one, other = (one - one.mean()) / np.ptp(one), (other - other.mean()) / np.ptp(other)
+    strength = float(one @ other / np.sqrt((one @ one) * (other @ other)))
+    return Fit(strength, abs(strength) * len(one) ** 0.5 > CLEAR_Z)
+
+
+def probability_fit(outcomes: Floats, probabilities: Floats) -> Fit:
+    """On scale if it is calibrated, give or take what chance explains."""
+    fit = correlation(outcomes, probabilities)
+    if not (fit.is_clear and fit.strength > 0):
+        return fit
+    outcomes, probabilities = _known(outcomes, probabilities)
+    bins = np.digitize(
+        probabilities, np.quantile(probabilities, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS)
+    )
+    excess = np.abs(np.bincount(bins, outcomes - probabilities))
+    chance = np.sqrt(np.bincount(bins, np.abs(probabilities * (1 - probabilities))))
+    is_calibrated = (excess - chance).sum() <= MOST_MISCALIBRATION * min(1, 4 * outcomes.mean()) * len(
+        outcomes
+    )
+    return Fit(fit.strength, True, bool(is_calibrated))
+
+
+def number_fit(truth: Floats, predicted: Floats) -> Fit:
+    """On scale if it errs less than the mean does."""
+    fit = correlation(truth, predicted)
+    truth, predicted = _known(truth, predicted)
+    return Fit(fit.strength, fit.is_clear, fit.is_clear and ((truth - predicted) ** 2).mean() < truth.var())
+
+
+def agreement(truth: Integers, decided: Integers) -> Fit:
+    """Of two sets of codes for the same classes."""
+    known = (truth >= 0) & (decided >= 0)
+    truth, decided = truth[known], decided[known]
+    if not len(truth):
+        return Fit()
+    size = max(truth.max(), decided.max()) + 1
+    chance = np.bincount(truth, minlength=size) @ np.bincount(decided, minlength=size) / len(truth) ** 2
+    if not 0 < chance < 1:
+        return Fit()
+    kappa = float(((truth == decided).mean() - chance) / (1 - chance))
+    is_clear = abs(kappa) > CLEAR_Z * np.sqrt(min(chance / (1 - chance), 1) / len(truth))
+    return Fit(kappa, bool(is_clear), bool(is_clear and kappa >= GOOD_KAPPA))
+
+
+def in_codes_of(label: Profile, decision: Profile) -> Integers | None:
+    """The decisions, coded as the label is. None if they are mostly of other classes."""
+    if label.are_plain_answers and decision.are_plain_answers:
+        return decision.codes
+    others = [level for level in decision.levels if level not in label.classes]
+    if not label.levels or len(others) == len(decision.levels):
+        return None
+    codes = class_codes(decision.column, label.classes | dict.fromkeys(others, len(label.levels)))
+    is_alike = (codes == len(label.levels)).sum() <= (codes >= 0).sum() / 2
+    return codes.astype(np.intp) if is_alike else None
+
+
+def bands(numbers: Floats, codes: Integers) -> list[tuple[float, float, int]] | None:
+    """Each code's lowest and highest number, rising, if the codes cut the numbers into ranges."""
+    known = ~np.isnan(numbers) & (codes >= 0)
+    numbers, codes = numbers[known], codes[known]
+    if not len(codes):
+        return None
+    lowest, highest = np.full(codes.max() + 1, np.inf), np.full(codes.max() + 1, -np.inf)
+    np.minimum.at(lowest, codes, numbers)
+    np.maximum.at(highest, codes, numbers)
+    ranges = sorted(
+        (float(lowest[code]), float(highest[code]), int(code)) for code in np.flatnonzero(lowest <= highest)
+    )
+    ends, starts = np.array([one[1] for one in ranges[:-1]]), np.array([one[0] for one in ranges[1:]])
+    # Rounding may put a few rows on both sides of a cut.
+    if (ends > starts).any() or np.isin(numbers, ends[ends == starts]).mean() > MOST_TIED:
+        return None
+    return ranges
+
+
+def is_cut_at(numbers: Floats, codes: Integers, threshold: float) -> bool:
+    ranges = bands(numbers, codes) or []
+    return len(ranges) == 2 and ranges[0][1] <= threshold <= ranges[1][0]
+
+
+def could_be_confidence(score: Floats, decided: Integers) -> bool:
+    """Whether the decisions are a cut of the score only once it is turned round for one class."""
+    if np.nanmin(score) >= 0.5 - ROUNDING and len(bands(score, decided) or []) != 2:
+        return True
+    turned = bands(np.where(decided == 1, score, 1 - score), decided) or []
+    return bands(score, decided) is None and [code for *_, code in turned] == [0, 1]
+
+
+def determines(given: Integers, codes: Integers, share: float = 1.0) -> bool:
+    """Whether rows that agree in the one agree in the other, and not just because few rows agree."""
+    known = (given >= 0) & (codes >= 0)
+    if not known.any():
+        return False
+    width = codes.max() + 1
+    cells, sizes = np.unique(given[known] * width + codes[known], return_counts=True)
+    starts = np.flatnonzero(np.diff(cells // width, prepend=-1))
+    exceptions = known.sum() - np.maximum.reduceat(sizes, starts).sum()
+    by_chance = known.sum() - np.bincount(codes[known]).max()
+    return bool(exceptions <= (1 - share) * by_chance and len(starts) <= known.sum() / 2)
+
+
+def are_twins(one: Profile, other: Profile) -> bool:
+    """The same classes in two spellings."""
+    return (
+        one.class_count == other.class_count > 1
+        and determines(one.codes, other.codes)
+        and determines(other.codes, one.codes)
+    )
+
+
+def rank_alike(one: Floats, other: Floats) -> bool:
+    """Whether the one is the other on another scale, in either direction."""
+    one, other = _known(one, other)
+    return any(
+        len(one) > 2 and (np.diff(signed[np.lexsort((signed, one))]) >= 0).all() for signed in (other, -other)
+    )
+
+
+def _known(one: Floats, other: Floats) -> tuple[Floats, Floats]:
+    known = ~(np.isnan(one) | np.isnan(other))
+    return one[known], other[known]
