@@ -6,12 +6,12 @@ from uuid import UUID
 import pandas as pd
 import pyarrow as pa
 import pytest
-from forwhom.data import columnar
 from helpers import run
 from pyarrow import feather, parquet
 
 import forwhom
 from forwhom import AuditError
+from forwhom.sources import columnar
 
 COLUMNS = {"y": [1, 0, 1], "p": [0.9, 0.6, 0.4]}
 SETTINGS = {"label": "y", "score": "p", "groups": ["g"], "min_group_size": 1}
