@@ -56,6 +56,10 @@ class ModelRecord(TypedDict):
     threshold: float | None
     classes: list[str]
     """For a binary task, the negative class and then the positive."""
+    read_from: NotRequired[Literal["logit", "confidence", "vector"]]
+    """What the column holds, where the probability was worked out from it."""
+    outside: NotRequired[int]
+    """The rows whose score lies outside 0..1, if that alone made the scores ranks."""
     median: NotRequired[float]
     """Of the scores, while an audit without outcomes runs. It may be one person's, so the results leave it out."""
 
