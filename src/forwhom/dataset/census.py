@@ -54,9 +54,12 @@ class Census:
 
         return Census(
             [rows.model for rows in batch.models],
-            len(first),
+            len(first) // batch.copies,
             mass,
-            {**batch.passed_over, **{reason: len(rows) for reason, rows in batch.lost.items()}},
+            {
+                **batch.passed_over,
+                **{reason: len(rows) // batch.copies for reason, rows in batch.lost.items()},
+            },
             cells,
             sizes,
             {
