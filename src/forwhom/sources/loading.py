@@ -47,7 +47,7 @@ def with_identifiers(config: Config, sheet: Sheet) -> Config:
 
 def most_held_rows(config: Config) -> int:
     """Beside its columns, an audit holds the scores in order: for all rows, and once more for each grouping."""
-    scores = sum(len(model.probabilities or [model.score]) for model in config.audited_models.values())
+    scores = sum(map(config.outputs_a_row, config.audited_models.values()))
     groupings = 1 + len(config.groups) + len(config.crossed) + bool(config.fold)
     layers = 1 + bool(config.count) + 3 * bool(config.weight)
     return MOST_HELD_VALUES // (len(config.columns()) + scores * groupings * layers)
