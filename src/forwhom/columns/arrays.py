@@ -67,6 +67,41 @@ def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not is_list(values.type):
+        return values if is_text(values.type) else values.cast(pa.large_string())
+    lists = whole(values.cast(pa.large_list(pa.large_string())))
+    nan, comma = whole(text_array(["nan", ","]))
+    words = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null(nan))
+    return pa.chunked_array([nulled(pc.binary_join(words, comma), lists.is_null())])
+
+
+def from_numpy(array: NDArray[Any]) -> pa.Array:
+    """A matrix becomes one list a row, unless it has a single column."""
+    flat = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1)
+    if flat.dtype.kind in "iuf" and flat.itemsize <= 8:
+        values = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(flat)])
+    else:
+        values = pa.array(flat.astype(np.float64) if flat.dtype.kind == "f" else flat)
+    return (
+        values if array.shape[1:] in ((), (1,)) else pa.FixedSizeListArray.from_arrays(values, array.shape[1])
+    )
+
+
+def from_pandas(series: Any) -> pa.ChunkedArray:
+    try:
+        values = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):  # mixed, sparse or foreign values
+        cells = (value.tolist() if getattr(value, "ndim", 0) else value for value in series)
+        texts = (str(value).encode(errors="replace") for value in cells)
+        values = pa.array(list(texts), pa.large_string(), mask=np.asarray(series.isna()))
+    return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+
+
 def nulled(text: Values, where: Values) -> Values:
     return pc.if_else(where, pa.nulls(1, text.type)[0], text)
 
@@ -83,6 +118,9 @@ def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([whole(part) for part in parts]) if parts else text_array([])
     if isinstance(kind, pa.BaseExtensionType):
         return _spelt_out(values)
+    if is_list(kind):
+        is_narrow = pa.types.is_float32(kind.value_type) or pa.types.is_float16(kind.value_type)
+        return values.cast(pa.large_list(pa.float32() if is_narrow else pa.float64()))
     if pa.types.is_decimal(kind):  # Arrow pads with zeros, and writes 0 as `0E-9`
         text = pc.replace_substring_regex(values.cast(pa.large_string()), r"^0E.*", "0")
         return pc.replace_substring_regex(text, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
@@ -112,5 +150,5 @@ def _spelt_out(values: pa.ChunkedArray) -> pa.ChunkedArray:
 def end_to_end(pieces: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     """Pieces of different types all become text."""
     if len({piece.type for piece in pieces}) > 1:
-        pieces = [piece.cast(pa.large_string()) for piece in pieces]
+        pieces = [as_text(piece).cast(pa.large_string()) for piece in pieces]
     return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)

@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from forwhom.columns.arrays import filled, flags, is_text, raw, taken, whole
+from forwhom.columns.arrays import as_text, filled, flags, is_text, raw, taken, whole
 from forwhom.columns.numerals import Notation, Unreadable, parse_numbers
+from forwhom.columns.vectors import as_lists, as_matrix, lengths
 from forwhom.errors import AuditError, quoted
 from forwhom.tallies.mass import Flags, Floats, Integers, blocks, code_counts
 
 MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
 LARGEST_MAGNITUDE = 1e30
+PROBED_VECTORS = 100
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Categories:
 class Column:
     name: str
     values: pa.ChunkedArray
-    """Integers, floats, booleans or text, which may be dictionary-encoded."""
+    """Integers, floats, booleans or text, which may be dictionary-encoded. For `probabilities`, lists of floats."""
     source: str
     positions: Integers | None = None
     """Where each value stood in the source, once rows have been filtered or joined."""
@@ -88,8 +90,31 @@ class Column:
             )
         return numbers
 
+    def vectors(self, width: int) -> Floats:
+        """A row of numbers for each value, with NaN where one is missing."""
+        try:
+            matrix = as_matrix(self._lists, width)
+        except Unreadable as fault:
+            self.refuse_row(fault.index, fault.problem)
+        is_thresholded = matrix.dtype == np.float32 and width <= 2
+        return _as_written(matrix) if is_thresholded else matrix.astype(np.float64, copy=False)
+
+    def first_width(self) -> int:
+        """The length of the first vector, or 0 if there is none."""
+        for part in (self.keep(np.arange(min(len(self.values), PROBED_VECTORS))), self):
+            if (sizes := lengths(part._lists)).any():
+                return int(sizes[sizes > 0][0])
+        return 0
+
+    @cached_property
+    def _lists(self) -> pa.Array:
+        try:
+            return as_lists(self.values)
+        except Unreadable as fault:
+            self.refuse_row(fault.index, fault.problem)
+
     def text(self) -> pa.ChunkedArray:
-        return self.values if is_text(self.values.type) else self.values.cast(pa.large_string())
+        return as_text(self.values)
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:

@@ -18,7 +18,7 @@ Notation = Literal[".", ",", "likely .", "likely ,", "only ."]
 The last is for a chunk of a column that has shown no mark: a comma cannot undo how `1.234` was read in another.
 """
 
-NO_NUMBER = ("", "na", "nan", "null", "n/a", "#n/a", "<na>", "none", "\\n")
+NO_NUMBER = ("", "na", "nan", "null", "n/a", "#n/a", "<na>", "none", "\\n", ".", "?")
 _PROBED_ROWS = 1000
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
 _RESPELLINGS = (

@@ -1,5 +1,6 @@
 """Every config key, with its default and its meaning."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +12,7 @@ from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
 from forwhom.config.source import Join, Source
 from forwhom.errors import listed, quoted, suggestion
-from forwhom.text import folded
+from forwhom.text import folded, folded_value
 
 Section = Literal[
     "summary", "performance", "groups", "thresholds", "calibration", "comparison", "causes", "method"
@@ -20,38 +21,95 @@ MOST_BINS = 100
 MOST_MODELS = 20
 LARGEST_NUMBER = 1e15
 DEFAULT_THRESHOLD = 0.5
+_NEVER_ONE_COLUMN = (
+    *(("label", key) for key in ("prediction", "score", "probabilities", "selected", "groups")),
+    *(("prediction", "groups"), ("selected", "groups"), ("count", "selected")),
+)
 
 
 class Model(Settings):
     score: Text | None = Field(None, description="The column of scores. Higher means positive.")
-    score_is: Literal["probability", "rank"] | None = Field(
-        None, description="Unset: a probability if all scores lie within 0..1, else a rank."
+    score_is: Literal["probability", "rank", "logit", "confidence"] | None = Field(
+        None,
+        description="Unset: a probability if all scores lie within 0..1, else a rank. A `logit`, under `score` or "
+        "`probabilities`, is turned into probabilities, and figures and thresholds are those of these. "
+        "`confidence` is the probability of the class in `prediction`.",
     )
     prediction: Text | None = Field(
         None,
         description="The column of decided classes or predicted numbers. A `score` beside it still gives the curves.",
     )
-    probabilities: dict[Text, Text] | None = Field(
-        None, min_length=2, description="Multiclass: each class, with the column of its probability."
+    probabilities: dict[Text, Text] | Text | None = Field(
+        None,
+        description="Each class, with the column of its probability. Or one column with a vector in each row, "
+        "such as `[0.1, 0.9]`; vectors of two make a binary audit.",
+    )
+    classes: Texts | None = Field(
+        None, min_length=2, description="The names of a vector's classes, in its order. Unset: 0, 1, 2…"
     )
     threshold: float | None = Field(
         None, description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks."
     )
 
+    @field_validator("probabilities", mode="before")
+    @classmethod
+    def _column_or_classes(cls, value: Any) -> Any:
+        is_mapping = isinstance(value, dict) and len(value) > 1
+        if any(
+            isinstance(one, list | tuple | dict | None)
+            for one in (value.values() if is_mapping else [value or ""])
+        ):
+            raise ValueError(
+                "write one column of vectors, or two or more classes as in {cat: p_cat, dog: p_dog}"
+            )
+        return value
+
+    @field_validator("classes")
+    @classmethod
+    def _each_once(cls, classes: list[str] | None) -> list[str] | None:
+        names = Counter(map(folded_value, classes or ()))
+        if twice := [name for name in classes or () if names[folded_value(name)] > 1]:
+            raise ValueError(f"two classes are called {quoted(twice[0])}. Give each a name of its own")
+        return classes
+
     @model_validator(mode="after")
     def _score_keys_need_a_score(self) -> Self:
-        for key in ("threshold", "score_is"):
-            if getattr(self, key) is not None and self.score is None and not getattr(self, "fit", None):
-                raise KeyProblem(key, "it applies to a score. Add `score`, or remove it")
+        is_fitted = bool(getattr(self, "fit", None))
+        if self.threshold is not None and not (self.score or self.vector or is_fitted):
+            raise KeyProblem("threshold", "it applies to a score. Add `score`, or remove it")
         if self.score and self.probabilities:
             raise KeyProblem("probabilities", "give either this, for multiclass, or `score`, for binary")
+        if self.score_is and not self.score:
+            fitting = ("probability", "rank") * is_fitted + ("probability", "logit") * bool(
+                self.probabilities
+            )
+            if self.score_is not in fitting:
+                raise KeyProblem(
+                    "score_is", f"`{self.score_is}` applies to a score. Add `score`, or remove it"
+                )
+        if self.score_is == "confidence" and not self.prediction:
+            raise KeyProblem("score_is", "a confidence is in a decision. Name that column under `prediction`")
+        if self.classes and not any(one.vector for one in (self, *getattr(self, "models", {}).values())):
+            raise KeyProblem(
+                "classes", "it names the numbers of a vector. Name that column under `probabilities`"
+            )
         return self
+
+    @property
+    def vector(self) -> str | None:
+        """The column of vectors."""
+        return self.probabilities if isinstance(self.probabilities, str) else None
+
+    @property
+    def class_columns(self) -> dict[str, str]:
+        return self.probabilities if isinstance(self.probabilities, dict) else {}
 
     @property
     def output_columns(self) -> dict[str, str]:
         """The columns of the model's output, with the key that names each."""
         named = {self.score: "score", self.prediction: "prediction"}
-        named |= dict.fromkeys((self.probabilities or {}).values(), "probabilities")
+        named |= dict.fromkeys([self.vector, *self.class_columns.values()], "probabilities")
+        named[getattr(self, "selected", None)] = "selected"
         return {column: key for column, key in named.items() if column is not None}
 
 
@@ -154,7 +212,9 @@ class Config(Model):
     join: Join | None = Field(None, description="A second file that holds the model's output.")
     where: Selection = Field({}, description="The rows to keep: `{split: test}`, `{fold: [1, 2]}`.")
     task: Literal["binary", "multiclass", "regression"] | None = Field(
-        None, description="Unset: multiclass with `probabilities`; binary with a `score` or two label values."
+        None,
+        description="Unset: binary with a `score`, vectors of two, or two label values; "
+        "multiclass with other `probabilities`.",
     )
     label: Text | None = Field(
         None, description="The column of true outcomes. Unset: only selection is audited."
@@ -175,6 +235,11 @@ class Config(Model):
     )
     count: Text | None = Field(
         None, description="The column that says how many identical cases a row stands for."
+    )
+    selected: Text | None = Field(
+        None,
+        description="With `count`, in place of a model's output: the column that says how many of a row's cases got "
+        "the positive decision.",
     )
     weight: Text | None = Field(None, description="The column of sampling weights.")
     cluster: Text | Literal[False] | None = Field(
@@ -211,6 +276,7 @@ class Config(Model):
     )
 
     _identifiers: list[str] = PrivateAttr([])
+    _widths: dict[str, int] = PrivateAttr({})
 
     @field_validator("cluster")
     @classmethod
@@ -230,10 +296,16 @@ class Config(Model):
             if not model.output_columns:
                 raise KeyProblem("models", f"give {quoted(name)} a `score`, `prediction` or `probabilities`")
         self._refuse_twin_models()
+        self._check_selected()
+        self._refuse_double_roles()
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
-            if self.label is None and getattr(self, key):
+            if self.label is None and getattr(self, key) and not (key == "probabilities" and self.vector):
                 raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
-        if not (self.fit or self.audited.score) and self.recalibrate and self.recalibrate.wanted:
+        if (
+            not (self.fit or self.audited.score or self.audited.vector)
+            and self.recalibrate
+            and self.recalibrate.wanted
+        ):
             raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
         if self.scheduler and self.join:
             raise KeyProblem(
@@ -252,10 +324,54 @@ class Config(Model):
                     raise KeyProblem("intersections", f"add {quoted(column)} to `groups` too. {hint}")
         return self
 
+    def _check_selected(self) -> None:
+        if self.selected and not self.count:
+            raise KeyProblem("selected", "it needs `count`, the column of all the cases in a row")
+        for key in ("score", "prediction", "probabilities", "discover") if self.selected else ():
+            if getattr(self, key):
+                raise KeyProblem(
+                    key, "it needs each case's own output, and `selected` gives totals. Keep one"
+                )
+
+    def _refuse_double_roles(self) -> None:
+        """An audit of a column against itself finds a perfect model, or a total gap."""
+        roles = [("label", self.label), ("selected", self.selected), ("count", self.count)]
+        roles += [("groups", column) for column in self.groups]
+        for model in self.audited_models.values():
+            roles += [("prediction", model.prediction), ("score", model.score)]
+            roles += [("probabilities", column) for column in (model.vector, *model.class_columns.values())]
+        keys: dict[str | None, set[str]] = defaultdict(set)
+        for key, column in roles:
+            keys[column].add(key)
+        for column, own in keys.items():
+            for first, second in _NEVER_ONE_COLUMN:
+                if column is not None and {first, second} <= own:
+                    raise KeyProblem(
+                        second,
+                        f"{quoted(column)} is also under `{first}`, and cannot be both. Name another column",
+                    )
+        for column in self.vector_columns:
+            if column in (
+                *self.groups,
+                *self.where,
+                *self.discover,
+                *self.training_rows,
+                self.cluster,
+                self.fold,
+            ):
+                raise KeyProblem(
+                    "probabilities", f"{quoted(column)} holds vectors, so no other key can name it"
+                )
+
     def _refuse_twin_models(self) -> None:
         seen: dict[object, str] = {}
         for name, model in self.models.items():
-            columns = (model.score, model.prediction, *sorted(map(str, (model.probabilities or {}).items())))
+            columns = (
+                model.score,
+                model.prediction,
+                model.vector,
+                *sorted(map(str, model.class_columns.items())),
+            )
             threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
             output = tuple(folded(one or "") for one in columns), None if model.prediction else threshold
             if (twin := seen.setdefault(output, name)) != name:
@@ -268,7 +384,7 @@ class Config(Model):
     @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        return self.models or {self.score or self.prediction or "model": self}
+        return self.models or {self.score or self.prediction or self.selected or self.vector or "model": self}
 
     @property
     def audited(self) -> Model:
@@ -294,6 +410,23 @@ class Config(Model):
         found = self.model_copy()
         found._identifiers = columns
         return found
+
+    @property
+    def vector_columns(self) -> list[str]:
+        return [model.vector for model in self.audited_models.values() if model.vector]
+
+    @property
+    def widths(self) -> dict[str, int]:
+        """The length of the vectors in each such column, once the data is opened."""
+        return self._widths
+
+    def with_widths(self, widths: dict[str, int]) -> Self:
+        found = self.model_copy()
+        found._widths = widths
+        return found
+
+    def outputs_a_row(self, model: Model) -> int:
+        return self.widths.get(model.vector or "") or len(model.class_columns) or 1
 
     def columns(self) -> dict[str, str]:
         """Every column that the audit reads, with a key that names it."""

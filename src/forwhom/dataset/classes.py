@@ -1,6 +1,7 @@
 """Outcomes and decisions as class codes. Classes go by name, never by order."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from forwhom.columns.column import MISSING_WORDS, Column
 from forwhom.dataset.vocabulary import Vocabulary
@@ -10,6 +11,9 @@ from forwhom.text import folded_value, natural_order
 
 MISSING = -1
 MOST_CLASSES = 300
+MOST_SPELLINGS_OF_TWO_CLASSES = 100
+MISSING_MARKS = frozenset("?.")
+"""As an outcome, each is missing unless the model gives it too, as a tagger of words does."""
 _PLAIN_ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
 
 
@@ -32,15 +36,34 @@ def class_codes(column: Column, code_of: dict[str, int]) -> Integers:
     return categories.recoded([code_of.get(folded_value(name), MISSING) for name in categories.names])
 
 
-def read_classes(values: Vocabulary) -> Classes:
+def read_classes(values: Vocabulary, given: Collection[str] = ()) -> Classes:
+    """`given` are the classes that the model gives, by folded name."""
     if not values.is_complete:
         raise AuditError(
             f"{values.place} has {values.how_many} different values, too many for classes. "
             "Name a column of classes here; a column of scores goes under `score`."
         )
     names = sorted((name.strip() for name in values.counts), reverse=True)
-    spellings = {folded_value(name): name for name in names if folded_value(name) not in MISSING_WORDS}
+    missing = MISSING_WORDS | MISSING_MARKS.difference(given)
+    spellings = {folded_value(name): name for name in names if folded_value(name) not in missing}
     return Classes(values.name, values.place, dict(sorted(spellings.items())))
+
+
+def by_position(columns: list[Classes], stated: list[str]) -> tuple[list[Classes], dict[str, str]]:
+    """A column may number the stated classes from 0, unless a class's name is itself a number.
+
+    Returns the columns with names for such numbers, and the folded name that each number stands for.
+    """
+    names = {str(position): name for position, name in enumerate(stated)}
+    if any(folded_value(name).lstrip("-").isdigit() for name in stated):
+        return columns, {}
+    renamed = [
+        replace(one, spellings={folded_value(names[key]): names[key] for key in one.spellings})
+        if one.spellings.keys() <= names.keys()
+        else one
+        for one in columns
+    ]
+    return renamed, {key: folded_value(name) for key, name in names.items()} if renamed != columns else {}
 
 
 def two_classes(columns: list[Classes], positive: str | None) -> tuple[dict[str, int], tuple[str, str]]:
@@ -84,13 +107,24 @@ def _named_codes(columns: list[Classes], chosen: str | None, positive: str | Non
     return {name: int(name == chosen) for name in seen}
 
 
-def many_classes(columns: list[Classes], stated: list[str] | None) -> tuple[dict[str, int], list[str]]:
+def not_in_vectors(place: str, unknown: list[str], stated: list[str]) -> AuditError:
+    return AuditError(
+        f"{place} holds {listed(unknown)}, but the vectors' classes are {listed(stated)}. "
+        "List their names under `classes`, in the vectors' order."
+    )
+
+
+def many_classes(
+    columns: list[Classes], stated: list[str] | None, of_vectors: bool = False
+) -> tuple[dict[str, int], list[str]]:
     """Each folded name's code, and the classes: those that `probabilities` states, or else all that occur."""
     names = {folded_value(name): name for name in stated or ()}
     if stated and len(names) < len(stated):
         raise AuditError(f"`probabilities` names a class twice among {listed(stated)}. Keep one of each.")
     for classes in columns:
         unknown = {key: name for key, name in classes.spellings.items() if key not in names}
+        if stated and unknown and of_vectors:
+            raise not_in_vectors(classes.place, list(unknown.values()), stated)
         if stated and unknown:
             raise AuditError(
                 f"{classes.place} holds {listed(unknown.values())}, but `probabilities` names only "

@@ -1,77 +1,162 @@
 """Reads each model's output, and the truth beside it."""
 
-from typing import Literal
-
 import numpy as np
 
-from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import DEFAULT_THRESHOLD, Config, Model
-from forwhom.dataset.classes import class_codes, many_classes, read_classes, two_classes
-from forwhom.dataset.survey import Survey, is_outside_probabilities
-from forwhom.errors import AuditError, listed
+from forwhom.dataset import probabilities, totals
+from forwhom.dataset.classes import (
+    MISSING_MARKS,
+    Classes,
+    by_position,
+    class_codes,
+    many_classes,
+    not_in_vectors,
+    read_classes,
+    two_classes,
+)
+from forwhom.dataset.survey import Survey
+from forwhom.errors import AuditError, listed, quoted
 from forwhom.metrics.rows import Rows
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats, Integers
 from forwhom.text import folded_value
 
-ROUNDING_PER_CLASS = 0.005
+
+def stated_classes(model: Model, config: Config) -> list[str]:
+    """Those that the model gives a probability each, in its own order."""
+    if not model.vector:
+        return list(model.class_columns)
+    count, names = max(config.widths[model.vector], 2), model.classes or config.classes
+    if names and len(names) != count:
+        raise AuditError(
+            f"`classes` names {len(names):,} classes, but the vectors in {quoted(model.vector)} are for {count:,}. "
+            "Name each once, in the vectors' order."
+        )
+    return names or list(map(str, range(count)))
+
+
+def _found_classes(survey: Survey, config: Config) -> tuple[list[Classes], dict[str, str]]:
+    """Of the label and then of each model's decisions, and the class that each number among them stands for."""
+    models = config.audited_models.values()
+    decided = [
+        read_classes(one, MISSING_MARKS) for name, one in survey.classes.items() if name != config.label
+    ]
+    given = {name for one in decided for name in one.spellings}
+    given |= {folded_value(name) for model in models for name in stated_classes(model, config)}
+    found = [read_classes(survey.classes[config.label], given), *decided] if config.label else decided
+    orders = {tuple(stated_classes(model, config)) for model in models if model.vector}
+    return by_position(found, list(*orders)) if len(orders) == 1 else (found, {})
+
+
+def _two_classes(survey: Survey, config: Config) -> tuple[dict[str, int], tuple[str, str]]:
+    (columns, numbered), positive = _found_classes(survey, config), config.positive
+    for model in (model for model in config.audited_models.values() if model.vector):
+        stated = stated_classes(model, config)
+        own = Classes("classes", "`classes`", {folded_value(name): name for name in stated})
+        for one in columns:
+            unknown = [name for key, name in one.spellings.items() if key not in own.spellings]
+            if unknown and not (one.are_plain_answers and own.are_plain_answers):
+                raise not_in_vectors(one.place, unknown, stated)
+        columns = [*columns, own]
+    if numbered and (positive or not columns[-1].are_plain_answers):
+        positive = numbered.get(folded_value(positive or "1"), positive)
+    if not columns:
+        return {}, ("0", "1")
+    code_of, classes = two_classes(columns, positive)
+    return code_of | {number: code_of[name] for number, name in numbered.items()}, classes
 
 
 def of_two_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
-    codes: dict[str | None, Integers] = {}
-    classes = ("0", "1")
-    if survey.classes:
-        code_of, classes = two_classes(list(map(read_classes, survey.classes.values())), config.positive)
-        codes = {name: class_codes(table[name], code_of) for name in survey.classes}
+    code_of, classes = _two_classes(survey, config)
+    codes: dict[str | None, Integers] = {name: class_codes(table[name], code_of) for name in survey.classes}
+    if config.selected:
+        codes[config.selected] = totals.decisions(table, config.selected)
     all_rows = []
     for name, model in config.audited_models.items():
-        score, score_is, threshold, decision = None, None, model.threshold, codes.get(model.prediction)
-        if model.score:
-            score = table[model.score].numbers()
-            score_is = _kind_of_score(table[model.score], model, model.score in survey.ranks)
-            if threshold is None and decision is None and score_is == "probability":
-                threshold = DEFAULT_THRESHOLD
-            if decision is None and threshold is not None:
-                decision = (score >= threshold).view(np.int8)
+        decided_in = model.prediction or config.selected
         record = ModelRecord(
             model=name,
-            score=model.score,
-            prediction=model.prediction,
-            score_is=score_is,
-            decided_by="prediction" if model.prediction else None if decision is None else "threshold",
-            threshold=threshold,
+            score=model.score or model.vector,
+            prediction=decided_in,
+            score_is="probability" if model.score or model.vector else None,
+            decided_by="prediction" if decided_in else None,
+            threshold=model.threshold,
             classes=list(classes),
         )
+        score, decision = None, codes.get(decided_in)
+        if model.vector:
+            sides = [code_of[folded_value(one)] for one in stated_classes(model, config)]
+            score = probabilities.of_classes(table, model, config)
+            score = np.where(np.isnan(score).any(1), np.nan, score[:, sides.index(max(sides))])
+            record["read_from"] = "vector"
+        elif model.score:
+            score = _score(table, survey, model, record, code_of, decision)
+        if record["score_is"] == "probability":
+            _check_threshold(table[record["score"] or ""].place, model)
+            if model.threshold is None and decision is None:
+                record["threshold"] = DEFAULT_THRESHOLD
+        if score is not None and decision is None and record["threshold"] is not None:
+            decision, record["decided_by"] = (score >= record["threshold"]).view(np.int8), "threshold"
         all_rows.append(Rows(record, codes.get(config.label), score, decision))
     return all_rows
 
 
-def _kind_of_score(column: Column, model: Model, goes_outside: bool) -> Literal["probability", "rank"]:
-    if model.score_is == "probability" and goes_outside:
-        column.refuse(
-            is_outside_probabilities(column.numbers()),
-            "is outside 0..1, but `score_is` says probability. Rescale it, or write `rank`.",
+def _score(
+    table: Table,
+    survey: Survey,
+    model: Model,
+    record: ModelRecord,
+    code_of: dict[str, int],
+    decision: Integers | None,
+) -> Floats:
+    """It notes in the record what kind of score this proved to be."""
+    assert model.score
+    column, span = table[model.score], survey.scores[model.score]
+    if model.score_is == "rank" or not (model.score_is or span.holds_probabilities):
+        record["score_is"] = "rank"
+        if model.score_is is None:
+            record["outside"] = span.outside
+        return column.numbers()
+    if model.score_is in ("logit", "confidence"):
+        record["read_from"] = model.score_is
+    if model.prediction and not model.score_is and span.low >= 0.5:
+        spans = survey.by_decision[record["model"]].items()
+        sides = ([one for name, one in spans if code_of.get(name) == code] for code in (0, 1))
+        probabilities.refuse_confidence(
+            column, model.prediction, *(sum(side, probabilities.Span()) for side in sides)
         )
-    if model.score_is == "rank" or goes_outside:
-        return "rank"
-    if model.threshold is not None and not 0 <= model.threshold <= 1:
+    return probabilities.of_score(column, model, span, decision)
+
+
+def _check_threshold(place: str, model: Model) -> None:
+    if model.threshold is None:
+        return
+    if model.score_is == "logit" and not 0 < model.threshold < 1:
         raise AuditError(
-            f"`threshold` is {model.threshold:g}, but {column.place} holds probabilities. "
+            f"`threshold` is {model.threshold:g}, but with `score_is: logit` it is a probability. "
+            "Give one between 0 and 1: a logit of 0 is 0.5."
+        )
+    if not 0 <= model.threshold <= 1:
+        raise AuditError(
+            f"`threshold` is {model.threshold:g}, but {place} holds probabilities. "
             "Give a threshold from 0 to 1, or add `score_is: rank`."
         )
-    return "probability"
 
 
 def of_many_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
     models = config.audited_models
-    stated = next((list(model.probabilities) for model in models.values() if model.probabilities), None)
-    code_of, names = many_classes(list(map(read_classes, survey.classes.values())), stated)
+    first = next((model for model in models.values() if model.probabilities), None)
+    columns, numbered = _found_classes(survey, config)
+    code_of, names = many_classes(
+        columns, stated_classes(first, config) if first else None, bool(first and first.vector)
+    )
+    code_of |= {number: code_of[name] for number, name in numbered.items() if name in code_of}
     codes: dict[str | None, Integers] = {name: class_codes(table[name], code_of) for name in survey.classes}
-    uniforms = table.uniforms() if stated else None
+    uniforms = table.uniforms() if first else None
     all_rows = []
     for name, model in models.items():
-        score = _probabilities(table, model.probabilities, names) if model.probabilities else None
+        score = _in_order(table, model, config, names) if model.probabilities else None
         record = ModelRecord(
             model=name,
             score=None,
@@ -88,29 +173,15 @@ def of_many_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
     return all_rows
 
 
-def _probabilities(table: Table, columns: dict[str, str], classes: list[str]) -> Floats:
-    by_class = {folded_value(name): table[column] for name, column in columns.items()}
-    if by_class.keys() != set(map(folded_value, classes)):
+def _in_order(table: Table, model: Model, config: Config, classes: list[str]) -> Floats:
+    stated = stated_classes(model, config)
+    place_of = {folded_value(name): place for place, name in enumerate(stated)}
+    if len(stated) != len(classes) or place_of.keys() != set(map(folded_value, classes)):
         raise AuditError(
-            f"Every model's `probabilities` must name the classes {listed(classes)}, not {listed(columns)}."
+            f"Every model's `probabilities` must name the classes {listed(classes)}, not {listed(stated)}."
         )
-    matrix = np.empty((len(table), len(classes)))
-    for code, name in enumerate(classes):
-        column = by_class[folded_value(name)]
-        matrix[:, code] = values = column.numbers()
-        column.refuse(
-            is_outside_probabilities(values),
-            "is outside 0..1. `probabilities` needs probabilities, not scores.",
-        )
-    totals = matrix.sum(1)
-    if (faulty := np.abs(totals - 1) > min(ROUNDING_PER_CLASS * len(classes), 0.1) + 1e-6).any():
-        row = int(faulty.argmax())
-        column.refuse_row(
-            row,
-            f"brings the row's probabilities to {totals[row]:.3g}, not 1. "
-            "Name each class's column under `probabilities`.",
-        )
-    return matrix
+    matrix = probabilities.of_classes(table, model, config)
+    return matrix if stated == classes else matrix[:, [place_of[folded_value(name)] for name in classes]]
 
 
 def of_numbers(table: Table, survey: Survey, config: Config) -> list[Rows]:

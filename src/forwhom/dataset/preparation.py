@@ -9,6 +9,7 @@ import numpy as np
 from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
+from forwhom.dataset import totals
 from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
@@ -22,7 +23,7 @@ from forwhom.metrics.rows import Rows
 from forwhom.progress import stage
 from forwhom.results.records import EXPOSED, ModelRecord
 from forwhom.tallies.cells import CellCounts
-from forwhom.tallies.mass import Flags, Integers
+from forwhom.tallies.mass import Flags, Integers, Mass
 from forwhom.tallies.moments import Moments
 
 NO_OUTPUT = ("missing_score", "missing_prediction")
@@ -131,8 +132,12 @@ def _spreads(clusters: list[Clusters], batch: Batch) -> dict[str, list[Moments]]
 
 
 def _batch(found: Survey, clusters: list[Clusters], config: Config, read: Reader, table: Table) -> Batch:
+    table = totals.in_halves(table) if config.selected else table
     trains = in_training(table, config)
     mass, unweighable = read_mass(table, config)
+    if config.selected and config.count:
+        weights = np.nan_to_num(table[config.weight].numbers()) if config.weight else None
+        mass = Mass.of(totals.cases(table, config.selected, config.count), weights)
     models = [replace(rows, mass=mass) for rows in read(table, found, config)]
     faults = {**table.faults, **_missing(models), **unweighable}
     training = []
@@ -159,6 +164,7 @@ def _batch(found: Survey, clusters: list[Clusters], config: Config, read: Reader
         read_codes=codes,
         read_mass=models[0].mass,
         passed_over=passed_over,
+        copies=totals.HALVES if config.selected else 1,
     )
 
 

@@ -34,6 +34,8 @@ class Batch:
     """Like `read_codes`, of the lost rows too."""
     passed_over: Mapping[str, int]
     """The rows that were never offered for audit, by reason."""
+    copies: int = 1
+    """How many of its rows stand for each row of the data."""
 
     @property
     def factors(self) -> list[Integers]:

@@ -1,22 +1,28 @@
 """What must be known of all rows before any chunk of them can be read: classes, groups and kinds of score."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
+from forwhom.dataset.classes import MOST_SPELLINGS_OF_TWO_CLASSES
 from forwhom.dataset.groups import Levels, known_numbers, named_groups, read_groups
+from forwhom.dataset.probabilities import Span, could_be_logits
 from forwhom.dataset.rows import read_mass
 from forwhom.dataset.selection import in_training
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError
 from forwhom.execution.chunks import Chunks
 from forwhom.tallies.distribution import Distribution
-from forwhom.tallies.mass import Flags, Floats, select
+from forwhom.tallies.mass import Floats, select
 from forwhom.tallies.outlines import outlined
+from forwhom.text import folded_value
 
 QUANTILE_STEPS = 100_000
 
@@ -25,21 +31,30 @@ QUANTILE_STEPS = 100_000
 class Survey:
     classes: Mapping[str, Vocabulary]
     """Of the label, and then of each model's decisions. Empty where these are numbers."""
-    ranks: frozenset[str]
-    """The score columns that hold a value outside 0..1."""
+    scores: Mapping[str, Span]
+    """By score column."""
+    by_decision: Mapping[str, Mapping[str, Span]]
+    """Of the models whose score may be a confidence: its span under each decision, by folded name."""
     groups: Mapping[str, Levels]
     folds: Levels | None
 
 
 def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) -> Survey:
-    counts, classes, outside, groups = tables.total(partial(_look, config, has_classes))
+    counts, classes, scores, by_decision, has_logits, groups = tables.total(
+        partial(_look, config, has_classes)
+    )
     if not counts["read"]:
         raise AuditError(f"{name} has a header and no rows. Check the export.")
     if not counts["audited"]:
         raise AuditError(f"No row of {name} is left to audit. Check `where` and `train`.")
+    if not all(has_logits.values()):
+        raise AuditError(
+            f"`score_is` says logit, but in {name} each row of `probabilities` already sums to 1. Remove `score_is`."
+        )
     return Survey(
         classes,
-        frozenset(column for column, count in outside.items() if count),
+        scores,
+        by_decision,
         {
             column: read_groups(groups.get(column), settings, partial(_spread, tables, config, column))
             for column, settings in config.groups.items()
@@ -48,13 +63,7 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
     )
 
 
-def is_outside_probabilities(values: Floats) -> Flags:
-    return (values < 0) | (values > 1)
-
-
-def _look(
-    config: Config, has_classes: bool, table: Table
-) -> tuple[dict[str, int], dict[str, Vocabulary], dict[str, bool], dict[str, Vocabulary]]:
+def _look(config: Config, has_classes: bool, table: Table) -> tuple[dict[str, Any], ...]:
     models, audited = config.audited_models.values(), table.keep(~in_training(table, config))
     of_classes = filter(None, [config.label, *(model.prediction for model in models)] * has_classes)
     scores = {model.score: table[model.score].numbers() for model in models if model.score}
@@ -62,9 +71,29 @@ def _look(
     return (
         {"read": len(table) + sum(table.left_out.values()), "audited": len(audited)},
         {name: Vocabulary.of(table[name]) for name in of_classes},
-        {name: bool(is_outside_probabilities(values).any()) for name, values in scores.items()},
+        {name: Span.of(values) for name, values in scores.items()},
+        {
+            name: _by_decision(scores[model.score], table[model.prediction])
+            for name, model in config.audited_models.items()
+            if model.score and model.prediction and not model.score_is
+        },
+        {
+            name: could_be_logits(table, model, config)
+            for name, model in config.audited_models.items()
+            if model.probabilities and model.score_is == "logit"
+        },
         {name: Vocabulary.of(audited[name]) for name in filter(None, [*of_groups, config.fold])},
     )
+
+
+def _by_decision(scores: Floats, decisions: Column) -> dict[str, Span]:
+    """Empty where one score below a half shows that they are no confidences."""
+    if decisions.distinct_count > MOST_SPELLINGS_OF_TWO_CLASSES or (scores < 0.5).any():
+        return {}
+    categories, spans = decisions.categories(), defaultdict[str, Span](Span)
+    for code, name in enumerate(categories.names):
+        spans[folded_value(name)] += Span.of(scores[categories.codes == code])
+    return dict(spans)
 
 
 def _spread(tables: Chunks[Table], config: Config, column: str) -> Distribution:

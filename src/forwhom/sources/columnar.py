@@ -1,16 +1,18 @@
 """Parquet and Feather, whose columns have types and are stored apart."""
 
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
 from forwhom.config.source import Source
 from forwhom.sources.pandas_schema import typed_columns, with_range_index
-from forwhom.sources.sheet import Batches, Segment, Sheet, Wanted, in_runs
+from forwhom.sources.sheet import BATCH_CELLS, Batches, Segment, Sheet, Wanted, in_runs
 from forwhom.sources.streams import BYTES_PER_ROW, File, open_seekable
 
 BATCH_ROWS = 2**20
-BATCH_CELLS = 2**23
+_STREAM_START = b"\xff" * 4
+"""Of Arrow's other layout, in which Hugging Face saves a dataset."""
 READ_BYTES = 2**22
 """So that a huge row group is never read whole."""
 
@@ -28,7 +30,7 @@ def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
         fields = [schema[position] for position in positions]
         names = list(dict.fromkeys(field.name for field in fields))
         flat = [field.name for field in fields if not pa.types.is_nested(field.type)]
-        rows = min(BATCH_ROWS, BATCH_CELLS // len(positions))
+        rows = min(BATCH_ROWS, max(BATCH_CELLS // sum(_width(metadata, field) for field in fields), 1))
         with open_seekable(file) as stream:
             reader = parquet.ParquetFile(
                 stream, read_dictionary=flat, buffer_size=READ_BYTES, pre_buffer=False
@@ -52,18 +54,32 @@ def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
     return with_range_index(sheet, schema, lambda: [one.rows for one in segments])
 
 
+def _width(metadata: Any, field: pa.Field) -> int:
+    """About how many values a row has in that column."""
+    if not pa.types.is_nested(field.type) or not metadata.num_rows:
+        return 1
+    group = max(map(metadata.row_group, range(metadata.num_row_groups)), key=lambda one: one.num_rows)
+    leaves = map(group.column, range(group.num_columns))
+    values = sum(leaf.num_values for leaf in leaves if leaf.path_in_schema.startswith(f"{field.name}."))
+    return max(int(values // group.num_rows), 1)
+
+
 def open_feather(file: File, source: Source, wanted: Wanted) -> Sheet:
     from pyarrow import ipc
 
     with open_seekable(file) as stream:
-        schema = ipc.open_file(stream).schema
+        is_stream = stream.read(len(_STREAM_START)) == _STREAM_START
+        stream.seek(0)
+        open_reader = ipc.open_stream if is_stream else ipc.open_file
+        schema = open_reader(stream).schema
 
     def load(positions: list[int]) -> Batches:
         with open_seekable(file) as stream:
-            reader = ipc.open_file(stream, options=ipc.IpcReadOptions(included_fields=positions))
-            for batch in map(reader.get_batch, range(reader.num_record_batches)):
+            reader = open_reader(stream, options=ipc.IpcReadOptions(included_fields=positions))
+            batch = None
+            for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
                 yield typed_columns(pa.Table.from_batches([batch]))
-            if not reader.num_record_batches:
+            if batch is None:
                 yield typed_columns(reader.read_all())
 
     sheet = Sheet(file.shown, schema.names, [Segment(load, file.size // BYTES_PER_ROW)])

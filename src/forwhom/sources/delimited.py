@@ -19,6 +19,7 @@ from forwhom.errors import AuditError, listed, quoted
 from forwhom.sources.blocks import Block, blocks
 from forwhom.sources.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
 from forwhom.sources.sheet import Batches, EmptyFile, Segment, Sheet, Wanted
+from forwhom.sources.signatures import refuse_binary
 from forwhom.sources.streams import BYTES_PER_ROW, File, decoding, open_text
 from forwhom.tallies.mass import Flags
 
@@ -57,6 +58,7 @@ class _Layout:
 
 def open_delimited(file: File, source: Source, wanted: Wanted) -> Sheet:
     name = file.shown
+    refuse_binary(file, source.encoding)
     with open_text(file, source.encoding) as text:
         head = list(islice(text, MOST_ROWS_ABOVE + 1))
         if not any(line.strip() for line in chain(head, text)):

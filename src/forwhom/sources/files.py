@@ -20,6 +20,7 @@ from forwhom.sources.loading import Data, held_or_streamed, pieces_of, split, wi
 from forwhom.sources.parts import one_below_another, with_constants
 from forwhom.sources.sheet import Batches, EmptyFile, Load, Segment, Sheet, Wanted
 from forwhom.sources.streams import File, reading
+from forwhom.sources.widths import with_widths
 
 Opener = Callable[[File, Source, Wanted], Sheet]
 
@@ -31,6 +32,9 @@ OPENERS = {
     **dict.fromkeys([".feather", ".arrow", ".ipc"], "forwhom.sources.columnar:open_feather"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "forwhom.sources.json_lines:open_json_lines"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "forwhom.sources.workbook:open_workbook"),
+    ".npz": "forwhom.sources.numpy_archive:open_numpy_archive",
+    ".dta": "forwhom.sources.statistical:open_stata",
+    **dict.fromkeys([".sas7bdat", ".xpt"], "forwhom.sources.statistical:open_sas"),
 }
 HASHED_BYTES = 2**22
 
@@ -66,6 +70,7 @@ def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
     name, files = last_part(config.data.path), inputs.files
     sheet = _open_parts(inputs.data, config.data, _named_columns(config))
     config = with_identifiers(config, sheet)
+    config = config if config.join else with_widths(config, sheet.tables)
     if config.scheduler:
         from forwhom.execution.dask import connected
 
@@ -77,8 +82,10 @@ def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
     hashing = ThreadPoolExecutor(1)
     resources.callback(hashing.shutdown, wait=False, cancel_futures=True)
     digests = hashing.map(_digest, files)
-    tables = Whole(whole_table(sheet, inputs, config)) if config.join else held_or_streamed(sheet, config)
-    return Data(name, lambda: _joint_digest(digests), tables, config)
+    if not config.join:
+        return Data(name, lambda: _joint_digest(digests), held_or_streamed(sheet, config), config)
+    table = whole_table(sheet, inputs, config)
+    return Data(name, lambda: _joint_digest(digests), Whole(table), with_widths(config, lambda _: [table]))
 
 
 def whole_table(sheet: Sheet, inputs: Inputs, config: Config) -> Table:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from forwhom.columns.arrays import filled
+from forwhom.columns.arrays import filled, from_pandas, is_list, whole
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.errors import AuditError, quoted
@@ -21,6 +21,7 @@ from forwhom.sources.files import Inputs, whole_table
 from forwhom.sources.loading import Data, chunk_rows, chunks_of, split, with_identifiers
 from forwhom.sources.pandas_schema import typed_columns, with_range_index
 from forwhom.sources.sheet import Segment, Sheet, Wanted
+from forwhom.sources.widths import with_widths
 
 NAME = "the data frame"
 
@@ -39,7 +40,7 @@ def read_frame(frame: Any, config: Config, inputs: Inputs, resources: ExitStack)
     config = with_identifiers(config, sheet)
     table = whole_table(sheet, inputs, config)
     digest = _digest(config.identifiers, table)
-    return Data(NAME, lambda: digest, Whole(table), config)
+    return Data(NAME, lambda: digest, Whole(table), with_widths(config, lambda _: [table]))
 
 
 def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
@@ -50,6 +51,12 @@ def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
     wanted = config.columns()
     needed = {place for places in _pandas_sheet(frame._meta).candidates(wanted).values() for place in places}
     partitions = frame[[name for place, name in enumerate(frame.columns) if place in needed]].to_delayed()
+    config = with_widths(
+        config,
+        lambda vectors: (
+            table for one in partitions for table in _pandas_sheet(one.compute()).tables(vectors)
+        ),
+    )
     chunks = partial(_chunks_of_partition, wanted, chunk_rows(config))
     reader: Reader
     if config.scheduler or _has_client():
@@ -140,7 +147,7 @@ def _pandas_sheet(frame: Any) -> Sheet:
 
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
         return [
-            _to_arrow(
+            from_pandas(
                 frame.iloc[:, place] if place < own else frame.index.get_level_values(levels[place - own])
             )
             for place in positions
@@ -151,21 +158,12 @@ def _pandas_sheet(frame: Any) -> Sheet:
     )
 
 
-def _to_arrow(series: Any) -> pa.ChunkedArray:
-    try:
-        values = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):  # mixed, sparse or foreign values
-        texts = (str(value).encode(errors="replace") for value in series)
-        values = pa.array(list(texts), pa.large_string(), mask=np.asarray(series.isna()))
-    return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-
-
 def _digest(identifiers: list[str], table: Table) -> str:
     """Of the audited columns' values, however the frame stores or splits them."""
     digest = hashlib.sha256()
     columns = (column for name, column in table.columns.items() if name not in identifiers)
     for column in sorted(columns, key=lambda column: column.name):
-        values = column.values
+        values = whole(column.values).flatten() if is_list(column.values.type) else column.values
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             digest.update(filled(values.cast(pa.float64(), safe=False), np.nan).tobytes())
         else:

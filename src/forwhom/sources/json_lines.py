@@ -18,7 +18,8 @@ from forwhom.columns.arrays import text_array
 from forwhom.config.source import Source
 from forwhom.errors import AuditError, quoted
 from forwhom.sources.blocks import Block, blocks
-from forwhom.sources.sheet import Batches, EmptyFile, Segment, Sheet, UnusableColumn, Wanted
+from forwhom.sources.sheet import TAKES_LISTS, Batches, EmptyFile, Segment, Sheet, UnusableColumn, Wanted
+from forwhom.sources.signatures import refuse_binary
 from forwhom.sources.streams import BYTES_PER_ROW, File, decoding
 from forwhom.text import folded
 
@@ -26,7 +27,7 @@ PROBED_RECORDS = 1000
 _AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _WORDS = {None: "", True: "true", False: "false"}
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
-_HOLD_QUANTITIES = ("score", "probabilities", "count", "weight")
+_HOLD_QUANTITIES = ("score", "probabilities", "count", "selected", "weight")
 _MAY_HOLD_QUANTITIES = ("label", "prediction")
 _FIX = 'Write one record a line, as in {"label": 1, "score": 0.9}.'
 
@@ -35,6 +36,7 @@ Record = dict[str, Any]
 
 def open_json_lines(file: File, source: Source, wanted: Wanted) -> Sheet:
     """Records may differ in their keys, so it reads on until it has seen all that are wanted."""
+    refuse_binary(file, source.encoding)
     keys: dict[str, None] = {}
     count = 0
     with decoding(file, source.encoding):
@@ -55,7 +57,7 @@ def open_json_lines(file: File, source: Source, wanted: Wanted) -> Sheet:
         chosen = {headers[position]: roles.get(folded(headers[position])) for position in positions}
         with decoding(file, source.encoding):
             for block, line in _numbered(file, source):
-                yield _read_regular(block, chosen) or _read_as_typed(block, line, file, list(chosen))
+                yield _read_regular(block, chosen) or _read_as_typed(block, line, file, chosen)
 
     return Sheet(file.shown, headers, [Segment(load, file.size // BYTES_PER_ROW)], omits_blanks=True)
 
@@ -93,6 +95,8 @@ def _read_regular(block: Block, roles: dict[str, str | None]) -> list[pa.Chunked
 
 def _type_of(cells: list[Any], role: str | None) -> pa.DataType | None:
     kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {list} and role == TAKES_LISTS:
+        return pa.list_(pa.float64())
     if kinds and kinds <= {int, float} and role in _HOLD_QUANTITIES:
         return _ARROW_TYPES[float]
     if float in kinds and kinds <= {int, float}:  # as the name of a class or group, `1.0` must stay `1.0`
@@ -101,9 +105,11 @@ def _type_of(cells: list[Any], role: str | None) -> pa.DataType | None:
     return _ARROW_TYPES[kinds.pop()] if len(kinds) == 1 else None
 
 
-def _read_as_typed(block: Block, first_line: int, file: File, keys: list[str]) -> list[pa.ChunkedArray]:
+def _read_as_typed(
+    block: Block, first_line: int, file: File, roles: dict[str, str | None]
+) -> list[pa.ChunkedArray]:
     records = list(_records(block, first_line, file))
-    return [_column([record.get(key) for record in records], key, file) for key in keys]
+    return [_column([record.get(key) for record in records], key, role, file) for key, role in roles.items()]
 
 
 def _records(block: Block, first_line: int, file: File) -> Iterator[Record]:
@@ -125,7 +131,9 @@ def _records(block: Block, first_line: int, file: File) -> Iterator[Record]:
             yield record
 
 
-def _column(cells: list[Any], key: str, file: File) -> pa.ChunkedArray:
+def _column(cells: list[Any], key: str, role: str | None, file: File) -> pa.ChunkedArray:
+    if role == TAKES_LISTS:
+        cells = [json.dumps(cell) if isinstance(cell, list) else cell for cell in cells]
     try:
         return text_array([cell if isinstance(cell, str) else _WORDS[cell] for cell in cells])
     except TypeError:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from forwhom.columns.arrays import taken, text_array
 from forwhom.errors import quoted
-from forwhom.sources.sheet import Batches, Load, Segment, Sheet, UnusableColumn
+from forwhom.sources.sheet import TAKES_LISTS, Batches, Load, Segment, Sheet, UnusableColumn
 from forwhom.text import folded
 
 Maker = Callable[[int, int], pa.ChunkedArray]
@@ -65,7 +65,7 @@ def one_below_another(sheets: Sequence[Sheet], name: str) -> Sheet:
                     f"{sheet.name} has no column {quoted(header)}, though {first_holder[folded(header)]} has. "
                     "Add it, or write a glob that leaves the file out."
                 )
-        for table in sheet.tables(dict.fromkeys(names, "data")):
+        for table in sheet.tables(dict.fromkeys(names, TAKES_LISTS)):
             yield [table[header].values for header in names]
 
     segments = [

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from forwhom.columns.arrays import plain_values
+from forwhom.columns.arrays import is_list, plain_values
 from forwhom.columns.column import Column
 from forwhom.columns.numerals import Notation
 from forwhom.columns.table import Table, stacked
 from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.text import folded
+
+BATCH_CELLS = 2**23
+TAKES_LISTS = "probabilities"
 
 Wanted = Mapping[str, str]
 """Columns, each with the config key that names it."""
@@ -95,6 +98,11 @@ class Sheet:
             raise UnusableColumn(
                 f"{self.name} has {len(positions)} different columns that `{key}` could mean: "
                 f"{listed(self.headers[position] for position in positions)}. Rename all but one."
+            )
+        if is_list(first.type) and key != TAKES_LISTS:
+            raise UnusableColumn(
+                f"{self.name}, column {quoted(name)} holds lists. Give one number or text per row. "
+                "A vector of one number for each class goes under `probabilities`."
             )
         return Column(name, first, self.name, notation=self.notation)
 

@@ -27,5 +27,5 @@ MULTICLASS = Task(
             *evidence.RULES,
         ),
     ),
-    foreign_keys=("score", "positive", "costs", "recalibrate"),
+    foreign_keys=("score", "threshold", "selected", "positive", "costs", "recalibrate"),
 )

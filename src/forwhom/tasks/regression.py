@@ -17,5 +17,5 @@ REGRESSION = Task(
     advice=(baseline, compounding),
     joint_analyses=(residuals,),
     rules=(*regression.RULES, groups.unequal, crossings.worse_together, *comparison.RULES, *evidence.RULES),
-    foreign_keys=("score", "probabilities", "positive", "positive_is", "costs", "recalibrate"),
+    foreign_keys=("score", "probabilities", "selected", "positive", "positive_is", "costs", "recalibrate"),
 )
