@@ -1,10 +1,10 @@
 """Which class each of an output's numbers is for."""
 
 import re
-from os.path import commonprefix
 
 import numpy as np
 
+from forwhom.starter.names import shared_start
 from forwhom.starter.outputs import PerClass
 from forwhom.starter.profile import YES, Profile
 from forwhom.starter.relations import agreement, in_codes_of
@@ -17,7 +17,7 @@ def class_order(label: Profile, output: PerClass) -> list[str] | None:
     count = output.probabilities.shape[1]
     if not 1 <= label.class_count <= count:
         return None
-    if len(output.columns) > 1 and (order := _by_headers(label, output.columns)):
+    if len(output.columns) > 1 and (order := by_headers(label, output.columns)):
         return order
     for decision in output.decisions:
         if (
@@ -33,7 +33,7 @@ def class_order(label: Profile, output: PerClass) -> list[str] | None:
     return _by_means(label, output)
 
 
-def codes_in(order: list[str], label: Profile, output: PerClass) -> Integers:
+def likeliest_codes(order: list[str], label: Profile, output: PerClass) -> Integers:
     """The likeliest class, coded as the label is."""
     codes = np.array([label.classes.get(folded_value(name), len(label.levels)) for name in order])
     return np.where(output.likeliest < 0, -1, codes[output.likeliest])
@@ -44,13 +44,13 @@ def _is_borne_out(label: Profile, output: PerClass, order: list[str]) -> bool:
     if by_means and list(map(folded_value, by_means)) != order:
         return False
     is_complete = label.class_count == len(order)
-    return is_complete or agreement(label.codes, codes_in(order, label, output)).is_clear
+    return is_complete or agreement(label.codes, likeliest_codes(order, label, output)).is_clear
 
 
-def _by_headers(label: Profile, columns: list[Profile]) -> list[str] | None:
+def by_headers(label: Profile, columns: list[Profile]) -> list[str] | None:
     """`prob_cat`, `.pred_cat`, `cat_score` and `P(cat)` are all for `cat`."""
     parts = [re.findall(r"-?\d+(?:\.0)?|[^\W\d_]+", one.header.casefold()) for one in columns]
-    start, end = len(commonprefix(parts)), len(commonprefix([part[::-1] for part in parts]))
+    start, end = shared_start(parts), shared_start([part[::-1] for part in parts])
     spelling = {_letters(level): spelt for level, spelt in label.levels.items()}
     if label.are_plain_answers:
         answers = {label.classes[level]: spelt for level, spelt in label.levels.items()}
@@ -59,7 +59,7 @@ def _by_headers(label: Profile, columns: list[Profile]) -> list[str] | None:
     texts = [["".join(part[start : len(part) - end]) for part in parts]]
     # The classes may share words with each other, or be joined to the prefix as in `pCat`.
     whole = ["".join(part) for part in parts]
-    texts += [[text[cut:] for text in whole] for cut in range(len(commonprefix(whole)) + 1)]
+    texts += [[text[cut:] for text in whole] for cut in range(shared_start(whole) + 1)]
     for names in texts:
         order = [spelling.get(_letters(name), name) for name in names]
         has_all = {label.classes.get(folded_value(name)) for name in order} >= set(label.classes.values())
@@ -80,6 +80,5 @@ def _by_means(classes: Profile, output: PerClass) -> list[str] | None:
     sums = np.zeros((count, count))
     np.add.at(sums, classes.codes[known], output.probabilities[known])
     best = (sums / np.bincount(classes.codes[known])[:, None]).argmax(0)
-    spelling = {code: classes.levels[level] for level, code in classes.classes.items()}
     is_clear = agreement(classes.codes, np.where(known, best[output.likeliest], -1)).is_clear
-    return [spelling[code] for code in best] if len(set(best)) == count and is_clear else None
+    return [classes.spelt(code) for code in best] if len(set(best)) == count and is_clear else None

@@ -5,14 +5,13 @@ from contextlib import suppress
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.dataset.clusters import candidates
-from forwhom.dataset.preparation import prepare
 from forwhom.dataset.selection import selected, with_spellings
 from forwhom.errors import AuditError, listed
 from forwhom.execution.chunks import Whole
 from forwhom.sources.loading import with_identifiers
 from forwhom.sources.sheet import Sheet
+from forwhom.sources.widths import with_widths
 from forwhom.starter.entries import Entry
-from forwhom.tasks.lookup import task_for
 
 _MEANING = "rows with the same value go together"
 
@@ -23,7 +22,7 @@ def cluster_entries(sheet: Sheet, table: Table, entries: list[Entry]) -> list[En
         config = Config.model_validate(settings)
     except ValueError:  # the model's output is still to be filled in, and the candidates do not depend on it
         config = Config.model_validate(
-            {key: settings[key] for key in ("label", "groups", "where", "fold") if settings.get(key)}
+            {key: settings[key] for key in ("label", "where", "fold") if settings.get(key)}
             | {"score": "(blank)"}
         )
     config = with_identifiers(config, sheet)
@@ -32,7 +31,12 @@ def cluster_entries(sheet: Sheet, table: Table, entries: list[Entry]) -> list[En
     rows = with_spellings(Whole(table), config)
     found = [one.column for one in candidates(rows.map(lambda chunk: selected(config, chunk)), config)]
     if len(found) > 1 and None not in settings.values():
+        # Slow to import, and seldom needed.
+        from forwhom.dataset.preparation import prepare
+        from forwhom.tasks.lookup import task_for
+
         with suppress(AuditError):
+            config = with_widths(config, lambda _: [table])
             task = task_for(config, rows)
             if widest := prepare(sheet.name, rows, config, task.read, task.has_classes).clusters:
                 others = listed(column for column in found if column != widest.column)

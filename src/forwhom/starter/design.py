@@ -1,5 +1,7 @@
 """The columns that say how the rows came about: splits, folds, stacked models, counts and weights."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from forwhom.columns.table import Table
@@ -7,10 +9,14 @@ from forwhom.dataset.classes import class_codes
 from forwhom.errors import listed, quoted
 from forwhom.starter.entries import Entry
 from forwhom.starter.profile import Profile
+from forwhom.starter.relations import are_distinct_rows
 from forwhom.text import folded_value
 
 FOLD_WORDS = {"fold", "kfold", "resample"}
-WEIGHT_WORDS = {"weight", "weights", "wt"}
+WEIGHT_WORDS = {"weight", "weights", "wt", "w"}
+OF_A_ROW = {"sample", "sampling", "case", "survey", "row", "instance"}
+SPLIT_WORDS = {"split", "set", "subset", "partition"}
+MOST_SPLITS = 5
 COUNT_WORDS = {"count", "counts", "n", "freq", "frequency", "cases"}
 RUN_WORDS = {
     "model",
@@ -25,30 +31,32 @@ RUN_WORDS = {
     "wflow",
 }
 HELD_OUT = ("test", "testing", "holdout", "validation", "valid", "val", "dev", "eval", "oof")
-FITTED_ON = ("train", "training")
+FITTED_ON = {"train", "training"}
 
 
-def split_of(columns: list[Profile]) -> tuple[Profile, str] | None:
-    """The column that marks the held-out rows, and its value for them."""
+@dataclass(frozen=True)
+class Split:
+    header: str
+    value: str
+    """That of the held-out rows."""
+
+    def held_out(self, table: Table) -> Table:
+        return table.keep(class_codes(table[self.header], {folded_value(self.value): 1}) == 1)
+
+
+def split_of(columns: list[Profile]) -> Split | None:
     for column in columns:
         words, levels = column.name.words, column.levels
         held_out = next((level for level in HELD_OUT if level in levels), None)
-        is_named = words & {"split", "set", "subset", "partition"}
-        if held_out and (is_named or not levels.keys().isdisjoint(FITTED_ON)) and len(levels) <= 5:
-            return column, levels[held_out]
+        if held_out and len(levels) <= MOST_SPLITS and (words & SPLIT_WORDS or levels.keys() & FITTED_ON):
+            return Split(column.header, levels[held_out])
         if (
             column.are_plain_answers
             and column.class_count == 2
-            and words - {"is", "in"} in ({"train"}, {"test"})
+            and words in ({"is", "train"}, {"is", "test"})
         ):
-            return column, next(
-                levels[one] for one, code in column.classes.items() if code == ("test" in words)
-            )
+            return Split(column.header, column.spelt("test" in words))
     return None
-
-
-def rows_with(table: Table, header: str, value: str) -> Table:
-    return table.keep(class_codes(table[header], {folded_value(value): 1}) == 1)
 
 
 def folds(columns: list[Profile]) -> list[Profile]:
@@ -63,12 +71,12 @@ def folds(columns: list[Profile]) -> list[Profile]:
 
 
 def weights(columns: list[Profile]) -> list[Profile]:
-    """`birth_weight` is a measurement."""
+    """`birth_weight` is a measurement, and so is a `weight` that the model predicts."""
     return [
         column
         for column in columns
-        if column.name.words & WEIGHT_WORDS and column.numbers is not None
-        if column.name.words <= WEIGHT_WORDS | {"sample", "sampling", "case", "survey", "row", "instance"}
+        if column.name.words & WEIGHT_WORDS and column.name.words <= WEIGHT_WORDS | OF_A_ROW
+        if column.numbers is not None and not any(column.name.is_subject_of(one.name) for one in columns)
     ]
 
 
@@ -83,45 +91,35 @@ def stacked_runs(columns: list[Profile]) -> Profile | None:
     return None
 
 
-def where_entries(split: tuple[Profile, str] | None, runs: Profile | None) -> list[Entry]:
+def where_entries(split: Split | None, runs: Profile | None) -> list[Entry]:
     if runs:
-        also = f", {split[0].header}: {split[1]}" if split else ""
+        also = f", {split.header}: {split.value}" if split else ""
         note = (
             f"the rows of one model, as in {{{runs.header}: {next(iter(runs.levels.values()))}{also}}}, since "
             f"{quoted(runs.header)} holds {listed(runs.levels.values())}. Delete the line to audit all rows"
         )
         return [Entry("where", None, note)]
     note = "the rows that the model was not fitted on"
-    return [Entry("where", {split[0].header: split[1]}, note)] if split else []
+    return [Entry("where", {split.header: split.value}, note)] if split else []
 
 
 def counts(columns: list[Profile]) -> list[Profile]:
     """In a table of counts, no two rows agree in all the other columns, though those have few values."""
     found = []
     for column in columns:
-        others = [one for one in columns if one is not column]
-        is_named = (
-            column.name.words <= COUNT_WORDS | {"total", "of", "num"} and column.name.words & COUNT_WORDS
-        )
         if (
-            is_named
-            and is_whole(column)
-            and others
-            and all(one.levels or one.is_probability for one in others)
+            column.name.words & COUNT_WORDS
+            and column.name.words <= COUNT_WORDS | {"total", "of"}
+            and is_count(column)
         ):
-            cells = np.column_stack([one.column.categories().codes for one in others])
-            if (
-                len(np.unique(cells, axis=0))
-                == len(cells)
-                >= 2 * max(one.column.distinct_count for one in others)
-            ):
-                found.append(column)
+            others = [one for one in columns if one is not column and one.vectors is None]
+            is_coarse = all(2 * one.column.distinct_count <= len(column.codes) for one in others)
+            found += [column] if others and is_coarse and are_distinct_rows(others) else []
     return found
 
 
-def is_whole(column: Profile) -> bool:
-    return (
-        column.numbers is not None
-        and column.is_quantity
-        and not (column.has_fractions or (column.numbers < 0).any())
+def is_count(column: Profile) -> bool:
+    numbers = column.numbers
+    return numbers is not None and not (
+        column.is_within_0_and_1 or column.has_fractions or (numbers < 0).any()
     )

@@ -3,78 +3,70 @@
 import numpy as np
 
 from forwhom.starter.entries import Entry, headers
+from forwhom.starter.models import Model
 from forwhom.starter.outputs import is_named_as_output
 from forwhom.starter.profile import Profile
 from forwhom.starter.readings import Reading
-from forwhom.starter.relations import bands, determines
+from forwhom.starter.relations import bands, determines, in_codes_of
+from forwhom.tallies.mass import Floats, Integers
 
 MOST_GUESSED_GROUPS = 4
 MOST_GROUP_LEVELS = 20
-_MEANING = "the columns whose groups to compare"
+MEANING = "the columns whose groups to compare"
 
 
-def group_entry(columns: list[Profile], readings: list[Reading]) -> Entry:
+def group_entry(columns: list[Profile], readings: list[Reading], rows_a_group: int) -> Entry:
     """`readings` are those that the draft leaves open."""
     used = {one.label for one in readings}
     used |= {column for one in readings for model in (*one.models, *one.lesser) for column in model.columns}
-    free = [
-        column
-        for column in columns
-        if column not in used and not is_named_as_output(column)
-        if not column.name.says("truth", "error")
-        and not (column.name.says("label") and not column.name.subject)
-    ]
+    free = [one for one in columns if one not in used and not _is_named_for_a_role(one)]
     few = [
         column
         for column in free
-        if 1 < column.class_count <= min(MOST_GROUP_LEVELS, len(column.codes) / 2)
-        if not any(_restates(column, reading) for reading in readings[:1])
-    ]
-    people = [
-        column
-        for column in free
-        if column.name.says("person")
-        and (column in few or (column.is_quantity and column.name.words == {"age"}))
+        if 1 < column.class_count <= min(MOST_GROUP_LEVELS, len(column.codes) / rows_a_group)
+        if not any(_restates(column, one.label, model) for one in readings[:1] for model in one.models)
     ]
     # `age_band` says what `age` does, in the author's own bins.
-    people = [
-        one for one in people if one in few or not any(one.name.words < other.name.words for other in few)
-    ]
+    ages = [one for one in free if one.name.words == {"age"} and one.is_quantity and one not in few]
+    ages = [] if any("age" in one.name.words for one in few) else ages
+    people = [one for one in free if one.name.says("person") and one in (*few, *ages)]
     words = [
-        column
-        for column in few
-        if (column.numbers is None or column.are_plain_answers) and not column.name.says("time")
+        one for one in few if (one.numbers is None or one.are_plain_answers) and not one.name.says("time")
     ]
     chosen = list(dict.fromkeys([*people, *words]))[:MOST_GUESSED_GROUPS]
     others = [column for column in few if column not in chosen]
     if not chosen:
-        return Entry("groups", [], _MEANING + (f", such as {headers(others)}" if others else ""), True)
-    note = _MEANING + (f". Others: {headers(others)}" if others else "")
+        return Entry("groups", [], MEANING + (f", such as {headers(others)}" if others else ""), True)
+    note = MEANING + (f". Others: {headers(others)}" if others else "")
     return Entry("groups", [column.header for column in chosen], note)
 
 
-def _restates(column: Profile, reading: Reading) -> bool:
+def _is_named_for_a_role(column: Profile) -> bool:
+    name = column.name
+    return is_named_as_output(column) or name.says("truth", "error") or name.words <= {"label", "labels"}
+
+
+def _restates(column: Profile, label: Profile | None, model: Model) -> bool:
     """As a risk band does, or a class's name beside its number, or a mark for right and wrong."""
-    label = reading.label
-    for model in reading.models:
-        parts = [one for one in (label, *model.columns) if one]
-        # A model that decides by sex alone is what an audit must show.
-        if column.name.says("person"):
-            parts = [label] if label else []
-        quantities = [one.numbers for one in parts if one.numbers is not None and one.is_quantity]
-        if model.task == "regression" and len(quantities) == 2:
-            quantities += [quantities[0] - quantities[1], np.abs(quantities[0] - quantities[1])]
-        classes = [one.codes for one in parts if one.levels]
-        if label and not column.name.says("person"):
-            if len(classes) == 1 and model.columns[0].is_probability and quantities:
-                classes.append((quantities[0] >= 0.5).astype(np.intp))
-            if len(classes) == 2:
-                known = (classes[0] >= 0) & (classes[1] >= 0)
-                classes.append(np.where(known, classes[0] * (classes[1].max() + 1) + classes[1], -1))
-        if any(bands(numbers, column.codes) for numbers in quantities) or any(
-            determines(codes, column.codes) for codes in classes
-        ):
-            return True
-        if column in model.output.decisions:
-            return True
-    return False
+    quantities: list[Floats] = []
+    classes: list[Integers] = []
+    # A model that decides by sex alone is what an audit must show.
+    parts = [*filter(None, [label]), *(() if column.name.says("person") else model.columns)]
+    for part in parts:
+        if part.numbers is not None and part.is_quantity and model.task != "multiclass":
+            quantities.append(part.numbers)
+        elif part.levels:
+            classes.append(part.codes)
+    if model.task == "regression" and len(quantities) == 2:
+        quantities += [quantities[0] - quantities[1], np.abs(quantities[0] - quantities[1])]
+    elif label and len(parts) > 1:
+        decided = model.decision.codes if model.decision else model.output.likeliest
+        known = (label.codes >= 0) & (decided >= 0)
+        classes += [decided, np.where(known, label.codes * (decided.max() + 1) + decided, -1)]
+        if model.decision and (alike := in_codes_of(label, model.decision)) is not None:
+            classes.append(np.where(known, alike == label.codes, -1))
+    return (
+        column in model.output.decisions
+        or any(bands(numbers, column.codes) for numbers in quantities)
+        or any(determines(codes, column.codes) for codes in classes)
+    )

@@ -4,78 +4,88 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
-from forwhom.starter.class_order import class_order, codes_in
+from forwhom.dataset.probabilities import FEWEST_TO_SUSPECT
+from forwhom.errors import quoted
+from forwhom.starter.class_order import by_headers, class_order, likeliest_codes
 from forwhom.starter.entries import Value
 from forwhom.starter.outputs import Output, PerClass, Single, is_named_as_output
-from forwhom.starter.profile import ROUNDING, Profile
+from forwhom.starter.profile import Profile
 from forwhom.starter.relations import (
     Fit,
     agreement,
     bands,
-    correlation,
     could_be_confidence,
     in_codes_of,
     is_cut_at,
+    logistic,
     number_fit,
     probability_fit,
+    score_fit,
+    whole_numbers_are,
 )
-from forwhom.tallies.mass import Floats, Integers
+from forwhom.tallies.mass import Floats
 from forwhom.text import folded_value
 
-TaskName = Literal["binary", "multiclass", "regression"]
-FEWEST_ROWS_TO_DOUBT = 20
+Keys = dict[str, Value | None]
 NEARLY_A_CUT = 0.5
-MOST_GRADES = 20
+"""The correlation of a score with decisions whose threshold differs by fold or by group."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    task: TaskName | None
+    task: Literal["binary", "multiclass", "regression"] | None
     """None where whole numbers could be classes or quantities."""
-    keys: dict[str, Value | None]
+    keys: Keys
     output: Output
     fit: Fit
     decision: Profile | None = None
     notes: dict[str, str] = field(default_factory=dict)
     """Why a key is blank."""
-    is_reversible: bool = False
+    is_symmetric: bool = False
     """Whether the values would fit as well with the outcome and the prediction swapped."""
 
     @property
     def columns(self) -> list[Profile]:
-        return [*self.output.columns, *filter(None, [self.decision])]
+        return list(dict.fromkeys([*self.output.columns, *filter(None, [self.decision])]))
+
+    @property
+    def is_evident(self) -> bool:
+        return self.output.is_evident or bool(self.decision and is_named_as_output(self.decision))
+
+    def spells_classes_of(self, label: Profile) -> bool:
+        """Unlike 0 and 1, or yes and no, such names are not shared by chance."""
+        if label.numbers is not None or label.are_plain_answers:
+            return False
+        is_per_class = len(self.output.columns) > 1
+        return "prediction" in self.keys or (is_per_class and bool(by_headers(label, self.output.columns)))
 
 
-def as_model(label: Profile | None, output: Output, others: list[Profile]) -> Model | None:
-    """None if it cannot be a prediction of that column. `others` may hold its decisions."""
+def as_model(label: Profile | None, output: Output, two_valued: list[Profile]) -> Model | None:
+    """None if it cannot be a prediction of that column. Its decisions may be among `two_valued`."""
     if label in output.columns:
         return None
-    is_binary = label is None or label.class_count in (1, 2)
     if isinstance(output, PerClass):
-        return (
-            _of_two_columns(label, output, others) if is_binary else _of_many_classes(label, output, others)
-        )
+        if output.probabilities.shape[1] == 2 and (label is None or label.class_count in (1, 2)):
+            return _of_two_classes(label, output, two_valued)
+        return _of_many_classes(label, output) if label else None
     column = output.column
-    if is_binary:
-        return _of_score(label, output, others) if column.is_quantity else _of_decision(label, output)
-    assert label
-    if label.numbers is not None and column.numbers is not None and not (label.levels and column.levels):
-        return _of_number(label, output)
-    return _of_classes(label, output)
+    if label is None or label.class_count in (1, 2):
+        if column.is_quantity and not (label and _gives_further_classes(label, column)):
+            return _of_score(label, output, two_valued)
+        if _are_same_two(label, column):
+            fit = _agreement(label, column)
+            return Model("binary", {"prediction": column.header}, output, fit, column, is_symmetric=True)
+        return _of_classes(label, output) if label and _gives_further_classes(label, column) else None
+    return _of_classes(label, output) if label.levels and column.levels else _of_number(label, output)
 
 
-def _of_decision(label: Profile | None, output: Single) -> Model | None:
-    column, fit = output.column, Fit()
-    if column.class_count not in (1, 2):
-        return None
-    if label:
-        codes = in_codes_of(label, column)
-        if codes is None or not _are_same_two(label, column):
-            return None
-        fit = agreement(label.codes, codes)
-    return Model("binary", {"prediction": column.header}, output, fit, column, is_reversible=True)
+def _gives_further_classes(label: Profile, decision: Profile) -> bool:
+    """A model may decide on classes that no row has."""
+    could_be_classes = decision.numbers is None or decision.class_count == label.class_count + 1
+    return (
+        could_be_classes and decision.name.says("prediction") and label.levels.keys() < decision.levels.keys()
+    )
 
 
 def _are_same_two(label: Profile | None, decision: Profile) -> bool:
@@ -84,228 +94,174 @@ def _are_same_two(label: Profile | None, decision: Profile) -> bool:
     return bool(decision.levels) and len(label.levels | decision.levels) <= 2
 
 
-def _of_score(label: Profile | None, output: Single, others: list[Profile]) -> Model:
+def _agreement(label: Profile | None, decision: Profile) -> Fit:
+    codes = in_codes_of(label, decision) if label else None
+    return agreement(label.codes, codes) if label and codes is not None else Fit()
+
+
+def _of_score(label: Profile | None, output: Single, two_valued: list[Profile]) -> Model | None:
     column, score = output.column, output.column.numbers
     assert score is not None
-    alike = [one for one in others if one is not label and _are_same_two(label, one)]
-    cuts = [one for one in output.decisions if one is not label]
-    if not cuts and (model := _of_confidence(label, output, alike)):
+    is_cut = any(one is not label for one in output.decisions)
+    if not is_cut and (model := _of_confidence(label, output, two_valued)):
         return model
-    keys: dict[str, Value | None] = {"score": column.header}
-    is_logit = not column.is_probability and column.name.says("logit")
-    if is_logit:
-        keys["score_is"] = "logit"
-    fit = _score_fit(label, expit(score) if is_logit else score, is_logit or column.is_probability)
-    model = _with_decision(Model("binary", keys, output, fit), label, score, cuts, alike)
-    is_high = (
-        column.is_probability and np.nanmin(score) >= 0.5 - ROUNDING and len(score) >= FEWEST_ROWS_TO_DOUBT
-    )
-    if is_high and not (fit.is_on_scale or cuts):
+    is_a_forecast = column.name.says("prediction") and not column.name.says("score", "probability", "logit")
+    if is_a_forecast and not (
+        is_cut or column.is_probability or (label and label.name.says("truth", "label"))
+    ):
+        return None
+    is_logit = column.name.says("logit") and not column.is_probability
+    keys: Keys = {"score": column.header, "score_is": "logit"} if is_logit else {"score": column.header}
+    fit = score_fit(label, logistic(score) if is_logit else score, is_logit or column.is_probability)
+    is_high = column.is_probability and np.nanmin(score) >= 0.5 and len(score) >= FEWEST_TO_SUSPECT
+    if is_high and not (is_cut or (fit.is_on_scale and label and label.name.says("truth"))):
         note = (
-            "it is never under 0.5, so it may be the confidence in a decided class, which `score_is` must say"
+            f"the model's score, perhaps {quoted(column.header)}. That is never under 0.5: if it is the confidence "
+            "in a decided class, add `score_is: confidence`, and name that class's column under `prediction`"
         )
-        return replace(model, keys=keys | {"score": None}, notes={"score": note}, is_reversible=True)
-    return model
+        return Model("binary", {"score": None}, output, fit, notes={"score": note}, is_symmetric=True)
+    return _with_decision(Model("binary", keys, output, fit), label, score, two_valued)
 
 
-def _score_fit(label: Profile | None, score: Floats, is_probability: bool) -> Fit:
-    """Its strength is negative only for plain answers, where yes is known to be the positive class."""
-    if label is None:
-        return Fit()
-    outcomes = np.where(label.codes < 0, np.nan, label.codes)
-    fit = correlation(outcomes, score)
-    if fit.strength < 0 and not label.are_plain_answers:
-        outcomes, fit = 1 - outcomes, replace(fit, strength=-fit.strength)
-    return probability_fit(outcomes, score) if is_probability else fit
-
-
-def _with_decision(
-    model: Model, label: Profile | None, score: Floats, cuts: list[Profile], alike: list[Profile]
-) -> Model:
-    """A threshold that differs by fold or group leaves a decision that is only nearly a cut."""
-    output, name = model.output, model.output.columns[0].name
-    is_named = output.is_evident or name.says("score") or model.fit.is_on_scale
-    nearly = [
-        one
-        for one in alike
-        if is_named and is_named_as_output(one) and not name.subject ^ (one.name.subject & name.subject)
-        if one.class_count == 1 or _score_fit(one, score, False).strength > NEARLY_A_CUT
-    ]
-    if not (cuts or nearly):
+def _with_decision(model: Model, label: Profile | None, score: Floats, two_valued: list[Profile]) -> Model:
+    name = model.output.columns[0].name
+    decisions = [one for one in model.output.decisions if one is not label]
+    if not decisions and (model.output.is_evident or model.fit.is_on_scale):
+        decisions = [
+            one
+            for one in two_valued
+            if one is not label and is_named_as_output(one) and _are_same_two(label, one)
+            if not (name.subject and one.name.subject and name.subject.isdisjoint(one.name.subject))
+            if one.class_count == 1 or score_fit(one, score, False).strength > NEARLY_A_CUT
+        ]
+    if not decisions:
         return model
     decision = max(
-        cuts or nearly,
+        decisions,
         key=lambda one: (
-            one in alike,
+            _are_same_two(label, one),
             is_named_as_output(one),
             len(one.name.subject & name.subject),
             is_cut_at(score, one.codes, 0.5),
         ),
     )
-    if decision in alike:
-        return replace(model, keys=model.keys | {"prediction": decision.header}, decision=decision)
-    # The decisions are spelt otherwise than the outcomes, but their threshold says the same.
-    ranges = bands(score, decision.codes)
-    if (
-        ranges
-        and len(ranges) == 2
-        and not is_cut_at(score, decision.codes, 0.5)
-        and "score_is" not in model.keys
-    ):
-        model = replace(model, keys=model.keys | {"threshold": repr(ranges[1][0])})
-    return replace(model, decision=decision)
+    keys = dict(model.keys)
+    if _are_same_two(label, decision):
+        keys["prediction"] = decision.header
+    elif not is_cut_at(logistic(score) if "score_is" in keys else score, decision.codes, 0.5):
+        # The decisions are spelt otherwise than the outcomes, but their threshold says the same.
+        ranges = bands(logistic(score) if "score_is" in keys else score, decision.codes)
+        keys["threshold"] = repr(ranges[-1][0]) if ranges else None
+    return replace(model, keys=keys, decision=decision)
 
 
-def _of_confidence(label: Profile | None, output: Single, alike: list[Profile]) -> Model | None:
+def _of_confidence(label: Profile | None, output: Single, two_valued: list[Profile]) -> Model | None:
     """As PyCaret and Hugging Face's pipelines save it."""
     column, score = output.column, output.column.numbers
-    if score is None or not column.is_probability or (label and label in output.decisions):
+    if score is None or not column.is_probability or label in output.decisions:
         return None
+    alike = [one for one in two_valued if one is not label and _are_same_two(label, one)]
     named = [one for one in alike if is_named_as_output(one)]
-    for_label = {
-        one: agreement(label.codes, codes)
-        if label and (codes := in_codes_of(label, one)) is not None
-        else Fit()
-        for one in named or [one for one in alike if not one.name.says("person", "error", "truth")]
-        if could_be_confidence(score, one.codes)
-    }
-    if not for_label:
+    unnamed = [one for one in alike if not one.name.says("person", "error", "truth")]
+    decisions = named or [one for one in unnamed if label or one.name.says("label")]
+    fits = {one: _agreement(label, one) for one in decisions if could_be_confidence(score, one.codes)}
+    if not fits:
         return None
-    decision = max(
-        for_label, key=lambda one: (len(one.name.subject & column.name.subject), for_label[one].strength)
-    )
-    fit, is_named = for_label[decision], is_named_as_output(column)
+    decision = max(fits, key=lambda one: (len(one.name.subject & column.name.subject), fits[one].strength))
+    fit, is_calibrated = fits[decision], False
     if label and (codes := in_codes_of(label, decision)) is not None:
+        if not named and (not fit.is_clear or score_fit(label, score, True).is_on_scale):
+            return None
         is_right = np.where((label.codes < 0) | (codes < 0), np.nan, label.codes == codes)
         is_calibrated = probability_fit(is_right, score).is_on_scale
-        if not named and (not fit.is_clear or _score_fit(label, score, True).is_on_scale):
-            return None
-        fit, is_named = replace(fit, is_on_scale=fit.is_clear and is_calibrated), is_named or is_calibrated
-    if not is_named or not (label or named):
+    if not (is_calibrated or is_named_as_output(column)):
         return None
-    keys: dict[str, Value | None] = {
-        "score": column.header,
-        "score_is": "confidence",
-        "prediction": decision.header,
-    }
-    return Model("binary", keys, output, fit, decision, is_reversible=not named)
+    keys: Keys = {"score": column.header, "score_is": "confidence", "prediction": decision.header}
+    fit = replace(fit, is_on_scale=fit.is_clear and is_calibrated)
+    return Model("binary", keys, output, fit, decision, is_symmetric=not named)
 
 
-def _of_two_columns(label: Profile | None, output: PerClass, others: list[Profile]) -> Model | None:
-    if output.probabilities.shape[1] != 2:
-        return (
-            _of_many_classes(label, output, others)
-            if label and label.class_count == 2 and output.is_evident and not label.are_plain_answers
-            else None
-        )
-    alike = [one for one in others if one is not label and _are_same_two(label, one)]
-    cuts = [one for one in output.decisions if one is not label]
-    classes = label or next(iter(cuts), None)
+def _of_two_classes(label: Profile | None, output: PerClass, two_valued: list[Profile]) -> Model | None:
+    classes = label or next(iter(output.decisions), None)
     order = class_order(classes, output) if classes else None
-    is_yes = [
-        bool(classes and classes.are_plain_answers and classes.classes.get(folded_value(one)))
-        for one in order or ()
-    ]
-    position = is_yes.index(True) if any(is_yes) else 1
-    score = output.probabilities[:, position]
-    keys: dict[str, Value | None]
+    is_plain = classes is not None and classes.are_plain_answers
+    answers = (
+        [classes.classes.get(folded_value(name)) for name in order] if classes and order and is_plain else []
+    )
+    position = answers.index(1) if 1 in answers else 1
+    keys: Keys = {
+        "score": output.columns[position].header if len(output.columns) > 1 and 1 in answers else None
+    }
     notes = {}
-    if len(output.columns) == 1 or output.is_logit:
-        keys = _per_class_keys(output, order)
-    elif any(is_yes):
-        keys = {"score": output.columns[position].header}
+    if len(output.columns) == 1:
+        keys = _per_class_keys(output, order if classes else ["0", "1"])
+    elif output.is_logit:  # only their difference is a score, which no key takes
+        return _of_many_classes(label, output) if label else None
     else:
-        keys = {"score": None}
-        each = zip(output.columns, order or ("", ""), strict=True)
-        notes["score"] = " or ".join(f"{one.header!r}{name and f' for {name!r}'}" for one, name in each)
-        notes["score"] = f"the probability of the positive class: {notes['score']}"
-    model = Model("binary", keys, output, _score_fit(label, score, True), notes=notes)
-    return _with_decision(model, label, score, cuts, alike)
+        each = zip(output.columns, [f" for {quoted(name)}" for name in order or ()] or ["", ""], strict=True)
+        choices = " or ".join(quoted(column.header) + which for column, which in each)
+        notes["score"] = f"the probability of the positive class: {choices}"
+    score = output.probabilities[:, position]
+    model = Model("binary", keys, output, score_fit(label, score, True), notes=notes)
+    return _with_decision(model, label, score, two_valued)
 
 
-def _of_many_classes(label: Profile | None, output: PerClass, others: list[Profile]) -> Model | None:
-    if label is None or not 1 < label.class_count <= output.probabilities.shape[1]:
+def _of_many_classes(label: Profile, output: PerClass) -> Model | None:
+    if not 0 < label.class_count <= output.probabilities.shape[1]:
         return None
     order = class_order(label, output)
-    decided = {
-        one: codes
-        for one in output.decisions
-        if one is not label and (codes := in_codes_of(label, one)) is not None
-    }
-    decision = max(decided, key=is_named_as_output, default=None)
-    if not (order or decision or (output.is_evident and label.name.says("truth", "label"))):
-        return None
-    keys = _per_class_keys(output, order)
+    alike = [one for one in output.decisions if one is not label and in_codes_of(label, one) is not None]
+    decision = max(alike, key=is_named_as_output, default=None)
     if order:
-        fit = agreement(label.codes, codes_in(order, label, output))
-        fit = replace(fit, is_on_scale=fit.is_clear and fit.strength > 0)
+        fit = agreement(label.codes, likeliest_codes(order, label, output))
+    elif decision or (output.is_evident and label.name.says("truth", "label")):
+        fit = _agreement(label, decision) if decision else Fit()
     else:
-        fit = agreement(label.codes, decided[decision]) if decision else Fit()
-    if decision:
-        keys["prediction"] = decision.header
-    notes = {"probabilities": f"each class with its column, as in {{cat: {output.columns[0].header}, …}}"}
-    return Model("multiclass", keys, output, fit, decision, notes if len(output.columns) > 1 else {})
+        return None
+    keys = _per_class_keys(output, order) | ({"prediction": decision.header} if decision else {})
+    note = f"each class with its column, as in {{cat: {output.columns[0].header}, …}}"
+    notes = {"probabilities": note} if len(output.columns) > 1 else {}
+    is_complete = label.class_count > max(2, output.probabilities.shape[1] / 2)
+    fit = replace(fit, is_on_scale=fit.is_on_scale or (is_complete and fit.is_clear and fit.strength > 0))
+    return Model("multiclass", keys, output, fit, decision, notes)
 
 
-def _per_class_keys(output: PerClass, order: list[str] | None) -> dict[str, Value | None]:
-    keys: dict[str, Value | None]
+def _per_class_keys(output: PerClass, order: list[str] | None) -> Keys:
+    keys: Keys = {"probabilities": output.columns[0].header}
     if len(output.columns) > 1:
         each = zip(order or (), output.columns, strict=False)
-        keys = {"probabilities": {name: column.header for name, column in each} or None}
-    else:
-        keys = {"probabilities": output.columns[0].header}
-        if not order or list(map(folded_value, order)) != list(map(str, range(len(order)))):
-            keys["classes"] = order
+        keys["probabilities"] = {name: column.header for name, column in each} or None
+    elif not order or list(map(folded_value, order)) != list(map(str, range(len(order)))):
+        keys["classes"] = order
     return keys | ({"score_is": "logit"} if output.is_logit else {})
 
 
 def _of_number(label: Profile, output: Single) -> Model | None:
     column, truth, predicted = output.column, label.numbers, output.column.numbers
-    assert truth is not None and predicted is not None
-    fit = number_fit(truth, predicted)
-    is_in_range = np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth)
-    is_named = column.name.says("prediction") and label.name.says("truth") and not column.is_probability
-    # Beside class numbers, a probability is the confidence in one of them.
-    is_confidence = column.is_probability and (label.levels or column.name.says("probability"))
-    if (is_confidence and not fit.is_on_scale) or not (is_in_range or is_named):
+    if truth is None or predicted is None:
         return None
-    return Model("regression", {"prediction": column.header}, output, fit, is_reversible=True)
+    fit = number_fit(truth, predicted)
+    is_forecast = column.name.says("prediction") and not column.name.says("probability")
+    # Beside class numbers, a probability is the confidence in one of them.
+    if column.is_probability and not (fit.is_on_scale or (is_forecast and label.has_fractions)):
+        return None
+    is_in_range = np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth)
+    is_named = is_forecast and (label.name.says("truth") or label.name.is_subject_of(column.name))
+    if not (is_in_range or is_named):
+        return None
+    return Model("regression", {"prediction": column.header}, output, fit, is_symmetric=True)
 
 
 def _of_classes(label: Profile, output: Single) -> Model | None:
-    column = output.column
-    codes = in_codes_of(label, column)
-    if label.numbers is None or column.numbers is None:
-        task: TaskName | None = "multiclass"
-    else:
-        task = _task_of_whole_numbers(label.numbers, column.numbers, label.class_count, codes)
-    if task == "regression":
-        return _of_number(label, output)
+    column, codes = output.column, in_codes_of(label, output.column)
     if codes is None:
-        return None
+        return _of_number(label, output)
     fit = agreement(label.codes, codes)
-    if label.numbers is None:  # sharing names that are not numbers is evidence in itself
+    task: Literal["multiclass", "regression"] | None = "multiclass"
+    if label.numbers is None or column.numbers is None:
         fit = replace(fit, is_on_scale=fit.is_clear and fit.strength > 0)
-    elif task is None and column.numbers is not None and not fit.is_on_scale:
+    elif (task := whole_numbers_are(label.numbers, column.numbers)) == "regression":
+        return _of_number(label, output)
+    elif task is None and not fit.is_on_scale:
         fit = max(fit, number_fit(label.numbers, column.numbers), key=lambda one: one.is_on_scale)
-    return Model(task, {"prediction": column.header}, output, fit, column, is_reversible=True)
-
-
-def _task_of_whole_numbers(
-    truth: Floats, predicted: Floats, count: int, codes: Integers | None
-) -> TaskName | None:
-    """Classes often match exactly, and miss by any distance. Quantities seldom match, and miss by little."""
-    errors = np.abs(truth - predicted)
-    errors = errors[~np.isnan(errors)]
-    if codes is None or not len(errors):
-        return "regression"
-    matches = (errors == 0).mean()
-    shuffled = np.abs(truth - np.random.default_rng(0).permutation(predicted))
-    if matches == 1 or not (shuffled > 0).any():
-        return "multiclass" if count <= MOST_GRADES else None
-    nearness = errors[errors > 0].mean() / shuffled[shuffled > 0].mean()
-    if matches >= 0.5 and (count <= MOST_GRADES or nearness > 0.4):
-        return "multiclass"
-    if nearness > 0.8 and matches >= 0.25 and matches > 2 * (shuffled == 0).mean():
-        return "multiclass"
-    return "regression" if matches < 0.2 and count > MOST_GRADES and nearness < 0.8 else None
+    return Model(task, {"prediction": column.header}, output, fit, column, is_symmetric=True)

@@ -1,13 +1,13 @@
 """What a column's name suggests. It is a hint, which the values may overrule."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _PATTERNS = {
     "prediction": r"y?(preds?|hat)|\w*predict(ed|ions?)|predict|predi[cçt](ho|ha|[ac]?[iã][oó]n?|o)|previs\w+"
-    r"|pred(label|class|y|val|value)|predicted\w+|decision|forecast(ed|s)?|fitted|estimated?|oof|scored|vorhersage",
+    r"|pred(label|class|y|val|value)|predicted\w+|decision|guess|forecast(ed|s)?|fitted|estimated?|oof|scored|vorhersage",
     "probability": r"(y|pred)?(probs?|probas?|probab\w+)|phat|pr|p|softmax|sigmoid|posterior|confidence|conf",
     "logit": r"logits?|odds|logodds",
     "score": r"y?scores?|risk|propensity|likelihood",
@@ -47,14 +47,24 @@ class Name:
     def says(self, *hints: str) -> bool:
         return not self.hints.isdisjoint(hints)
 
-    def shares_subject(self, other: "Name") -> bool:
-        """As `churned` does with `churn_prob`, and `age_band` does not with `age_pred`."""
-        return bool(self.subject) and all(
-            any(_share_stem(word, theirs) for theirs in other.subject) for word in self.subject
+    def is_subject_of(self, output: "Name") -> bool:
+        """As `churned` is of `churn_prob`. `age_band` is not of `age_pred`, nor `score` of `v_score`."""
+        is_output = not (output.hints - self.hints).isdisjoint(
+            {"prediction", "probability", "logit", "score"}
+        )
+        own = self.subject or self.words - {"label", "class"}
+        return (
+            is_output
+            and bool(own)
+            and all(any(_share_stem(word, one) for one in output.words) for word in own)
         )
 
 
+def shared_start(sequences: Sequence[Sequence[str]]) -> int:
+    """How many leading items they all have in common."""
+    places = enumerate(zip(*sequences, strict=False))
+    return next((place for place, items in places if len(set(items)) > 1), min(map(len, sequences)))
+
+
 def _share_stem(one: str, other: str) -> bool:
-    return one == other or len(commonprefix([one, other])) >= max(
-        _SHORTEST_STEM, len(one) - 3, len(other) - 3
-    )
+    return one == other or shared_start([one, other]) >= max(_SHORTEST_STEM, len(one) - 3, len(other) - 3)

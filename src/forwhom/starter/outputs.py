@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
-from forwhom.dataset.outputs import ROUNDING_PER_CLASS
-from forwhom.starter.profile import Profile
+from forwhom.dataset.probabilities import ROUNDING_PER_CLASS, is_outside
+from forwhom.starter.profile import PROBED_ROWS, Profile
 from forwhom.starter.relations import bands, determines, is_cut_at, rank_alike
 from forwhom.tallies.mass import Floats, Integers
 
 MOST_OUTPUTS = 60
 FEWEST_BEYOND_CUT = 5
-PROBED_ROWS = 200
 
 
 def is_named_as_output(column: Profile) -> bool:
@@ -29,9 +27,9 @@ def is_named_as_output(column: Profile) -> bool:
     if name.says("truth") and not (column.is_probability and name.words & {"y", "target", "outcome"}):
         return False
     if name.says("probability", "logit") and name.words.isdisjoint({"p", "pr"}):
-        return column.numbers is not None
+        return column.numbers is not None or column.vectors is not None
     return (name.says("probability") and column.is_probability) or (
-        name.says("score") and not name.subject and column.is_quantity
+        name.says("score") and not name.subject and (column.is_quantity or column.vectors is not None)
     )
 
 
@@ -47,6 +45,16 @@ class Single:
         return [self.column]
 
     @cached_property
+    def probabilities(self) -> Floats:
+        """Of the two classes, if it is a probability."""
+        assert self.column.numbers is not None
+        return np.column_stack([1 - self.column.numbers, self.column.numbers])
+
+    @property
+    def likeliest(self) -> Integers:
+        return _likeliest(self.probabilities)
+
+    @cached_property
     def decisions(self) -> list[Profile]:
         """The columns that are a cut of it. `is_senior` is a cut of `age`, so it must look like a score too."""
         column, numbers = self.column, self.column.numbers
@@ -56,7 +64,7 @@ class Single:
         return [
             other
             for other in self.two_valued
-            if self.is_cut_as_usual(other)
+            if self._is_cut_as_usual(other)
             or (
                 (is_named or (column.is_probability and is_named_as_output(other)))
                 and len(bands(numbers, other.codes) or []) == 2
@@ -64,7 +72,7 @@ class Single:
             )
         ]
 
-    def is_cut_as_usual(self, decision: Profile) -> bool:
+    def _is_cut_as_usual(self, decision: Profile) -> bool:
         """At the middle of a probability, or at the zero of a margin."""
         column = self.column
         if column.numbers is None or not column.has_fractions:
@@ -89,7 +97,7 @@ class PerClass:
 
     @cached_property
     def likeliest(self) -> Integers:
-        return np.where(np.isnan(self.probabilities).any(1), -1, self.probabilities.argmax(1))
+        return _likeliest(self.probabilities)
 
     @cached_property
     def decisions(self) -> list[Profile]:
@@ -130,23 +138,31 @@ def possible_outputs(columns: list[Profile]) -> list[Output]:
     return [*per_class, *(Single(one, two_valued) for one in single if one in kept)]
 
 
-def restates(column: Profile, output: Output) -> bool:
-    """Whether it is that output again: its logit, rank or complement, or the confidence in its decision."""
-    if column.numbers is None or not column.is_quantity:
+def restates(output: Output, fuller: Output) -> bool:
+    """Whether it is that output again: its logits, rank or complement, or the confidence in its decision."""
+    if not (isinstance(fuller, PerClass) or fuller.column.is_probability):
         return False
+    probabilities = fuller.probabilities
     if isinstance(output, PerClass):
-        forms = [output.probabilities.max(1), output.probabilities[:, 0]]
-    elif (numbers := output.column.numbers) is not None and output.column.is_probability:
-        forms = [numbers, np.maximum(numbers, 1 - numbers)]
-    else:
-        return False
-    if column.is_probability:  # a recalibrated probability ranks alike, but is a model of its own
-        return any(
-            np.nanmax(np.abs(column.numbers - same), initial=0) < 2 * ROUNDING_PER_CLASS
-            for form in forms
-            for same in ([form, 1 - form] if isinstance(output, PerClass) or form is not forms[0] else [])
+        if output.is_logit and (output.likeliest == fuller.likeliest).mean() > 0.99:
+            return True
+        return output.probabilities.shape == probabilities.shape and _are_same(
+            output.probabilities, probabilities
         )
-    return any(rank_alike(form, column.numbers) for form in forms)
+    numbers, forms = output.column.numbers, [probabilities.max(1), probabilities[:, 0], probabilities[:, -1]]
+    if numbers is None:
+        return False
+    if output.column.is_probability:  # a recalibrated probability ranks alike, but is a model of its own
+        return any(_are_same(numbers, form) for form in (*forms, 1 - forms[0]))
+    return any(rank_alike(form, numbers) for form in forms)
+
+
+def _are_same(one: Floats, other: Floats) -> bool:
+    return not (np.abs(one - other) > ROUNDING_PER_CLASS + 1e-6).any()
+
+
+def _likeliest(probabilities: Floats) -> Integers:
+    return np.where(np.isnan(probabilities).any(1), -1, probabilities.argmax(1))
 
 
 def _smaller_class(column: Profile) -> int:
@@ -165,7 +181,29 @@ def _per_class(columns: list[Profile], categorical: list[Profile]) -> Iterator[P
             taken |= set(run)
             yield PerClass(run, _matrix(run), False, categorical)
     for family in _families([one for one in columns if one.has_fractions and one.name.says("logit")]):
-        yield PerClass(family, softmax(_matrix(family), axis=1), True, categorical)
+        yield PerClass(family, _softmax(_matrix(family)), True, categorical)
+    for column in columns:
+        if (vectors := column.vectors) is not None and not column.name.says("truth"):
+            is_logit = bool(is_outside(vectors).any())
+            if vectors.shape[1] == 1:
+                vectors = np.hstack([0 * vectors if is_logit else 1 - vectors, vectors])
+            if is_logit or _sum_to_one(vectors):
+                yield PerClass([column], _softmax(vectors) if is_logit else vectors, is_logit, categorical)
+
+
+def _softmax(logits: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        odds: Floats = np.exp(logits - logits.max(1, keepdims=True))
+    odds /= odds.sum(1, keepdims=True)
+    return odds
+
+
+def _sum_to_one(matrix: Floats) -> bool:
+    return not (np.abs(matrix.sum(1) - 1) > _rounding(matrix.shape[1])).any()
+
+
+def _rounding(classes: int | Integers) -> Floats:
+    return np.asarray(np.minimum(ROUNDING_PER_CLASS * classes, 0.1) + 1e-6)
 
 
 def _is_share_without_fractions(column: Profile) -> bool:
@@ -190,7 +228,7 @@ def _runs_summing_to_one(columns: list[Profile]) -> Iterator[list[Profile]]:
     start = 0
     while len(matrix) and start < len(columns) - 1:
         sums = totals[:, start + 1 :] - (totals[:, start - 1 : start] if start else 0)
-        allowed = np.minimum(ROUNDING_PER_CLASS * np.arange(2, sums.shape[1] + 2), 0.1) + 1e-6
+        allowed = _rounding(np.arange(2, sums.shape[1] + 2))
         errors = np.abs(sums - 1).max(0)
         if (errors <= allowed).any():
             # A rare last class adds little, so the run ends where the sums are best.

@@ -7,24 +7,26 @@ from functools import cached_property
 
 import numpy as np
 
+from forwhom.columns.arrays import as_text, is_list
 from forwhom.columns.column import Column
 from forwhom.columns.table import SEED, Table, stacked
 from forwhom.config.identifiers import marks_an_identifier
 from forwhom.dataset.classes import MOST_CLASSES, Classes, class_codes, read_classes
+from forwhom.dataset.probabilities import SLACK
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError
-from forwhom.sources.sheet import Sheet, UnusableColumn, Wanted
+from forwhom.sources.sheet import TAKES_LISTS, Sheet, UnusableColumn, Wanted
 from forwhom.starter.names import Name
 from forwhom.tallies.mass import Floats, Integers
 from forwhom.text import folded
 
 MOST_CELLS = 20_000_000
+MOST_BYTES = 2**28
 """Of a larger file, only the first rows are read."""
-MOST_SAMPLED_CELLS = 500_000
+MOST_SAMPLED_BYTES = 2**22
 FEWEST_SAMPLED_ROWS = 2000
-ROUNDING = 1e-4
+PROBED_ROWS = 200
 YES = ("1", "true", "yes")
-_NO_CLASS = ("?", ".")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"\d{{4}}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?([-/.])\d\d?\2\d\d(\d\d)?([ T].*)?|(19|20)\d\d[-/ ]?[QWM]\d\d?"
@@ -47,24 +49,35 @@ class Profile:
 
     @cached_property
     def numbers(self) -> Floats | None:
+        if self._is_list:
+            return None
         try:
             numbers = self.column.numbers()
         except AuditError:
             return None
         return None if np.isnan(numbers).all() else numbers
 
+    @property
+    def _is_list(self) -> bool:
+        return is_list(self.column.values.type)
+
+    @cached_property
+    def vectors(self) -> Floats | None:
+        if self.numbers is not None:
+            return None
+        try:
+            vectors = self.column.vectors(width) if (width := self.column.first_width()) else None
+        except AuditError:
+            return None
+        return vectors if vectors is not None and _has_fractions(vectors) else None
+
     @cached_property
     def has_fractions(self) -> bool:
-        return self.numbers is not None and bool((self.numbers != np.floor(self.numbers))[self._known].any())
-
-    @property
-    def _known(self) -> Integers:
-        assert self.numbers is not None
-        return np.flatnonzero(~np.isnan(self.numbers))
+        return self.numbers is not None and _has_fractions(self.numbers)
 
     @cached_property
     def is_within_0_and_1(self) -> bool:
-        return self.numbers is not None and not (np.abs(self.numbers - 0.5) > 0.5 + ROUNDING).any()
+        return self.numbers is not None and not (np.abs(self.numbers - 0.5) > 0.5 + SLACK).any()
 
     @property
     def is_probability(self) -> bool:
@@ -73,10 +86,14 @@ class Profile:
     @cached_property
     def levels(self) -> dict[str, str]:
         """Each folded value with its spelling. Empty where they cannot be classes."""
-        if self.has_fractions or self.column.distinct_count > 2 * MOST_CLASSES:
+        if (
+            self.has_fractions
+            or self._is_list
+            or self.vectors is not None
+            or self.column.distinct_count > 2 * MOST_CLASSES
+        ):
             return {}
-        spellings = read_classes(Vocabulary.of(self.column)).spellings
-        return {level: spelling for level, spelling in spellings.items() if level not in _NO_CLASS}
+        return read_classes(Vocabulary.of(self.column)).spellings
 
     @cached_property
     def are_plain_answers(self) -> bool:
@@ -96,7 +113,16 @@ class Profile:
     @cached_property
     def codes(self) -> Integers:
         """Negative where the value is missing."""
+        if not self.levels:
+            return np.full(len(self.column.values), -1)
         return class_codes(self.column, self.classes).astype(np.intp)
+
+    @cached_property
+    def code_numbers(self) -> Floats:
+        return np.where(self.codes < 0, np.nan, self.codes)
+
+    def spelt(self, code: int) -> str:
+        return next(self.levels[level] for level, own in self.classes.items() if own == code)
 
     @cached_property
     def is_quantity(self) -> bool:
@@ -104,7 +130,11 @@ class Profile:
 
     @cached_property
     def is_date(self) -> bool:
-        values = [text for value in self.column.text()[:200].to_pylist() if (text := (value or "").strip())]
+        values = [
+            text
+            for value in as_text(self.column.values[:PROBED_ROWS]).to_pylist()
+            if (text := (value or "").strip())
+        ]
         return sum(bool(_DATE.fullmatch(value)) for value in values) > 0.9 * len(values)
 
     @cached_property
@@ -113,9 +143,13 @@ class Profile:
         return bool(is_named) and not self.name.says("truth", "label", "prediction")
 
 
+def _has_fractions(numbers: Floats) -> bool:
+    return bool((numbers > np.floor(numbers)).any())
+
+
 def first_rows(sheet: Sheet) -> Table:
     """Of every column that a config could name."""
-    names = {header: "data" for header in sheet.headers if folded(header)}
+    names = {header: TAKES_LISTS for header in sheet.headers if folded(header)}
     rows = MOST_CELLS // max(len(names), 1)
     try:
         return Table(_read(sheet, names, rows))
@@ -125,23 +159,28 @@ def first_rows(sheet: Sheet) -> Table:
 
 def profiles(table: Table) -> list[Profile]:
     """Of rows drawn at random, since a file may be sorted by its outcome."""
-    rows = max(MOST_SAMPLED_CELLS // len(table.columns), FEWEST_SAMPLED_ROWS)
+    rows = max(MOST_SAMPLED_BYTES * len(table) // max(_size(table), 1), FEWEST_SAMPLED_ROWS)
     if len(table) > rows:
         table = table.keep(np.random.default_rng(SEED).random(len(table)) < rows / len(table))
     return [Profile(column) for column in table.columns.values()]
 
 
+def _size(table: Table) -> int:
+    return sum(max(column.values.nbytes, 8 * len(table)) for column in table.columns.values())
+
+
 def _read(sheet: Sheet, wanted: Wanted, enough: int) -> Mapping[str, Column]:
-    tables = []
+    tables, size = [], 0
     for table in sheet.tables(wanted) if wanted else ():
         tables.append(table)
-        if sum(map(len, tables)) >= enough:
+        size += _size(table)
+        if sum(map(len, tables)) >= enough or size >= MOST_BYTES:
             break
     return stacked(tables).columns if tables else {}
 
 
 def _if_usable(sheet: Sheet, name: str, enough: int) -> list[Column]:
     try:
-        return [_read(sheet, {name: "data"}, enough)[name]]
+        return [_read(sheet, {name: TAKES_LISTS}, enough)[name]]
     except UnusableColumn:
         return []

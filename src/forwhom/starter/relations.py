@@ -1,11 +1,13 @@
 """How the values of two columns relate. Nothing here looks at a name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from forwhom.columns.table import SEED
 from forwhom.dataset.classes import class_codes
-from forwhom.starter.profile import ROUNDING, Profile
+from forwhom.starter.profile import Profile
 from forwhom.tallies.mass import Floats, Integers
 
 CLEAR_Z = 3.0
@@ -13,6 +15,7 @@ MOST_MISCALIBRATION = 0.05
 CALIBRATION_BINS = 5
 GOOD_KAPPA = 0.4
 MOST_TIED = 0.1
+MOST_GRADES = 20
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,34 @@ def probability_fit(outcomes: Floats, probabilities: Floats) -> Fit:
     return Fit(fit.strength, True, bool(is_calibrated))
 
 
+def score_fit(label: Profile | None, score: Floats, is_probability: bool) -> Fit:
+    """Its strength is negative only for plain answers, where yes is known to be the positive class."""
+    if label is None:
+        return Fit()
+    outcomes = label.code_numbers
+    fit = correlation(outcomes, score)
+    if fit.strength < 0 and not label.are_plain_answers:
+        outcomes, fit = 1 - outcomes, replace(fit, strength=-fit.strength)
+    return probability_fit(outcomes, score) if is_probability else fit
+
+
+def whole_numbers_are(truth: Floats, predicted: Floats) -> Literal["multiclass", "regression"] | None:
+    """Classes often match exactly, and miss by any distance. Quantities seldom match, and miss by little."""
+    truth, predicted = _known(truth, predicted)
+    are_few = len(np.unique(truth)) <= MOST_GRADES
+    errors = np.abs(truth - predicted)
+    by_chance = np.abs(truth - np.random.default_rng(SEED).permutation(predicted))
+    if not (errors.any() and by_chance.any()):
+        return "multiclass" if are_few else None
+    matches = (errors == 0).mean()
+    reach = errors[errors > 0].mean() / by_chance[by_chance > 0].mean()
+    if matches >= 0.5 and (are_few or reach > 0.4):
+        return "multiclass"
+    if reach > 0.8:
+        return "multiclass" if matches >= max(0.25, 2 * (by_chance == 0).mean()) else None
+    return "regression" if matches < 0.2 and not are_few else None
+
+
 def number_fit(truth: Floats, predicted: Floats) -> Fit:
     """On scale if it errs less than the mean does."""
     fit = correlation(truth, predicted)
@@ -83,7 +114,10 @@ def in_codes_of(label: Profile, decision: Profile) -> Integers | None:
     if not label.levels or len(others) == len(decision.levels):
         return None
     codes = class_codes(decision.column, label.classes | dict.fromkeys(others, len(label.levels)))
-    is_alike = (codes == len(label.levels)).sum() <= (codes >= 0).sum() / 2
+    is_alike = (
+        label.levels.keys() <= decision.levels.keys()
+        or (codes == len(label.levels)).sum() <= (codes >= 0).sum() / 2
+    )
     return codes.astype(np.intp) if is_alike else None
 
 
@@ -113,23 +147,19 @@ def is_cut_at(numbers: Floats, codes: Integers, threshold: float) -> bool:
 
 def could_be_confidence(score: Floats, decided: Integers) -> bool:
     """Whether the decisions are a cut of the score only once it is turned round for one class."""
-    if np.nanmin(score) >= 0.5 - ROUNDING and len(bands(score, decided) or []) != 2:
+    if np.nanmin(score) >= 0.5 and len(bands(score, decided) or []) != 2:
         return True
     turned = bands(np.where(decided == 1, score, 1 - score), decided) or []
     return bands(score, decided) is None and [code for *_, code in turned] == [0, 1]
 
 
-def determines(given: Integers, codes: Integers, share: float = 1.0) -> bool:
+def determines(given: Integers, codes: Integers) -> bool:
     """Whether rows that agree in the one agree in the other, and not just because few rows agree."""
     known = (given >= 0) & (codes >= 0)
-    if not known.any():
-        return False
-    width = codes.max() + 1
-    cells, sizes = np.unique(given[known] * width + codes[known], return_counts=True)
-    starts = np.flatnonzero(np.diff(cells // width, prepend=-1))
-    exceptions = known.sum() - np.maximum.reduceat(sizes, starts).sum()
-    by_chance = known.sum() - np.bincount(codes[known]).max()
-    return bool(exceptions <= (1 - share) * by_chance and len(starts) <= known.sum() / 2)
+    given, codes = given[known], codes[known]
+    last = np.zeros(given.max(initial=0) + 1, codes.dtype)
+    last[given] = codes
+    return bool(len(given) and (last[given] == codes).all() and len(np.unique(given)) <= len(given) / 2)
 
 
 def are_twins(one: Profile, other: Profile) -> bool:
@@ -141,12 +171,21 @@ def are_twins(one: Profile, other: Profile) -> bool:
     )
 
 
+def are_distinct_rows(columns: list[Profile]) -> bool:
+    cells = np.column_stack([one.column.categories().codes for one in columns])
+    return len(np.unique(cells, axis=0)) == len(cells)
+
+
 def rank_alike(one: Floats, other: Floats) -> bool:
     """Whether the one is the other on another scale, in either direction."""
     one, other = _known(one, other)
     return any(
         len(one) > 2 and (np.diff(signed[np.lexsort((signed, one))]) >= 0).all() for signed in (other, -other)
     )
+
+
+def logistic(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 def _known(one: Floats, other: Floats) -> tuple[Floats, Floats]:
