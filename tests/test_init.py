@@ -89,7 +89,8 @@ def test_the_header_is_found_without_a_config(init):
 def test_the_positive_class_is_never_guessed(init, tmp_path):
     keys, said = init({"outcome": np.where(Y, "sick", "well"), "risk": P})
     assert (
-        keys["positive"] == "" and "Fill in:\n  positive: the positive class, one of 'sick', 'well'" in said
+        keys["positive"] == "???"
+        and "Fill in each ???:\n  positive: the positive class, one of 'sick', 'well'" in said
     )
     with pytest.raises(AuditError, match="positive class"):
         forwhom.audit(tmp_path / "audit.yaml")
@@ -97,7 +98,7 @@ def test_the_positive_class_is_never_guessed(init, tmp_path):
 
 def test_a_choice_among_scores_is_left_to_the_user(init):
     keys, said = init({"y": Y, "old_score": P, "new_score": P**2})
-    assert keys["score"] == "" and "one of 'old_score', 'new_score'" in said
+    assert keys["score"] == "???" and "one of 'old_score', 'new_score'" in said
 
 
 def test_a_workbook_of_several_sheets_gets_its_sheet_named(tmp_path):

@@ -8,7 +8,8 @@ _OWNERS = (
     "|borrower|employee|student|respondent|household|family|device|session|site|speaker|author|driver|rider"
 )
 _IDENTIFIER = re.compile(
-    rf"(.* )?({_MARKS})|({_MARKS}) .*|(.* )?({_OWNERS}) ?({_MARKS}|no|nr|num|nbr|number|key)|(.* )?(mrn|usubjid|pid|uid)"
+    rf"(.* )?({_MARKS})|({_MARKS}) .*|(.* )?({_OWNERS}) ?({_MARKS}|no|nr|num|nbr|number|key)"
+    r"|(.* )?(mrn|usubjid|pid|uid)"
 )
 _OF_A_CLASS = re.compile(
     r"\b(class|label|target|true|truth|actual|gt|category|pred|predicted|prediction|fold|token)\b"

@@ -26,6 +26,7 @@ def cluster_entries(sheet: Sheet, table: Table, entries: list[Entry]) -> list[En
             | {"score": "(blank)"}
         )
     config = with_identifiers(config, sheet)
+    config = config.with_identifiers([name for name in config.identifiers if name in table.columns])
     if not config.identifiers:
         return []
     rows = with_spellings(Whole(table), config)

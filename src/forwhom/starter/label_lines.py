@@ -15,6 +15,8 @@ MEANING = "the true outcome"
 
 def label_entries(verdict: Verdict, columns: list[Profile]) -> Iterator[Entry]:
     tasks = {model.task for reading in verdict.readings for model in reading.models}
+    if any(one.is_reversible and not one.is_output_sure for one in verdict.readings[:1]):
+        tasks.add("binary")
     if len(tasks) != 1 or None in tasks:
         either = "`multiclass` if the numbers are classes, or `regression` if they are quantities"
         is_either = tasks and "binary" not in tasks

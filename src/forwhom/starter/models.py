@@ -15,12 +15,12 @@ from forwhom.starter.relations import (
     Fit,
     agreement,
     bands,
+    correlation,
     could_be_confidence,
     in_codes_of,
     is_cut_at,
     logistic,
     number_fit,
-    probability_fit,
     score_fit,
     whole_numbers_are,
 )
@@ -105,10 +105,15 @@ def _of_score(label: Profile | None, output: Single, two_valued: list[Profile]) 
     is_cut = any(one is not label for one in output.decisions)
     if not is_cut and (model := _of_confidence(label, output, two_valued)):
         return model
-    is_a_forecast = column.name.says("prediction") and not column.name.says("score", "probability", "logit")
-    if is_a_forecast and not (
-        is_cut or column.is_probability or (label and label.name.says("truth", "label"))
+    if (
+        label
+        and not is_cut
+        and (other := _of_confidence(None, output, two_valued))
+        and other.decision is not label
     ):
+        return None  # it is the confidence in classes that are spelt otherwise
+    is_a_forecast = column.name.says("prediction") and not column.name.says("score", "probability", "logit")
+    if is_a_forecast and not (is_cut or column.is_probability or (label and _is_named(label, column))):
         return None
     is_logit = column.name.says("logit") and not column.is_probability
     keys: Keys = {"score": column.header, "score_is": "logit"} if is_logit else {"score": column.header}
@@ -172,8 +177,10 @@ def _of_confidence(label: Profile | None, output: Single, two_valued: list[Profi
     if label and (codes := in_codes_of(label, decision)) is not None:
         if not named and (not fit.is_clear or score_fit(label, score, True).is_on_scale):
             return None
+        turned = score_fit(label, np.where(codes == 1, score, 1 - score), True)
+        fit, is_calibrated = replace(fit, errors=turned.errors), turned.is_on_scale
         is_right = np.where((label.codes < 0) | (codes < 0), np.nan, label.codes == codes)
-        is_calibrated = probability_fit(is_right, score).is_on_scale
+        is_calibrated &= correlation(is_right, score).is_clear or is_named_as_output(column)
     if not (is_calibrated or is_named_as_output(column)):
         return None
     keys: Keys = {"score": column.header, "score_is": "confidence", "prediction": decision.header}
@@ -238,24 +245,34 @@ def _per_class_keys(output: PerClass, order: list[str] | None) -> Keys:
 
 def _of_number(label: Profile, output: Single) -> Model | None:
     column, truth, predicted = output.column, label.numbers, output.column.numbers
-    if truth is None or predicted is None:
+    if truth is None or predicted is None or not column.is_quantity:
         return None
-    fit = number_fit(truth, predicted)
+    fit, is_named = number_fit(truth, predicted), _is_named(label, column)
     is_forecast = column.name.says("prediction") and not column.name.says("probability")
-    # Beside class numbers, a probability is the confidence in one of them.
-    if column.is_probability and not (fit.is_on_scale or (is_forecast and label.has_fractions)):
-        return None
-    is_in_range = np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth)
-    is_named = is_forecast and (label.name.says("truth") or label.name.is_subject_of(column.name))
-    if not (is_in_range or is_named):
-        return None
-    return Model("regression", {"prediction": column.header}, output, fit, is_symmetric=True)
+    if column.is_probability:  # beside class numbers, it is the confidence in one of them
+        is_possible = label.has_fractions and (is_named or (label.is_probability and fit.is_on_scale))
+        is_possible = (is_possible and (is_forecast or fit.is_on_scale)) or (is_named and fit.is_on_scale)
+    else:
+        is_possible = np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth) or (
+            is_named and is_forecast
+        )
+    return (
+        Model("regression", {"prediction": column.header}, output, fit, is_symmetric=True)
+        if is_possible
+        else None
+    )
+
+
+def _is_named(label: Profile, output: Profile) -> bool:
+    return label.name.says("truth", "label") or label.name.is_subject_of(output.name)
 
 
 def _of_classes(label: Profile, output: Single) -> Model | None:
     column, codes = output.column, in_codes_of(label, output.column)
     if codes is None:
         return _of_number(label, output)
+    if column.class_count < 3 and column.numbers is not None and not _is_named(label, column):
+        return None  # decisions of 0 and 1 agree with many a small count
     fit = agreement(label.codes, codes)
     task: Literal["multiclass", "regression"] | None = "multiclass"
     if label.numbers is None or column.numbers is None:

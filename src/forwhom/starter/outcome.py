@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 from forwhom.starter.profile import Profile
-from forwhom.starter.readings import Naming, Reading, readings
+from forwhom.starter.readings import Naming, Reading, is_like_a_score, readings
+from forwhom.starter.relations import are_explained, are_twins
 
+FEWEST_TO_TELL = 50
+"""With fewer cases of a class, a feature passes for a calibrated outcome."""
 RIVALRY = 0.6
 """The share of the best fit's strength from which another column is a rival."""
 
@@ -24,7 +27,7 @@ def find_outcome(columns: list[Profile]) -> Verdict:
         found = [one for one in found if one.is_evident or one.fit.is_on_scale]
         unlabelled = unlabelled if unlabelled and unlabelled.is_evident else None
     found.sort(key=lambda one: (not one.is_decision, one.fit.is_on_scale, one.fit.strength), reverse=True)
-    verdict = _by_name(found) or _by_values(found, len(columns))
+    verdict = _by_name(found) or _by_values(found, columns)
     if verdict.is_settled or unlabelled is None:
         return verdict
     # What was taken for an outcome may be the decisions of a file that has none.
@@ -44,7 +47,10 @@ def _by_name(found: list[Reading]) -> Verdict | None:
         one for one in named if one.fit.is_clear or not (first.fit.is_clear and _share_output(one, first))
     ]
     rivals = [one for one in found if one not in named and _challenges(one, first)]
-    return Verdict([*named, *rivals], len(named) == 1 and not rivals and not first.is_reversible)
+    # `class` is as often a cabin or a school year.
+    is_idle = first.naming == Naming.WEAK and first.label and first.label.name.words == {"class"}
+    is_doubtful = first.is_reversible or (is_idle and not first.fit.is_on_scale)
+    return Verdict([*named, *rivals], len(named) == 1 and not (rivals or is_doubtful))
 
 
 def _challenges(rival: Reading, named: Reading) -> bool:
@@ -64,32 +70,56 @@ def _challenges(rival: Reading, named: Reading) -> bool:
     return rival.fit.is_on_scale and is_close and (named.naming == Naming.WEAK or not named.fit.is_on_scale)
 
 
-def _by_values(found: list[Reading], width: int) -> Verdict:
+def _by_values(found: list[Reading], columns: list[Profile]) -> Verdict:
     """The outcome is what the output predicts best, but the model's own features go with its output too."""
     plain = [one for one in found if one.naming == Naming.NONE and not one.is_decision]
-    first = next((one for one in plain if one.fit.is_clear and one.fit.strength > 0), None)
+    clear = [one for one in plain if one.fit.is_clear and one.fit.strength > 0]
     decisions = [one for one in found if one.is_decision]
-    if first is None:
+    if not clear:
         related = [one for one in found if one.fit.is_clear]
-        alike = [one for one in plain if one.models[0].task == (related or plain)[0].models[0].task]
-        return Verdict(list(dict.fromkeys([*related, *alike])))
+        return Verdict(list(dict.fromkeys([*related, *_of_same_task(plain, related or plain)])))
+    # Two quantities without telling names may be any two features.
+    first = next((one for one in clear if is_like_a_score(one.models[0])), clear[0])
     rivals = [one for one in found if one is not first and one not in decisions and _rivals(one, first)]
-    assert first.label
-    is_alone = width == 1 + len({column for model in first.models for column in model.columns})
-    # Any yes-or-no feature that drives a decision agrees with it.
-    is_bare = first.label.class_count == 2 and all(model.is_symmetric for model in first.models)
-    is_borne_out = is_alone or (first.fit.is_on_scale and not is_bare)
-    if is_borne_out and not rivals and not first.is_reversible:
+    if not rivals and not first.is_reversible and _is_borne_out(first, columns):
         return Verdict([first], True)
-    return Verdict([first, *rivals, *(() if first.fit.is_on_scale else decisions)])
+    weaker = [one for one in _of_same_task(plain, [first]) if one.fit.strength > 0 and one.is_evident]
+    return Verdict(
+        list(dict.fromkeys([first, *rivals, *(() if first.fit.is_on_scale else decisions), *weaker]))
+    )
+
+
+def _is_borne_out(reading: Reading, columns: list[Profile]) -> bool:
+    """Whether the values alone show that it is the outcome, and no feature of a model whose outcome is absent."""
+    label, fit = reading.label, reading.fit
+    assert label
+    used = {label, *(column for model in reading.models for column in model.columns)}
+    others = [
+        one for one in columns if one not in used and not one.name.says("error") and not are_twins(one, label)
+    ]
+    if not others:
+        return True
+    if not fit.is_on_scale or fit.is_biased:
+        return False
+    # Any yes-or-no feature that drives a decision agrees with it.
+    if label.class_count == 2 and (fit.errors is None or label.rarest_class_size < FEWEST_TO_TELL):
+        return False
+    # The other features tell where an output strays from one of them. They tell little of a model's errors.
+    return fit.errors is None or not are_explained(fit.errors, others)
+
+
+def _of_same_task(found: list[Reading], leading: list[Reading]) -> list[Reading]:
+    return [one for one in found if one.models[0].task == leading[0].models[0].task]
 
 
 def _rivals(other: Reading, first: Reading) -> bool:
-    if not other.fit.is_clear or other.fit.strength < 0:
+    is_close = other.fit.strength > RIVALRY * first.fit.strength
+    if other.fit.strength < 0 or not (other.fit.is_clear or is_close):
+        return False
+    if other.is_reversible and other.fit.is_biased and not first.is_reversible:
         return False
     if not first.fit.is_on_scale:
         return True
-    is_close = other.fit.strength > RIVALRY * first.fit.strength
     if other.naming == Naming.AGAINST:
         return is_close and first.is_reversible
     if other.fit.is_on_scale:

@@ -68,7 +68,7 @@ class Single:
             or (
                 (is_named or (column.is_probability and is_named_as_output(other)))
                 and len(bands(numbers, other.codes) or []) == 2
-                and (is_named_as_output(other) or _smaller_class(other) >= FEWEST_BEYOND_CUT)
+                and (is_named_as_output(other) or other.rarest_class_size >= FEWEST_BEYOND_CUT)
             )
         ]
 
@@ -163,10 +163,6 @@ def _are_same(one: Floats, other: Floats) -> bool:
 
 def _likeliest(probabilities: Floats) -> Integers:
     return np.where(np.isnan(probabilities).any(1), -1, probabilities.argmax(1))
-
-
-def _smaller_class(column: Profile) -> int:
-    return int(np.bincount(column.codes[column.codes >= 0]).min())
 
 
 def _per_class(columns: list[Profile], categorical: list[Profile]) -> Iterator[PerClass]:

@@ -121,6 +121,10 @@ class Profile:
     def code_numbers(self) -> Floats:
         return np.where(self.codes < 0, np.nan, self.codes)
 
+    @property
+    def rarest_class_size(self) -> int:
+        return int(np.bincount(self.codes[self.codes >= 0]).min())
+
     def spelt(self, code: int) -> str:
         return next(self.levels[level] for level, own in self.classes.items() if own == code)
 

@@ -76,7 +76,7 @@ def _reading(
 ) -> Reading | None:
     models = _distinct([model for output in outputs if (model := as_model(label, output, two_valued))], label)
     on_scale = [one for one in models if one.fit.is_on_scale]
-    scores = [one for one in models if _is_like_a_score(one)]
+    scores = [one for one in models if is_like_a_score(one)]
     if evident := [one for one in models if one.is_evident]:
         namesakes = [one for one in evident if label and _is_namesake(label, one)]
         chosen, is_sure = namesakes or evident, True
@@ -100,10 +100,16 @@ def _reading(
         is_sure = is_alone and not any(
             "score" in one.keys and not one.columns[0].is_probability for one in chosen
         )
-    return Reading(label, _naming(label, chosen), chosen, lesser, is_sure) if chosen else None
+    if not chosen:
+        return None
+    naming = _naming(label, chosen)
+    is_any_pair = (
+        naming <= Naming.NONE and not (evident or is_alone) and all(one.is_symmetric for one in chosen)
+    )
+    return Reading(label, naming, chosen, lesser, is_sure and not is_any_pair)
 
 
-def _is_like_a_score(model: Model) -> bool:
+def is_like_a_score(model: Model) -> bool:
     column = model.columns[0]
     return "score" in model.keys and (
         column.name.says("score")
@@ -128,7 +134,8 @@ def _naming(label: Profile | None, models: list[Model]) -> Naming:
     is_label = name.says("label") and (not name.subject or "label" in name.words)
     if is_label or any(model.spells_classes_of(label) for model in models):
         return Naming.WEAK
-    return Naming.AGAINST if name.says("person", "time") else Naming.NONE
+    is_period = name.says("time") and not label.are_plain_answers
+    return Naming.AGAINST if name.says("person") or is_period else Naming.NONE
 
 
 def _is_possible(reading: Reading) -> bool:

@@ -1,6 +1,6 @@
 """How the values of two columns relate. Nothing here looks at a name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,9 @@ from forwhom.tallies.mass import Floats, Integers
 CLEAR_Z = 3.0
 MOST_MISCALIBRATION = 0.05
 CALIBRATION_BINS = 5
+MOST_BIAS = 0.25
+MOST_TERMS = 100
+LEAST_EXPLAINED = 0.02
 GOOD_KAPPA = 0.4
 MOST_TIED = 0.1
 MOST_GRADES = 20
@@ -28,6 +31,10 @@ class Fit:
     """Whether the strength is beyond chance, in either direction."""
     is_on_scale: bool = False
     """Whether the output is right as it stands. A feature that the model uses goes with it, but not so."""
+    is_biased: bool = False
+    """Whether predicted numbers are off in their mean or their slope."""
+    errors: Floats | None = field(default=None, compare=False)
+    """Of a probability or a predicted number, row for row."""
 
 
 def correlation(one: Floats, other: Floats) -> Fit:
@@ -44,6 +51,7 @@ def probability_fit(outcomes: Floats, probabilities: Floats) -> Fit:
     fit = correlation(outcomes, probabilities)
     if not (fit.is_clear and fit.strength > 0):
         return fit
+    errors = outcomes - probabilities
     outcomes, probabilities = _known(outcomes, probabilities)
     bins = np.digitize(
         probabilities, np.quantile(probabilities, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS)
@@ -53,7 +61,7 @@ def probability_fit(outcomes: Floats, probabilities: Floats) -> Fit:
     is_calibrated = (excess - chance).sum() <= MOST_MISCALIBRATION * min(1, 4 * outcomes.mean()) * len(
         outcomes
     )
-    return Fit(fit.strength, True, bool(is_calibrated))
+    return Fit(fit.strength, True, bool(is_calibrated), errors=errors)
 
 
 def score_fit(label: Profile | None, score: Floats, is_probability: bool) -> Fit:
@@ -87,8 +95,33 @@ def whole_numbers_are(truth: Floats, predicted: Floats) -> Literal["multiclass",
 def number_fit(truth: Floats, predicted: Floats) -> Fit:
     """On scale if it errs less than the mean does."""
     fit = correlation(truth, predicted)
+    if not fit.is_clear:
+        return fit
+    errors = truth - predicted
     truth, predicted = _known(truth, predicted)
-    return Fit(fit.strength, fit.is_clear, fit.is_clear and ((truth - predicted) ** 2).mean() < truth.var())
+    slope = fit.strength * truth.std() / predicted.std()
+    is_unbiased = abs(np.nanmean(errors)) <= MOST_BIAS * truth.std() and abs(slope - 1) <= MOST_BIAS
+    return Fit(fit.strength, True, bool(np.nanmean(errors**2) < truth.var()), not is_unbiased, errors)
+
+
+def are_explained(errors: Floats, columns: list[Profile]) -> bool:
+    """Whether a linear model of those columns explains part of the errors, beyond chance."""
+    parts = [np.ones(len(errors))]
+    for column in columns:
+        if column.numbers is not None:
+            parts.append(
+                np.nan_to_num(
+                    (column.numbers - np.nanmean(column.numbers)) / (np.nanstd(column.numbers) or 1)
+                )
+            )
+        elif column.class_count <= MOST_GRADES:
+            parts += [1.0 * (column.codes == code) for code in range(1, column.class_count)]
+    known = ~np.isnan(errors)
+    errors, terms = errors[known], np.column_stack(parts[: max(min(MOST_TERMS, known.sum() // 5), 1)])[known]
+    left = errors - terms @ np.linalg.lstsq(terms, errors)[0]
+    share, count = 1 - left.var() / (errors.var() or 1), terms.shape[1] - 1
+    by_chance = (count + CLEAR_Z * (2 * count) ** 0.5) / len(errors)
+    return bool(errors.var() and share > max(by_chance, LEAST_EXPLAINED))
 
 
 def agreement(truth: Integers, decided: Integers) -> Fit:

@@ -40,7 +40,7 @@ def write_starter(data: str, output: Path) -> list[str]:
         *map(_line, entries),
     ]
     write_all({output: "\n".join([*lines, ""]).encode()})
-    account = _account([entry for entry in entries if not entry.is_optional], readable(str(output)))
+    account = _account(entries, readable(str(output)))
     if isinstance(source.path, str) and path != data:
         account.append("The config lacks the URL's login and query, so give the whole URL as --data.")
     return account
@@ -78,11 +78,14 @@ def _flow(value: Value) -> str:
 
 
 def _account(entries: list[Entry], config: str) -> list[str]:
+    offered = [f"  {entry.key}: {entry.note}" for entry in entries if entry.is_optional and entry.value]
+    entries = [entry for entry in entries if not entry.is_optional]
     guessed = [f"  {entry.key}: {_flow(entry.value)}" for entry in entries if entry.value is not None]
     blank = [f"  {entry.key}: {entry.note}" for entry in entries if entry.value is None]
     return [
         f"Wrote {config}",
         *(["Guessed, so check:", *guessed] if guessed else []),
         *([f"Fill in each {BLANK}:", *blank] if blank else []),
+        *(["Written as a comment, to switch on:", *offered] if offered else []),
         f"Then run: forwhom report {shlex.quote(config)}",
     ]
