@@ -324,6 +324,13 @@ class RecalibrationRecord(TypedDict):
     map: dict[str, Any]
 
 
+class AgreementRecord(TypedDict):
+    """How far the given decisions follow from the score. With a threshold, or the likeliest class, it is 1."""
+
+    model: str
+    value: float
+
+
 class ConfusionRecord(TypedDict):
     model: str
     actual: str
@@ -403,6 +410,7 @@ class Tables(DiagnosisTables, total=False):
     recalibration: list[RecalibrationRecord]
     recalibrated: list[RecalibratedRecord]
     recalibrated_reliability: list[RecalibratedBinRecord]
+    agreement: list[AgreementRecord]
     confusion: list[ConfusionRecord]
     cells: list[CellRecord]
     along_range: list[RangeRecord]
