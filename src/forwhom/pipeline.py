@@ -20,6 +20,7 @@ from forwhom.engine.axes import Axis, guarded
 from forwhom.engine.measuring import studies
 from forwhom.engine.passes import Passes
 from forwhom.execution.chunks import Chunks
+from forwhom.findings import contradictions
 from forwhom.findings.record import ranked
 from forwhom.fitting.step import with_fitted_model
 from forwhom.inference.estimators import interval_method
@@ -84,8 +85,8 @@ def analyse(data: Data) -> Results:
     )
     results.update(tables)
     index = Index(results)
-    findings = (one for rule in (*task.rules, *DIAGNOSIS_RULES) for one in rule(index))
-    results["findings"] = ranked(findings, list(config.groups))
+    findings = (one for rule in (*task.rules, *contradictions.RULES, *DIAGNOSIS_RULES) for one in rule(index))
+    results["findings"] = ranked(contradictions.without_the_moot(findings), list(config.groups))
     return results
 
 
