@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from forwhom.columns.arrays import text_array
 from forwhom.columns.column import Categories, Column
+from forwhom.columns.numerals import NO_NUMBER
 from forwhom.config.schema import GroupColumn
 from forwhom.dataset.unknowns import is_unknown
 from forwhom.dataset.vocabulary import Vocabulary
@@ -21,6 +23,7 @@ from forwhom.text import folded, folded_value, natural_order
 
 MOST_GROUPS = 2000
 MOST_UNCUT_NUMBERS = 20
+_DIGIT = re.compile(r"\d")
 _MARK = re.compile(r"\d[.,]\d")
 _ZERO_PADDED = re.compile(r"\s*0\d")
 
@@ -65,18 +68,19 @@ def known_numbers(column: Column, unknown: list[str] | None) -> tuple[Floats, In
 
 
 def read_groups(
-    values: Vocabulary | None, settings: GroupColumn, spread: Callable[[], Distribution]
+    values: Vocabulary | None, settings: GroupColumn, spread: Callable[[list[str] | None], Distribution]
 ) -> Levels:
-    """A column with `bins` needs no `values`. `spread` reads it as numbers, which takes a pass over the data."""
+    """A column with `bins` needs no `values`. `spread` reads all but the given values as numbers, in a pass."""
     if isinstance(settings.bins, list):
         return _binned(settings.bins, settings)
     if settings.bins:
-        return _binned(_quantile_edges(spread(), settings.bins), settings)
+        return _binned(_quantile_edges(spread(settings.unknown), settings.bins), settings)
     assert values is not None
     if settings == GroupColumn(title=settings.title, phrase=settings.phrase, unknown=settings.unknown):
-        numbers = _continuous(values, spread, settings.unknown or [])
+        unknown = _non_answers(values) if settings.unknown is None else settings.unknown
+        numbers = _continuous(values, partial(spread, unknown), unknown or [])
         if numbers is not None:
-            return _binned(_quantile_edges(numbers, 4), settings)
+            return _binned(_quantile_edges(numbers, 4), settings.model_copy(update={"unknown": unknown}))
     return replace(named_groups(values, settings.names), unknown=settings.unknown)
 
 
@@ -95,6 +99,17 @@ def _too_many(values: Vocabulary, count: str) -> AuditError:
 
 def is_zero_padded(names: Iterable[str]) -> bool:
     return any(map(_ZERO_PADDED.match, names))
+
+
+def _non_answers(values: Vocabulary) -> list[str] | None:
+    """Among numbers, each is a group beside the bins, and not a reason to make a group of every number."""
+    words = {folded(name): name.strip() for name in sorted(values.counts) if not _DIGIT.search(name)}
+    found = [
+        name
+        for key, name in words.items()
+        if key not in NO_NUMBER and (is_unknown(name, None) or not any(map(str.isalpha, name)))
+    ]
+    return found or None
 
 
 def _continuous(

@@ -96,10 +96,10 @@ def _by_decision(scores: Floats, decisions: Column) -> dict[str, Span]:
     return dict(spans)
 
 
-def _spread(tables: Chunks[Table], config: Config, column: str) -> Distribution:
+def _spread(tables: Chunks[Table], config: Config, column: str, unknown: list[str] | None) -> Distribution:
     def of(table: Table) -> dict[str, Distribution]:
         audited = table.keep(~in_training(table, config))
-        numbers = known_numbers(audited[column], config.groups[column].unknown)[0]
+        numbers = known_numbers(audited[column], unknown)[0]
         known = ~np.isnan(numbers)
         return {column: Distribution.of(numbers[known], select(read_mass(audited, config)[0], known))}
 

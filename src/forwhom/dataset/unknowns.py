@@ -7,7 +7,7 @@ from forwhom.text import folded, folded_value
 
 _ANSWER = r"(to )?(say|state|answer|respond|disclose|specify|identify|self identify|report|provide)"
 _UNKNOWN = re.compile(
-    r"unknown|unk|missing|refused|declined?|withheld|null|nan|\?+|un(specified|disclosed|reported|recorded|stated)"
+    r"unknown|unk|missing|refused|declined?|withheld|null|nan|\?+|\.+|un(specified|disclosed|reported|recorded|stated)"
     r"|(\w+ )?(not|none) (stated|known|given|specified|disclosed|reported|recorded|provided|available|asked"
     r"|answered|collected|identified)( .*)?"
     rf"|(\w+ )?(prefers?|preferred|choose|chose|rather|would rather|'d rather) not {_ANSWER}"

@@ -1,5 +1,6 @@
 """A classifier of two classes, audited against true outcomes."""
 
+from forwhom.analyses.agreement import decisions_by_score
 from forwhom.analyses.calibration import calibration
 from forwhom.analyses.compounding import compounding
 from forwhom.analyses.distributions import distributions
@@ -21,7 +22,16 @@ BINARY = Task(
     name="binary",
     read=outputs.of_two_classes,
     analyses=(performance, gaps, impact, sweeps, calibration, fold_summaries),
-    advice=(baseline, distributions, same_score, compounding, stratified, operating_points, recalibration),
+    advice=(
+        decisions_by_score,
+        baseline,
+        distributions,
+        same_score,
+        compounding,
+        stratified,
+        operating_points,
+        recalibration,
+    ),
     rules=(
         *overall.RULES,
         groups.unequal,

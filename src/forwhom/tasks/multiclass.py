@@ -1,5 +1,6 @@
 """A classifier of several classes, from its decisions, its probabilities or both."""
 
+from forwhom.analyses.agreement import decisions_by_likeliest
 from forwhom.analyses.calibration import calibration
 from forwhom.analyses.classes import confusion_cells
 from forwhom.analyses.compounding import compounding
@@ -17,7 +18,7 @@ MULTICLASS = Task(
     name="multiclass",
     read=outputs.of_many_classes,
     analyses=(performance, gaps, sweeps, calibration, fold_summaries),
-    advice=(baseline, confusion_cells, same_score, compounding),
+    advice=(decisions_by_likeliest, baseline, confusion_cells, same_score, compounding),
     rules=(
         *(overall.against_baseline, *classes.RULES, groups.unequal, crossings.worse_together),
         *(

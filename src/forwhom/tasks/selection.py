@@ -1,5 +1,6 @@
 """Decisions or scores with no true outcome: only who is favoured can be audited."""
 
+from forwhom.analyses.agreement import decisions_by_score
 from forwhom.analyses.compounding import compounding
 from forwhom.analyses.distributions import distributions
 from forwhom.analyses.gaps import gaps
@@ -17,7 +18,7 @@ SELECTION = Task(
     read=outputs.of_two_classes,
     complete=with_medians,
     analyses=(performance, gaps, impact, sweeps, fold_summaries),
-    advice=(distributions, compounding, stratified),
+    advice=(decisions_by_score, distributions, compounding, stratified),
     rules=(groups.unequal, *crossings.RULES, *evidence.RULES),
     foreign_keys=("probabilities",),
 )
