@@ -30,16 +30,17 @@ class Audit:
 
     def table(self, name: str) -> pd.DataFrame:
         """Any table of results.json, such as `operating_points` or `reliability`. Empty if it does not apply."""
-        import pandas as pd
+        from forwhom.results.frames import table_frame
 
-        from forwhom.errors import AuditError, suggestion
-        from forwhom.results.records import Results
+        return table_frame(self.results, name)
 
-        names = [key for key, kind in Results.__annotations__.items() if str(kind).startswith("list")]
-        if name not in names:
-            raise AuditError(f"There is no table {name!r}. {suggestion(name, names)}")
-        records: Any = self.results.get(name, [])
-        return pd.DataFrame(copy.deepcopy(records))
+    def by_group(self, *columns: str, model: str | None = None, of_class: object = None) -> pd.DataFrame:
+        """A row for each group and a column for each metric: of one group column, of an intersection, or of all."""
+        from forwhom.results.frames import groups_by_metrics
+
+        return groups_by_metrics(
+            self.results, list(columns), model, None if of_class is None else str(of_class)
+        )
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -62,8 +63,21 @@ class Audit:
 
     def chart(self, name: str, *columns: str) -> alt.LayerChart:
         """One of the report's charts: overall, for a group column, or for the two columns of an intersection."""
-        from forwhom.render.charts.catalogue import altair_chart
+        from forwhom.errors import AuditError, listed
+        from forwhom.render.charts.catalogue import altair_chart, chart_spec
+        from forwhom.render.layout import Layout
+        from forwhom.results.index import Index
 
+        layout = Layout(Index(self.results))
+        if (
+            columns
+            and (own := chart_spec(layout, name, list(columns)))
+            and own == chart_spec(layout, name, [])
+        ):
+            raise AuditError(
+                f"The chart {name!r} cannot be drawn by {listed(columns)}. "
+                f"`chart({name!r})` draws it for all rows, and `by_group` gives each group's figures."
+            )
         return altair_chart(self.results, name, list(columns))
 
     def with_templates(self, folder: StrPath | None) -> Audit:
@@ -119,18 +133,31 @@ def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, *
 
     >>> audit("audit.yaml", threshold=0.6)
     >>> audit(frame, label="accepted", score="pred_prob", groups=["is_minority"])
+    >>> audit(label=y, score=p, groups={"sex": sex})
+    >>> audit(X, label=y, model=fitted, groups=["sex"])
 
-    A frame may be pandas, Polars, Dask or Arrow, and is never changed. `baseline` is an earlier results.json to
-    compare with. Bad input raises `AuditError`.
+    A frame may be pandas, Polars, Dask or Arrow, and is never changed. An array or a Series may stand for a column's
+    name. `model` is a fitted scikit-learn estimator. `baseline` is an earlier results.json to compare with. Bad input
+    raises `AuditError`.
     """
     from forwhom.config.load import load_config
+    from forwhom.fitting.asking import with_outputs
+    from forwhom.sources.given import is_frame, with_names
 
-    is_path = isinstance(source, str | PathLike)
-    path = Path(source) if is_path else None
-    return run(load_config(path, settings), path, baseline, frame=None if is_path else source)
+    path, frame = (Path(source), None) if isinstance(source, str | PathLike) else (None, source)
+    settings, arrays = with_names(with_outputs(settings, frame), frame)
+    if arrays and not is_frame(frame):
+        frame = None  # features that only an estimator can read
+    return run(load_config(path, settings), path, baseline, frame, arrays)
 
 
-def run(config: Config, config_path: Path | None, baseline: StrPath | None, frame: Any = None) -> Audit:
+def run(
+    config: Config,
+    config_path: Path | None,
+    baseline: StrPath | None,
+    frame: Any = None,
+    arrays: dict[str, Any] | None = None,
+) -> Audit:
     from forwhom.pipeline import analyse
     from forwhom.progress import stage
     from forwhom.review.step import reviewed
@@ -140,12 +167,12 @@ def run(config: Config, config_path: Path | None, baseline: StrPath | None, fram
     stage("Reading the data")
     files = Inputs.of(config)
     with ExitStack() as resources:
-        if frame is None:
+        if frame is None and not arrays:
             results = analyse(read_files(config, files, resources))
         else:
             from forwhom.sources.frames import read_frame
 
-            results = analyse(read_frame(frame, config, files, resources))
+            results = analyse(read_frame(frame, arrays or {}, config, files, resources))
     inputs = [config_path, *files.local_paths, *(earlier.inputs if earlier else ())]
     results = reviewed(results, earlier.results if earlier else None)
     return Audit(results, tuple(path.resolve() for path in inputs if path))

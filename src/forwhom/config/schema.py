@@ -384,7 +384,7 @@ class Config(Model):
     @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        return self.models or {self.score or self.prediction or self.selected or self.vector or "model": self}
+        return self.models or {self.score or self.vector or self.prediction or self.selected or "model": self}
 
     @property
     def audited(self) -> Model:

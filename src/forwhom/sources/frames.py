@@ -15,32 +15,44 @@ import pyarrow as pa
 from forwhom.columns.arrays import filled, from_pandas, is_list, whole
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
-from forwhom.errors import AuditError, quoted
+from forwhom.errors import AuditError, listed, quoted
 from forwhom.execution.chunks import Job, Reader, ThisMachine, Whole
 from forwhom.sources.files import Inputs, whole_table
+from forwhom.sources.given import is_from, refuse_uneven
 from forwhom.sources.loading import Data, chunk_rows, chunks_of, split, with_identifiers
 from forwhom.sources.pandas_schema import typed_columns, with_range_index
+from forwhom.sources.parts import with_columns
 from forwhom.sources.sheet import Segment, Sheet, Wanted
 from forwhom.sources.widths import with_widths
+from forwhom.text import folded
 
 NAME = "the data frame"
+ARRAYS = "the given arrays"
 
 
-def read_frame(frame: Any, config: Config, inputs: Inputs, resources: ExitStack) -> Data:
+def read_frame(
+    frame: Any, arrays: Mapping[str, pa.ChunkedArray], config: Config, inputs: Inputs, resources: ExitStack
+) -> Data:
+    """The arrays are further columns, or without a frame all of them."""
     if config.data is not None:
-        raise AuditError("Both a frame and `data` were given. Keep one of them.")
-    if _is_from(frame, "dask.dataframe", "DataFrame"):
+        given = f"values for {listed(arrays)}" if frame is None else "a frame"
+        raise AuditError(f"Both {given} and `data` were given. Keep one of them.")
+    if is_from(frame, "dask.dataframe", "DataFrame"):
+        if arrays:
+            raise AuditError(
+                f"A Dask DataFrame cannot be paired with {listed(arrays)}. Add columns with its `assign`."
+            )
         return _read_partitions(frame, config, resources)
     if config.scheduler:
         raise AuditError(
             "`scheduler` cannot audit a frame that is in this process's memory. "
             "Pass a Dask DataFrame or `data`, or remove `scheduler`."
         )
-    sheet = _sheet(frame)
+    sheet = _of_arrays(arrays) if frame is None else _with_arrays(_sheet(frame), arrays)
     config = with_identifiers(config, sheet)
     table = whole_table(sheet, inputs, config)
     digest = _digest(config.identifiers, table)
-    return Data(NAME, lambda: digest, Whole(table), with_widths(config, lambda _: [table]))
+    return Data(sheet.name, lambda: digest, Whole(table), with_widths(config, lambda _: [table]))
 
 
 def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
@@ -85,13 +97,34 @@ def _in_one_batch(headers: Sequence[str], load: Callable[[list[int]], Sequence[p
     return Sheet(NAME, headers, [Segment(lambda positions: [load(positions)], 0)])
 
 
+def _of_arrays(arrays: Mapping[str, pa.ChunkedArray]) -> Sheet:
+    columns = list(arrays.values())
+    return replace(
+        _in_one_batch(list(arrays), lambda places: [columns[place] for place in places]), name=ARRAYS
+    )
+
+
+def _with_arrays(sheet: Sheet, arrays: Mapping[str, pa.ChunkedArray]) -> Sheet:
+    """An array hides the frame's column of the same name, which no key names."""
+
+    def checked(name: str, start: int, rows: int) -> pa.ChunkedArray:
+        refuse_uneven({NAME: rows, quoted(name): len(arrays[name])})
+        return arrays[name]
+
+    if not sheet.headers and arrays:
+        return _of_arrays(arrays)
+    hidden = set(map(folded, arrays))
+    sheet = replace(sheet, headers=["" if folded(header) in hidden else header for header in sheet.headers])
+    return with_columns(sheet, {name: partial(checked, name) for name in arrays}, [0])
+
+
 def _sheet(frame: Any) -> Sheet:
-    if _is_from(frame, "pandas", "DataFrame"):
+    if is_from(frame, "pandas", "DataFrame"):
         return _pandas_sheet(frame)
-    if _is_from(frame, "polars", "DataFrame") or _is_from(frame, "polars", "LazyFrame"):
+    if is_from(frame, "polars", "DataFrame") or is_from(frame, "polars", "LazyFrame"):
         return _polars_sheet(frame.lazy())
     if isinstance(frame, Mapping):
-        _refuse_unaligned({name: one for name, one in frame.items() if _is_from(one, "pandas", "Series")})
+        _refuse_unaligned({name: one for name, one in frame.items() if is_from(one, "pandas", "Series")})
     if isinstance(frame, Mapping) or hasattr(frame, "__arrow_c_stream__"):
         try:
             table = pa.table(dict(frame) if isinstance(frame, Mapping) else frame)
@@ -116,11 +149,6 @@ def _refuse_unaligned(series: Mapping[Any, Any]) -> None:
                 f"The Series {quoted(name)} and {quoted(other_name)} have different indexes. To pair their rows by "
                 "label, pass `pandas.DataFrame(columns)`; by position, pass each one's `.to_numpy()`."
             )
-
-
-def _is_from(frame: Any, library: str, kind: str) -> bool:
-    """Without importing the library: whoever has its frame has imported it."""
-    return library in sys.modules and isinstance(frame, getattr(sys.modules[library], kind))
 
 
 def _polars_sheet(frame: Any) -> Sheet:
