@@ -107,7 +107,6 @@ class Design:
         has_spread = influence.variance > 0
         leverage = np.where(has_spread[..., None], sizes, weight)
         leverage = ratio(leverage, leverage.sum(-1, keepdims=True), 0)
-        freedom = np.maximum(ratio(1, (leverage * leverage).sum(-1), 1) - 1, 0)
         # A large cluster draws the figure towards itself, and so seems to stray less than it does (Bell and McCaffrey).
         sums = sums / np.sqrt(np.maximum(1 - leverage, 1e-9))
         squared = (sums * sums).sum(-1)
@@ -115,7 +114,9 @@ class Design:
         companions = np.maximum(ratio((spread * spread).sum(-1), influence.squares, 1) - 1, 0)
         measured = ratio(squared, influence.variance, 1)
         own = np.where(has_spread, ratio(measured - 1, companions, 0).clip(0, 1), 1)
-        expected = 1 + companions * (own if correlation is None else correlation)
+        within = np.broadcast_to(own if correlation is None else correlation, own.shape)
+        expected = 1 + companions * within
+        freedom = _freedom(leverage, within, ratio(weight.sum(-1) ** 2, influence.squares, 0))
         trust = np.where(has_spread, freedom / (freedom + PRIOR_CLUSTERS), 0)
         steadied = (
             trust * measured + (1 - trust) * expected
@@ -124,6 +125,12 @@ class Design:
         )
         direction = ratio(sums, np.sqrt(squared)[..., None], 0)
         return DesignEffect(measured, np.maximum(measured * has_spread, steadied), freedom, own, direction)
+
+
+def _freedom(leverage: Floats, correlation: Floats, rows: Floats) -> Floats:
+    """One less than the number of equal clusters that would share the variance as these do (Imbens and Kolesár)."""
+    shares = leverage * ((1 - correlation)[..., None] + (correlation * rows)[..., None] * leverage)
+    return np.maximum(ratio(shares.sum(-1) ** 2, (shares * shares).sum(-1), 1) - 1, 0)
 
 
 def typical_weights(table: Mass, overall: Mass) -> Floats:
@@ -146,3 +153,8 @@ def typical_weights(table: Mass, overall: Mass) -> Floats:
     as_overall = (table.cases * ratio(overall.weight, overall.cases, 0)).sum(entries, keepdims=True)
     weights: Floats = typical * ratio(table.weight.sum(entries, keepdims=True), as_overall, 1)
     return weights
+
+
+def heaviest_weights(table: Mass, overall: Mass) -> Floats:
+    """By cell and true class. A small cell may by luck hold none of its heavy cases, and then seems too precise."""
+    return typical_weights(table, overall).reshape(*table.cases.shape[:2], -1).max(-1)
