@@ -17,7 +17,8 @@ from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
 from forwhom.tallies.moments import Moments
 
-MOST_BUCKETS = 4096
+MOST_BUCKETS = 1024
+"""A standard error from this many is steady to about 2%."""
 MOST_COUNTED = 2**16
 FEWEST_UNASKED = 20
 
@@ -111,7 +112,7 @@ def widest(spreads: dict[str, list[Moments]]) -> str:
     def effect(moments: Moments) -> float:
         assert moments.by_bucket is not None
         weight, total = moments.by_bucket[0].T
-        between = ((total - moments.mean * weight) ** 2).sum() / moments.weight**2
+        between = ratio(((total - moments.mean * weight) ** 2).sum(), moments.weight**2, 0)
         return float(ratio(between, moments.variance_of_mean, 1)[0])
 
     return max(spreads, key=lambda name: sum(map(effect, spreads[name])))
