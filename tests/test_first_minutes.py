@@ -22,8 +22,8 @@ ASCII_LOCALE = {"LC_ALL": "C", "LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOC
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    calibrated(60).to_csv(tmp_path / "data.csv", index=False)
-    (tmp_path / "audit.yaml").write_text("data: data.csv\nlabel: y\nprediction: y\nscripts: false\n")
+    calibrated(60).eval("d = p > 0.5").to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "audit.yaml").write_text("data: data.csv\nlabel: y\nprediction: d\nscripts: false\n")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

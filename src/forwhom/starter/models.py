@@ -16,7 +16,6 @@ from forwhom.starter.relations import (
     agreement,
     bands,
     correlation,
-    could_be_confidence,
     in_codes_of,
     is_cut_at,
     logistic,
@@ -61,18 +60,18 @@ class Model:
         return "prediction" in self.keys or (is_per_class and bool(by_headers(label, self.output.columns)))
 
 
-def as_model(label: Profile | None, output: Output, two_valued: list[Profile]) -> Model | None:
-    """None if it cannot be a prediction of that column. Its decisions may be among `two_valued`."""
+def as_model(label: Profile | None, output: Output) -> Model | None:
+    """None if it cannot be a prediction of that column."""
     if label in output.columns:
         return None
     if isinstance(output, PerClass):
         if output.probabilities.shape[1] == 2 and (label is None or label.class_count in (1, 2)):
-            return _of_two_classes(label, output, two_valued)
+            return _of_two_classes(label, output)
         return _of_many_classes(label, output) if label else None
     column = output.column
     if label is None or label.class_count in (1, 2):
         if column.is_quantity and not (label and _gives_further_classes(label, column)):
-            return _of_score(label, output, two_valued)
+            return _of_score(label, output)
         if _are_same_two(label, column):
             fit = _agreement(label, column)
             return Model("binary", {"prediction": column.header}, output, fit, column, is_symmetric=True)
@@ -99,18 +98,13 @@ def _agreement(label: Profile | None, decision: Profile) -> Fit:
     return agreement(label.codes, codes) if label and codes is not None else Fit()
 
 
-def _of_score(label: Profile | None, output: Single, two_valued: list[Profile]) -> Model | None:
+def _of_score(label: Profile | None, output: Single) -> Model | None:
     column, score = output.column, output.column.numbers
     assert score is not None
     is_cut = any(one is not label for one in output.decisions)
-    if not is_cut and (model := _of_confidence(label, output, two_valued)):
+    if not is_cut and (model := _of_confidence(label, output)):
         return model
-    if (
-        label
-        and not is_cut
-        and (other := _of_confidence(None, output, two_valued))
-        and other.decision is not label
-    ):
+    if label and not is_cut and (other := _of_confidence(None, output)) and other.decision is not label:
         return None  # it is the confidence in classes that are spelt otherwise
     is_a_forecast = column.name.says("prediction") and not column.name.says("score", "probability", "logit")
     if is_a_forecast and not (is_cut or column.is_probability or (label and _is_named(label, column))):
@@ -125,16 +119,16 @@ def _of_score(label: Profile | None, output: Single, two_valued: list[Profile]) 
             "in a decided class, add `score_is: confidence`, and name that class's column under `prediction`"
         )
         return Model("binary", {"score": None}, output, fit, notes={"score": note}, is_symmetric=True)
-    return _with_decision(Model("binary", keys, output, fit), label, score, two_valued)
+    return _with_decision(Model("binary", keys, output, fit), label, score)
 
 
-def _with_decision(model: Model, label: Profile | None, score: Floats, two_valued: list[Profile]) -> Model:
+def _with_decision(model: Model, label: Profile | None, score: Floats) -> Model:
     name = model.output.columns[0].name
     decisions = [one for one in model.output.decisions if one is not label]
     if not decisions and (model.output.is_evident or model.fit.is_on_scale):
         decisions = [
             one
-            for one in two_valued
+            for one in model.output.categorical
             if one is not label and is_named_as_output(one) and _are_same_two(label, one)
             if not (name.subject and one.name.subject and name.subject.isdisjoint(one.name.subject))
             if one.class_count == 1 or score_fit(one, score, False).strength > NEARLY_A_CUT
@@ -160,16 +154,16 @@ def _with_decision(model: Model, label: Profile | None, score: Floats, two_value
     return replace(model, keys=keys, decision=decision)
 
 
-def _of_confidence(label: Profile | None, output: Single, two_valued: list[Profile]) -> Model | None:
+def _of_confidence(label: Profile | None, output: Single) -> Model | None:
     """As PyCaret and Hugging Face's pipelines save it."""
     column, score = output.column, output.column.numbers
     if score is None or not column.is_probability or label in output.decisions:
         return None
-    alike = [one for one in two_valued if one is not label and _are_same_two(label, one)]
+    alike = [one for one in output.confident_in if one is not label and _are_same_two(label, one)]
     named = [one for one in alike if is_named_as_output(one)]
     unnamed = [one for one in alike if not one.name.says("person", "error", "truth")]
     decisions = named or [one for one in unnamed if label or one.name.says("label")]
-    fits = {one: _agreement(label, one) for one in decisions if could_be_confidence(score, one.codes)}
+    fits = {one: _agreement(label, one) for one in decisions}
     if not fits:
         return None
     decision = max(fits, key=lambda one: (len(one.name.subject & column.name.subject), fits[one].strength))
@@ -188,7 +182,7 @@ def _of_confidence(label: Profile | None, output: Single, two_valued: list[Profi
     return Model("binary", keys, output, fit, decision, is_symmetric=not named)
 
 
-def _of_two_classes(label: Profile | None, output: PerClass, two_valued: list[Profile]) -> Model | None:
+def _of_two_classes(label: Profile | None, output: PerClass) -> Model | None:
     classes = label or next(iter(output.decisions), None)
     order = class_order(classes, output) if classes else None
     is_plain = classes is not None and classes.are_plain_answers
@@ -210,7 +204,7 @@ def _of_two_classes(label: Profile | None, output: PerClass, two_valued: list[Pr
         notes["score"] = f"the probability of the positive class: {choices}"
     score = output.probabilities[:, position]
     model = Model("binary", keys, output, score_fit(label, score, True), notes=notes)
-    return _with_decision(model, label, score, two_valued)
+    return _with_decision(model, label, score)
 
 
 def _of_many_classes(label: Profile, output: PerClass) -> Model | None:
@@ -253,7 +247,7 @@ def _of_number(label: Profile, output: Single) -> Model | None:
         is_possible = label.has_fractions and (is_named or (label.is_probability and fit.is_on_scale))
         is_possible = (is_possible and (is_forecast or fit.is_on_scale)) or (is_named and fit.is_on_scale)
     else:
-        is_possible = np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth) or (
+        is_possible = bool(np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth)) or (
             is_named and is_forecast
         )
     return (

@@ -10,10 +10,11 @@ import numpy as np
 
 from forwhom.dataset.probabilities import ROUNDING_PER_CLASS, is_outside
 from forwhom.starter.profile import PROBED_ROWS, Profile
-from forwhom.starter.relations import bands, determines, is_cut_at, rank_alike
+from forwhom.starter.relations import bands, could_be_confidence, determines, is_cut_at, rank_alike
 from forwhom.tallies.mass import Floats, Integers
 
-MOST_OUTPUTS = 60
+MOST_OUTPUTS = 100
+MOST_UNNAMED = 40
 FEWEST_BEYOND_CUT = 5
 
 
@@ -38,7 +39,8 @@ class Single:
     """A score, a predicted number or a decision."""
 
     column: Profile
-    two_valued: list[Profile]
+    categorical: list[Profile]
+    """The columns that may be its decisions."""
 
     @property
     def columns(self) -> list[Profile]:
@@ -63,7 +65,8 @@ class Single:
         is_named = is_named_as_output(column) or column.name.says("score")
         return [
             other
-            for other in self.two_valued
+            for other in self.categorical
+            if other.class_count == 2
             if self._is_cut_as_usual(other)
             or (
                 (is_named or (column.is_probability and is_named_as_output(other)))
@@ -71,6 +74,16 @@ class Single:
                 and (is_named_as_output(other) or other.rarest_class_size >= FEWEST_BEYOND_CUT)
             )
         ]
+
+    @cached_property
+    def confident_in(self) -> list[Profile]:
+        """The decisions in which it could be the confidence."""
+        numbers = self.column.numbers
+        if numbers is None or not self.column.is_probability:
+            return []
+        possible = [one for one in self.categorical if could_be_confidence(numbers, one.codes)]
+        has_named = any(map(is_named_as_output, self.categorical))
+        return [one for one in possible if is_named_as_output(one) or not has_named]
 
     def _is_cut_as_usual(self, decision: Profile) -> bool:
         """At the middle of a probability, or at the zero of a margin."""
@@ -121,21 +134,25 @@ Output = Single | PerClass
 
 
 def possible_outputs(columns: list[Profile]) -> list[Output]:
-    """The evident ones first. Of a wide file, the rest are those nearest its two ends."""
+    """Of a wide file, those with telling names and those nearest its two ends."""
     impersonal = [one for one in columns if is_named_as_output(one) or not one.name.says("person", "error")]
-    categorical = [one for one in impersonal if one.class_count > 1]
-    per_class = list(_per_class(columns, categorical))
+    near_ends = nearest_ends(impersonal, MOST_UNNAMED)
+    kept = [one for one in impersonal if one in near_ends or one.name.hints]
+    categorical = [one for one in kept if one.levels]
+    per_class = list(_per_class(columns, [one for one in categorical if one.class_count > 1]))
     taken = {column for output in per_class for column in output.columns}
     single = [
         one
-        for one in impersonal
+        for one in kept
         if one not in taken and (one.levels or one.numbers is not None)
         if is_named_as_output(one) or not one.name.says("truth", "spread", "time")
     ]
-    depth = {one: min(position, len(single) - 1 - position) for position, one in enumerate(single)}
-    kept = set(sorted(single, key=lambda one: (not is_named_as_output(one), depth[one]))[:MOST_OUTPUTS])
-    two_valued = [one for one in categorical if one.class_count == 2 and (one in kept or one not in depth)]
-    return [*per_class, *(Single(one, two_valued) for one in single if one in kept)]
+    two_valued = [one for one in categorical if one.class_count <= 2]
+    return [*per_class, *(Single(one, two_valued) for one in nearest_ends(single, MOST_OUTPUTS))]
+
+
+def nearest_ends(columns: list[Profile], count: int) -> list[Profile]:
+    return columns if len(columns) <= count else [*columns[: count // 2], *columns[-count // 2 :]]
 
 
 def restates(output: Output, fuller: Output) -> bool:

@@ -121,6 +121,12 @@ class Profile:
     def code_numbers(self) -> Floats:
         return np.where(self.codes < 0, np.nan, self.codes)
 
+    @cached_property
+    def partition(self) -> bytes:
+        """Which rows share a class, whatever it is called."""
+        _, first_rows, codes = np.unique(self.codes, return_index=True, return_inverse=True)
+        return first_rows[codes].tobytes()
+
     @property
     def rarest_class_size(self) -> int:
         return int(np.bincount(self.codes[self.codes >= 0]).min())

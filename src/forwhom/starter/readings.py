@@ -5,7 +5,15 @@ from enum import IntEnum
 from functools import cached_property
 
 from forwhom.starter.models import Model, as_model
-from forwhom.starter.outputs import Output, PerClass, is_named_as_output, possible_outputs, restates
+from forwhom.starter.outputs import (
+    MOST_UNNAMED,
+    Output,
+    PerClass,
+    is_named_as_output,
+    nearest_ends,
+    possible_outputs,
+    restates,
+)
 from forwhom.starter.profile import Profile
 from forwhom.starter.relations import Fit, are_twins
 
@@ -57,7 +65,7 @@ def readings(columns: list[Profile]) -> tuple[list[Reading], Reading | None]:
     """Those with an outcome, and the one without."""
     outputs = possible_outputs(columns)
     likely = [output for output in outputs if output.is_evident or output.columns[0].name.says("label")]
-    two_valued = [one for one in columns if one.class_count in (1, 2)]
+    near_ends = nearest_ends(columns, MOST_UNNAMED)
     per_class = {one for output in outputs if isinstance(output, PerClass) for one in output.columns}
     found = []
     for label in columns:
@@ -65,16 +73,15 @@ def readings(columns: list[Profile]) -> tuple[list[Reading], Reading | None]:
         is_forecast = label.is_quantity and label.name.says("prediction", "probability", "logit")
         varies = label.class_count > 1 or label.is_quantity
         if (varies or (label.levels and is_named)) and label not in per_class and not is_forecast:
-            is_open = is_named or not any(output.is_evident for output in likely)
-            found.append(_reading(label, outputs if is_open else likely, two_valued, len(columns) == 2))
-    possible = [reading for reading in found if reading and _is_possible(reading)]
-    return _without_twins(possible), _reading(None, outputs, two_valued, len(columns) == 1)
+            is_open = is_named or (label in near_ends and not any(output.is_evident for output in likely))
+            found.append(_reading(label, outputs if is_open else likely, len(columns) == 2))
+    named = [_with_twins_name(reading, columns) for reading in found if reading]
+    possible = list(filter(_is_possible, named))
+    return _without_twins(possible), _reading(None, outputs, len(columns) == 1)
 
 
-def _reading(
-    label: Profile | None, outputs: list[Output], two_valued: list[Profile], is_alone: bool
-) -> Reading | None:
-    models = _distinct([model for output in outputs if (model := as_model(label, output, two_valued))], label)
+def _reading(label: Profile | None, outputs: list[Output], is_alone: bool) -> Reading | None:
+    models = _distinct([model for output in outputs if (model := as_model(label, output))], label)
     on_scale = [one for one in models if one.fit.is_on_scale]
     scores = [one for one in models if is_like_a_score(one)]
     if evident := [one for one in models if one.is_evident]:
@@ -84,13 +91,14 @@ def _reading(
             one for one in on_scale if not one.is_evident and not namesakes and one.task == chosen[0].task
         ]
     elif any(not one.is_symmetric for one in on_scale):
+        least = min(one.fit.strength for one in on_scale) / 3
         # A feature may agree with the outcome, but it is seldom its calibrated probability.
         chosen = [
             one
             for one in models
             if one.columns[0].is_probability or (one in on_scale and not one.is_symmetric)
         ]
-        chosen, lesser, is_sure = [one for one in chosen if one.fit.strength > 0], [], True
+        chosen, lesser, is_sure = [one for one in chosen if one.fit.strength > least], [], True
     elif on_scale:
         chosen, lesser, is_sure = [one for one in models if one in (*on_scale, *scores)], [], True
     else:
@@ -190,7 +198,7 @@ def _is_part_of(model: Model, fuller: Model) -> bool:
 
 
 def _without_twins(found: list[Reading]) -> list[Reading]:
-    """Of an outcome in two spellings, the one that the output shares. Either's name speaks for it."""
+    """Of an outcome in two spellings, the one that the output shares."""
 
     def preference(reading: Reading) -> tuple[int, ...]:
         assert reading.label
@@ -205,11 +213,15 @@ def _without_twins(found: list[Reading]) -> list[Reading]:
 
     kept: list[Reading] = []
     for reading in sorted(found, key=preference, reverse=True):
-        for position, other in enumerate(kept):
-            is_as_strong = abs(abs(other.fit.strength) - abs(reading.fit.strength)) < 0.3
-            if other.label and reading.label and is_as_strong and are_twins(other.label, reading.label):
-                kept[position] = replace(other, naming=max(other.naming, reading.naming))
-                break
-        else:
+        if not any(one.label and reading.label and are_twins(one.label, reading.label) for one in kept):
             kept.append(reading)
     return kept
+
+
+def _with_twins_name(reading: Reading, columns: list[Profile]) -> Reading:
+    """A column of class numbers is the outcome if `true_class` spells the same classes out."""
+    label = reading.label
+    if label is None or is_named_as_output(label):
+        return reading
+    named = [one for one in columns if one.name.says("truth", "label") and are_twins(one, label)]
+    return replace(reading, naming=max([reading.naming, *(_naming(one, []) for one in named)]))

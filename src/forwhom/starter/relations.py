@@ -197,11 +197,7 @@ def determines(given: Integers, codes: Integers) -> bool:
 
 def are_twins(one: Profile, other: Profile) -> bool:
     """The same classes in two spellings."""
-    return (
-        one.class_count == other.class_count > 1
-        and determines(one.codes, other.codes)
-        and determines(other.codes, one.codes)
-    )
+    return 1 < one.class_count <= len(one.codes) / 2 and one.partition == other.partition
 
 
 def are_distinct_rows(columns: list[Profile]) -> bool:
