@@ -165,6 +165,14 @@ SETTLED = {
         {"y_true": AGE / 100, "y_pred": ESTIMATE / 100},
         REGRESSION | {"label": "y_true", "prediction": "y_pred"},
     ),
+    "a vector of one, as Keras gives it": (
+        {"y_test": Y, "y_pred": vectors(P[:, None])},
+        {"label": "y_test", "probabilities": "y_pred"},
+    ),
+    "predictions under 1 of a quantity that exceeds it": (
+        {"rate": AGE / 78, "prediction": (ESTIMATE / 78).clip(0, 0.9)},
+        REGRESSION | {"label": "rate", "prediction": "prediction"},
+    ),
     "a predicted weight": (
         {"weight": AGE, "predicted_weight": ESTIMATE},
         REGRESSION | {"label": "weight", "prediction": "predicted_weight"},
@@ -309,6 +317,11 @@ def test_a_date_is_no_group_outcome_or_output(draft, form):
         "x": DAYS.strftime(form),
     }
     assert draft(dates | {"died": Y, "p": P}) == {"label": "died", "score": "p"}
+
+
+def test_where_the_output_is_unknown_only_columns_about_people_are_groups(draft):
+    keys = draft({"heat": AGE, "mean_heat": ESTIMATE, "is_fault": Y, "rf": CUT, "sex": SEX})
+    assert (keys["label"], keys["groups"]) == (BLANK, ["sex"])
 
 
 def test_a_large_file_sorted_by_its_outcome(draft, monkeypatch):

@@ -33,6 +33,8 @@ def group_entry(columns: list[Profile], readings: list[Reading], rows_a_group: i
     words = [
         one for one in few if (one.numbers is None or one.are_plain_answers) and not one.name.says("time")
     ]
+    if any(one.is_reversible and not one.is_output_sure for one in readings[:1]):
+        words = []  # any of them may be the outcome or the output
     chosen = list(dict.fromkeys([*people, *words]))[:MOST_GUESSED_GROUPS]
     others = [column for column in few if column not in chosen]
     if not chosen:

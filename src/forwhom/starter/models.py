@@ -244,8 +244,12 @@ def _of_number(label: Profile, output: Single) -> Model | None:
     fit, is_named = number_fit(truth, predicted), _is_named(label, column)
     is_forecast = column.name.says("prediction") and not column.name.says("probability")
     if column.is_probability:  # beside class numbers, it is the confidence in one of them
-        is_possible = label.has_fractions and (is_named or (label.is_probability and fit.is_on_scale))
-        is_possible = (is_possible and (is_forecast or fit.is_on_scale)) or (is_named and fit.is_on_scale)
+        signs = [
+            is_named,
+            fit.is_on_scale,
+            label.has_fractions and (is_forecast or (label.is_probability and fit.is_on_scale)),
+        ]
+        is_possible = sum(signs) >= 2
     else:
         is_possible = bool(np.nanmin(truth) <= np.nanmedian(predicted) <= np.nanmax(truth)) or (
             is_named and is_forecast

@@ -25,7 +25,8 @@ def is_named_as_output(column: Profile) -> bool:
         return False
     if name.says("prediction"):
         return True
-    if name.says("truth") and not (column.is_probability and name.words & {"y", "target", "outcome"}):
+    is_fractional = column.is_probability or column.vectors is not None
+    if name.says("truth") and not (is_fractional and name.words & {"y", "target", "outcome"}):
         return False
     if name.says("probability", "logit") and name.words.isdisjoint({"p", "pr"}):
         return column.numbers is not None or column.vectors is not None
@@ -196,7 +197,9 @@ def _per_class(columns: list[Profile], categorical: list[Profile]) -> Iterator[P
     for family in _families([one for one in columns if one.has_fractions and one.name.says("logit")]):
         yield PerClass(family, _softmax(_matrix(family)), True, categorical)
     for column in columns:
-        if (vectors := column.vectors) is not None and not column.name.says("truth"):
+        if (vectors := column.vectors) is not None and (
+            is_named_as_output(column) or not column.name.says("truth")
+        ):
             is_logit = bool(is_outside(vectors).any())
             if vectors.shape[1] == 1:
                 vectors = np.hstack([0 * vectors if is_logit else 1 - vectors, vectors])
