@@ -4,12 +4,12 @@ uv run python benchmarks/simulate.py [RUNS]
 """
 
 import sys
-from functools import cache
 
 import numpy as np
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss
-from worlds import WORLDS, binary, with_groups
+from uncertainty import has_gap
+from worlds import WORLDS, binary, truth, with_groups
 
 import forwhom
 from forwhom.results.index import Index
@@ -34,12 +34,10 @@ def false_alarms(task, runs, crossed=False):
     """The share of reports on a fair model that hold any `gap`."""
     groups = {"groups": ["g", "h"], "intersections": [["g", "h"]]} if crossed else {"groups": ["g"]}
 
-    def has_gap(random):
-        index = audited(with_groups(random, WORLDS[task][0](random, ROWS)), task, **groups)
-        tested = index.table("gaps") + index.table("same_score") + index.table("compounding")
-        return any(record["verdict"] == "gap" for record in tested)
+    def alarms(random):
+        return has_gap(audited(with_groups(random, WORLDS[task][0](random, ROWS)), task, **groups))
 
-    return share_of_runs(runs, has_gap)
+    return share_of_runs(runs, alarms)
 
 
 def power(runs):
@@ -51,12 +49,6 @@ def power(runs):
         return audited(frame, groups=["g"]).gap("fpr", {"g": "b"})["verdict"] == "gap"
 
     return share_of_runs(runs, is_found)
-
-
-@cache
-def truth(task):
-    draw, measure, _ = WORLDS[task]
-    return measure(draw(np.random.default_rng(0), 1_000_000))
 
 
 def coverage(task, runs, rows, weighted):

@@ -5,12 +5,11 @@ uv run python benchmarks/uncertainty.py [RUNS]
 
 import sys
 from collections import defaultdict
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from designs import DESIGNS, sample
-from worlds import WITH_RARE
+from worlds import WITH_RARE, truth
 
 import forwhom
 from forwhom.results.index import Index
@@ -26,12 +25,6 @@ class Trial(NamedTuple):
     coverage: dict[str, float]
     """By metric, the share of 95% intervals that hold the truth, overall and in the four largest groups."""
     miscalibrated: float
-
-
-@cache
-def truth(world):
-    draw, measure, _ = WITH_RARE[world]
-    return measure(draw(np.random.default_rng(0), 2_000_000))
 
 
 def samples(world, design, runs):

@@ -1,5 +1,7 @@
 """Simulated models whose true behaviour is known. In each, the group columns play no part."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
@@ -84,3 +86,9 @@ WORLDS = {
     "regression": (regression, regression_truth, {"task": "regression", "prediction": "d"}),
 }
 WITH_RARE = WORLDS | {"rare": (rare, *WORLDS["binary"][1:])}
+
+
+@cache
+def truth(world):
+    draw, measure, _ = WITH_RARE[world]
+    return measure(draw(np.random.default_rng(0), 1_000_000))

@@ -1,4 +1,4 @@
-"""Audits of every task that the tests of streaming and of clusters share, and a way to compare two results."""
+"""Audits of every task that the tests of streaming and of Dask share, and a way to compare two results."""
 
 import numpy as np
 import pytest
@@ -16,6 +16,23 @@ AUDITS = {
         {"label": "y", "models": {"a": {"score": "p"}, "b": {"score": "q"}, "c": {"score": "rank"}}},
     ),
     "recalibrated": ("binary", {"label": "y", "score": "q", "recalibrate": {"train": {"split": "c"}}}),
+    "people": (
+        "binary",
+        {
+            "label": "y",
+            "models": {"a": {"score": "p"}, "b": {"score": "q"}},
+            "cluster": "person",
+            "weight": "w",
+        },
+    ),
+    "classes at a few sites": (
+        "multiclass",
+        {"label": "y", "probabilities": {name: name for name in CLASSES}, "cluster": "site"},
+    ),
+    "numbers by person": (
+        "regression",
+        {"task": "regression", "label": "y", "prediction": "d", "cluster": "person"},
+    ),
     "decisions": ("binary", {"label": "y", "prediction": "decision"}),
     "no label": ("binary", {"score": "rank"}),
     "multiclass": ("multiclass", {"label": "y", "probabilities": {name: name for name in CLASSES}}),
@@ -35,6 +52,7 @@ def drawn(world, rows, seed=1):
         fold=random.integers(0, 3, rows),
         split=random.choice(list("abc"), rows),
     )
+    frame = frame.assign(person=np.arange(rows) * 7 % (rows * 2 // 3), site=np.arange(rows) * 9 // rows)
     if world == "binary":
         q = np.where(random.random(rows) < 0.01, np.nan, (frame.p + random.random(rows)) / 2)
         return frame.assign(q=q, rank=np.log(frame.p) * 3, decision=(frame.p > 0.4).astype(int))

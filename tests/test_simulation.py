@@ -1,7 +1,11 @@
-"""A quick, seeded run of benchmarks/simulate.py. The bounds leave room for the noise of so few runs."""
+"""A quick, seeded run of the simulations in benchmarks/. The bounds leave room for the noise of so few runs."""
 
+import numpy as np
 import pytest
 import simulate
+import uncertainty
+from designs import DESIGNS
+from helpers import audited
 from worlds import WORLDS
 
 
@@ -10,6 +14,20 @@ from worlds import WORLDS
 )
 def test_a_fair_model_seldom_shows_a_gap(task, runs, crossed):
     assert simulate.false_alarms(task, runs, crossed) <= 0.05
+
+
+@pytest.mark.parametrize("design", list(DESIGNS)[2:])
+def test_clusters_and_weights_invent_no_gap_or_slice_and_keep_coverage(design):
+    trials = [uncertainty.trial(world, design, 10) for world in WORLDS]
+    assert np.mean([one.gaps for one in trials]) <= 0.05
+    assert 0.9 <= np.mean([share for one in trials for share in one.coverage.values()]) <= 0.99
+    assert np.mean([uncertainty.false_slices(world, design, 7) for world in WORLDS]) <= 0.05
+
+
+def test_the_same_clusters_invent_gaps_if_they_are_ignored():
+    samples = uncertainty.samples("binary", "20 rows a person", 5)
+    ignoring = (audited(frame, **keys | {"cluster": False}, groups=["g"]) for _, frame, keys in samples)
+    assert all(map(uncertainty.has_gap, ignoring))
 
 
 def test_a_planted_gap_is_found():

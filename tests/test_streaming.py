@@ -65,7 +65,7 @@ def test_chunks_add_up_to_the_whole(streamed, save, name):
     assert_streams_alike(
         streamed,
         save(drawn(world, 2000)),
-        30_000 if world != "binary" or "models" in settings else 15_000,
+        30_000 if world == "multiclass" or "models" in settings else 15_000,
         **settings,
         **GROUPS,
     )

@@ -10,7 +10,7 @@ import numpy as np
 from forwhom.inference.curves import COARSE, coarse_curve, influence_of, of_curves
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval
-from forwhom.inference.means import is_heavy_tailed, of_mean
+from forwhom.inference.means import carriers, is_heavy_tailed, of_mean
 from forwhom.inference.tables import of_share, of_smooth
 from forwhom.inference.variance import Design, DesignEffect, Influence, heaviest_weights
 from forwhom.metrics.confusion import positives
@@ -123,9 +123,11 @@ class Estimator:
 
     def _mean(self, metric: Mean) -> Estimates:
         means = self.tally.means
-        heaviest = None if self._heaviest is None else self._heaviest.max(-1)
         moments = means[metric.root_of or metric.key]
-        found = of_mean(moments, self.design, metric.extremes, self._correlation(metric), heaviest)
+        most_rows = carriers(moments) if metric.tail and metric.scale == "size" else np.inf
+        if self._heaviest is not None:
+            most_rows = np.minimum(most_rows, moments.weight / self._heaviest.max(-1))
+        found = of_mean(moments, self.design, metric.extremes, self._correlation(metric), most_rows)
         if metric.root_of:
             root, se = np.sqrt(found.value), np.asarray(found.independent_se)
             found = found.transformed(root, lambda end, at: np.sqrt(np.maximum(end, 0)))
@@ -139,7 +141,9 @@ class Estimator:
         """The tally has each row's influence on the logarithm of the loss over the variance."""
         loss = self.tally.means[metric.loss.key]
         left = ratio(loss.mean, self.tally.means[TRUTH].variance)
-        logarithm = of_mean(self.tally.means[metric.key], self.design, None, self._correlation(metric))
+        logarithm = of_mean(
+            self.tally.means[metric.key], self.design, None, self._correlation(metric), carriers(loss)
+        )
         found = logarithm.transformed(
             1 - left, lambda end, at: 1 - left[at] * np.exp(np.minimum(end - logarithm.value[at], 100))
         )

@@ -18,18 +18,16 @@ SMALL_CARRYING_SHARE = 1 / 8
 
 def standard_error(moments: Moments) -> Floats:
     """NaN from a single row."""
-    size = moments.evenly_weighted
+    size = moments.carrying_the_variance
     return np.sqrt(moments.variance_of_mean * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0)))
 
 
 def of_mean(
-    moments: Moments, design: Design, extremes: Any = None, correlation: Any = None, heaviest: Any = None
+    moments: Moments, design: Design, extremes: Any = None, correlation: Any = None, most_rows: Any = np.inf
 ) -> Estimates:
-    """`extremes` are the lowest and the highest value that a row could have, and `heaviest` the weight."""
+    """`extremes` are the lowest and the highest value that a row could have. `most_rows` in effect carry the mean."""
     effect, se = design.effect(Influence.of_mean(moments), correlation), standard_error(moments)
-    size = moments.evenly_weighted
-    if heaviest is not None:
-        size = np.minimum(size, moments.weight / heaviest + 1)
+    size = np.minimum(moments.carrying_the_variance, most_rows + 1)
     mean = np.where(moments.cases > 0, moments.mean, np.nan)
     skewness = moments.skewness_of_mean if effect.direction is None else effect.skewness
     ends = None if extremes is None else np.broadcast_to(np.reshape(extremes, (2, -1)), (2, len(mean)))
@@ -48,7 +46,11 @@ def of_mean(
     return Estimates(mean, moments.cases, design.confidence, bounds, effect, se, size=size, is_plain=is_plain)
 
 
+def carriers(sizes: Moments) -> Floats:
+    """How many rows of equal size would be as hard for a few to dominate."""
+    return ratio(sizes.mean**2, sizes.mean**2 + sizes.variance, 1) * sizes.evenly_weighted
+
+
 def is_heavy_tailed(sizes: Moments) -> Flags:
     """Whether a few rows carry the sum. Larger ones may then be unseen, and no interval allows for that."""
-    share = ratio(sizes.mean**2, sizes.mean**2 + sizes.variance, 1)
-    return (share < SMALL_CARRYING_SHARE) & (share * sizes.evenly_weighted < FEW_CARRIERS)
+    return carriers(sizes) < np.minimum(SMALL_CARRYING_SHARE * sizes.evenly_weighted, FEW_CARRIERS)

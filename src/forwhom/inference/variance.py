@@ -66,7 +66,7 @@ class DesignEffect:
 
     measured: Any = 1.0
     used: Any = 1.0
-    """Never less than what is measured, nor than what the cell's clusters and all the rows suggest together."""
+    """Drawn towards what the correlation among all rows implies, as far as the cell's own clusters are few."""
     freedom: Any = np.inf
     correlation: Any = 0.0
     """Within clusters."""
@@ -118,13 +118,9 @@ class Design:
         expected = 1 + companions * within
         freedom = _freedom(leverage, within, ratio(weight.sum(-1) ** 2, influence.squares, 0))
         trust = np.where(has_spread, freedom / (freedom + PRIOR_CLUSTERS), 0)
-        steadied = (
-            trust * measured + (1 - trust) * expected
-            if correlation is not None
-            else np.where(has_spread, 0, expected)
-        )
+        trust = has_spread if correlation is None else trust
         direction = ratio(sums, np.sqrt(squared)[..., None], 0)
-        return DesignEffect(measured, np.maximum(measured * has_spread, steadied), freedom, own, direction)
+        return DesignEffect(measured, trust * measured + (1 - trust) * expected, freedom, own, direction)
 
 
 def _freedom(leverage: Floats, correlation: Floats, rows: Floats) -> Floats:

@@ -76,8 +76,16 @@ class Moments:
 
     @property
     def evenly_weighted(self) -> Floats:
-        """How many rows of equal weight would be as hard for a few to dominate. It sets the degrees of freedom."""
+        """How many rows of equal weight would be as hard for a few to dominate."""
         return ratio(self.weight**2, self.sums[:, min(1, self.sums.shape[1] - 1), 0], 0)
+
+    @property
+    def carrying_the_variance(self) -> Floats:
+        """The same for the variance of the mean, where weights count twice. It sets the degrees of freedom."""
+        if not self.is_weighted:
+            return self.weight
+        _, squares, cubes = self.sums[:, :, 0].T
+        return squares * ratio(squares, cubes, 0) ** 2
 
     def _about_the_mean(self, order: int, power: int) -> Floats:
         total, mean, squared, cubed = self.sums[:, min(power, self.sums.shape[1] - 1)].T
