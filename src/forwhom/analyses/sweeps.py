@@ -13,6 +13,9 @@ from forwhom.results.records import Tables
 from forwhom.tallies.mass import Floats
 from forwhom.tallies.scores import Scores, confusions
 
+MOST_SWEPT_CLASSES = 300
+WEAKEST_SWEPT = 50
+"""Of more classes, only those with the lowest recall get curves."""
 CELLS = {"tp": confusion.tp, "fp": confusion.fp, "fn": confusion.fn, "tn": confusion.tn}
 
 
@@ -20,7 +23,10 @@ def sweeps(study: Study) -> Tables:
     if not study.model["score_is"]:
         return {}
     if by_class := study.overall.by_class:
-        parts = zip(by_class.abouts, study.overall.tally.scores[1:], study.thresholds[1:], strict=True)
+        parts = list(zip(by_class.abouts, study.overall.tally.scores[1:], study.thresholds[1:], strict=True))
+        if len(parts) > MOST_SWEPT_CLASSES:
+            weakest = np.argsort(by_class.estimates["recall"].value, kind="stable")[:WEAKEST_SWEPT]
+            parts = [parts[code] for code in sorted(weakest)]
         return {"sweeps": [record for part in parts for record in _of_all_rows(study, *part)]}
     thresholds = study.thresholds[0]
     found = _of_all_rows(study, study.overall.abouts[0], study.overall.tally.scores[0], thresholds)
