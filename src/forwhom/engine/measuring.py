@@ -16,7 +16,7 @@ from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
 from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
 from forwhom.inference.variance import Design
-from forwhom.metrics import catalogue, confusion, regression
+from forwhom.metrics import catalogue, confusion, multiclass, regression
 from forwhom.metrics.record import Feature
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
@@ -58,6 +58,7 @@ def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
     }
     cost = confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
     listed = catalogue.metrics_for([feature for feature, is_there in has.items() if is_there])
+    listed += map(multiclass.top_k_accuracy, model.get("top_k", ()))
     of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
     per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
     return Scorecard([cost if cost and one.key == cost.key else one for one in listed], per_class, cost)

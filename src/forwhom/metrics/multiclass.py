@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from forwhom.metrics import confusion, probability, ranking
-from forwhom.metrics.record import Average, Feature, Metric, OfClasses
+from forwhom.metrics.record import Average, Feature, Metric, OfClasses, Share
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.mass import Floats
 
@@ -36,6 +36,21 @@ def _squared_errors(rows: Rows) -> Floats:
     assert rows.score is not None
     errors: Floats = np.einsum("ij,ij->i", rows.score, rows.score) - rows.given**2 + (1 - rows.given) ** 2
     return errors
+
+
+def top_k_accuracy(k: int) -> Share:
+    return Share(
+        key=f"top_{k}_accuracy",
+        label=f"Top-{k} accuracy",
+        definition=f"The share of cases whose outcome is among the {k} likeliest classes. "
+        "A tie goes to the class that is listed first.",
+        needs=PROBABILITIES,
+        better="higher",
+        table=f"top_{k}",
+        part=lambda table: table[..., 1],
+        whole=lambda table: table.sum(-1),
+        is_paired=True,
+    )
 
 
 ACCURACY = replace(confusion.ACCURACY, needs=DECIDED, prominence="grid", is_watched=True)

@@ -64,6 +64,14 @@ class Rows:
             return np.abs(1 - self.outcome - self.score)  # type: ignore[no-any-return]
         return np.take_along_axis(self.score, self.outcome[:, None], 1)[:, 0]
 
+    @cached_property
+    def classes_ahead(self) -> Integers:
+        """Of the true class, by probability. As for the likeliest, a tie goes to the class that is listed first."""
+        assert self.score is not None
+        given, is_earlier = self.given[:, None], np.arange(self.score.shape[1]) < self.outcome[:, None]
+        ahead: Integers = ((self.score > given) | ((self.score == given) & is_earlier)).sum(1)
+        return ahead
+
     def claims(self) -> Iterator[tuple[Flags, Floats]]:
         """In the order of a tally's scores."""
         if self.score is not None:
@@ -79,6 +87,8 @@ class Rows:
             tables["confusion"] = [self.outcome, self.prediction], (classes, classes)
         if self.score is not None and self.score.ndim > 1:
             tables["claims"] = [self.claim[0].view(np.int8)], (2,)
+            for k in self.model.get("top_k", ()):
+                tables[f"top_{k}"] = [(self.classes_ahead < k).view(np.int8)], (2,)
         if self.score is not None and "median" in self.model:
             tables["above_median"] = [self.outcome, (self.score > self.model["median"]).view(np.int8)], (2, 2)
         return tables  # type: ignore[no-any-return]

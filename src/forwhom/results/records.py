@@ -58,6 +58,7 @@ class ModelRecord(TypedDict):
     """For a binary task, the negative class and then the positive."""
     read_from: NotRequired[Literal["logit", "confidence", "vector"]]
     """What the column holds, where the probability was worked out from it."""
+    top_k: NotRequired[list[int]]
     outside: NotRequired[int]
     """The rows whose score lies outside 0..1, if that alone made the scores ranks."""
     median: NotRequired[float]
