@@ -225,6 +225,12 @@ class Config(Model):
     positive_is: Literal["benefit", "harm"] | None = Field(
         None, description="What a positive decision does to a person. Unset: neutral wording."
     )
+    top_k: Annotated[list[Annotated[int, Field(ge=1)]], BeforeValidator(as_list)] = Field(
+        [],
+        max_length=10,
+        description="With `probabilities`: `[5]` adds `top_5_accuracy`, how often the outcome is among the five "
+        "likeliest classes.",
+    )
     models: dict[Text, Model] = Field(
         {},
         max_length=MOST_MODELS,
@@ -296,6 +302,8 @@ class Config(Model):
             if not model.output_columns:
                 raise KeyProblem("models", f"give {quoted(name)} a `score`, `prediction` or `probabilities`")
         self._refuse_twin_models()
+        if self.top_k and not (self.fit or self.audited.probabilities):
+            raise KeyProblem("top_k", "it needs each class's probability. Add `probabilities`, or remove it")
         self._check_selected()
         self._refuse_double_roles()
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):

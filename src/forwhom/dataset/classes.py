@@ -10,7 +10,7 @@ from forwhom.tallies.mass import Integers
 from forwhom.text import folded_value, natural_order
 
 MISSING = -1
-MOST_CLASSES = 300
+MOST_CLASSES = 1024
 MOST_SPELLINGS_OF_TWO_CLASSES = 100
 MISSING_MARKS = frozenset("?.")
 """As an outcome, each is missing unless the model gives it too, as a tagger of words does."""
@@ -121,6 +121,8 @@ def many_classes(
     names = {folded_value(name): name for name in stated or ()}
     if stated and len(names) < len(stated):
         raise AuditError(f"`probabilities` names a class twice among {listed(stated)}. Keep one of each.")
+    if len(names) > MOST_CLASSES:
+        raise AuditError(f"`probabilities` has {len(names):,} classes, and the limit is {MOST_CLASSES:,}.")
     for classes in columns:
         unknown = {key: name for key, name in classes.spellings.items() if key not in names}
         if stated and unknown and of_vectors:

@@ -153,6 +153,10 @@ def of_many_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
     )
     code_of |= {number: code_of[name] for number, name in numbered.items() if name in code_of}
     codes: dict[str | None, Integers] = {name: class_codes(table[name], code_of) for name in survey.classes}
+    if max(config.top_k, default=0) >= len(names):
+        raise AuditError(
+            f"`top_k` asks for {max(config.top_k)} of {len(names)} classes, and so is always right. Ask for fewer."
+        )
     uniforms = table.uniforms() if first else None
     all_rows = []
     for name, model in models.items():
@@ -166,6 +170,8 @@ def of_many_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
             threshold=None,
             classes=names,
         )
+        if config.top_k and score is not None:
+            record["top_k"] = sorted(set(config.top_k))
         decision = (
             codes[model.prediction] if model.prediction or score is None else score.argmax(1).astype(np.int16)
         )

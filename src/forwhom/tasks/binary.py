@@ -41,5 +41,5 @@ BINARY = Task(
         *comparison.RULES,
         *evidence.RULES,
     ),
-    foreign_keys=("probabilities",),
+    foreign_keys=("probabilities", "top_k"),
 )

@@ -10,6 +10,7 @@ from forwhom.analyses.same_score import same_score
 from forwhom.analyses.sweeps import sweeps
 from forwhom.analyses.trivial import baseline
 from forwhom.dataset import outputs
+from forwhom.dataset.size import within_limits
 from forwhom.findings import calibration as calibration_rules
 from forwhom.findings import classes, comparison, crossings, evidence, groups, overall
 from forwhom.tasks.record import Task
@@ -17,6 +18,7 @@ from forwhom.tasks.record import Task
 MULTICLASS = Task(
     name="multiclass",
     read=outputs.of_many_classes,
+    complete=within_limits,
     analyses=(performance, gaps, sweeps, calibration, fold_summaries),
     advice=(decisions_by_likeliest, baseline, confusion_cells, same_score, compounding),
     rules=(

@@ -23,6 +23,6 @@ class Task:
     """Config keys that mean nothing for this task, and are refused."""
     has_classes: bool = True
     complete: Callable[[Dataset], Dataset] = lambda dataset: dataset
-    """Adds what its metrics must know of all rows before any is tallied."""
+    """Adds what its metrics must know of all rows before any is tallied, or refuses them."""
     joint_analyses: tuple[Callable[[list[Study]], Tables], ...] = ()
     """Run once, for all the models together."""

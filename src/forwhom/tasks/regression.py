@@ -17,5 +17,14 @@ REGRESSION = Task(
     advice=(baseline, compounding),
     joint_analyses=(residuals,),
     rules=(*regression.RULES, groups.unequal, crossings.worse_together, *comparison.RULES, *evidence.RULES),
-    foreign_keys=("score", "probabilities", "selected", "positive", "positive_is", "costs", "recalibrate"),
+    foreign_keys=(
+        "score",
+        "probabilities",
+        "selected",
+        "top_k",
+        "positive",
+        "positive_is",
+        "costs",
+        "recalibrate",
+    ),
 )

@@ -20,5 +20,5 @@ SELECTION = Task(
     analyses=(performance, gaps, impact, sweeps, fold_summaries),
     advice=(decisions_by_score, distributions, compounding, stratified),
     rules=(groups.unequal, *crossings.RULES, *evidence.RULES),
-    foreign_keys=("probabilities",),
+    foreign_keys=("probabilities", "top_k"),
 )
