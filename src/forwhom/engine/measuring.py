@@ -58,7 +58,9 @@ def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
     }
     cost = confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
     listed = catalogue.metrics_for([feature for feature, is_there in has.items() if is_there])
-    listed += map(multiclass.top_k_accuracy, model.get("top_k", ()))
+    if "top_k" in model:
+        after = listed.index(multiclass.ACCURACY) + 1
+        listed[after:after] = map(multiclass.top_k_accuracy, model["top_k"])
     of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
     per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
     return Scorecard([cost if cost and one.key == cost.key else one for one in listed], per_class, cost)
