@@ -74,3 +74,27 @@ def test_too_many_classes_by_groups_are_refused(classes, groups, more, limit):
     data = {"y": rows % classes, "d": rows // 7 % classes, "g": [f"g{row % groups}" for row in rows]}
     with pytest.raises(AuditError, match=f"{groups:,} groups.*{classes:,} classes.*limit is {limit}\\."):
         audited(data, task="multiclass", label="y", prediction="d", groups=["g"], **more)
+
+
+def guessed(recalls, each=20):
+    random, classes = np.random.default_rng(0), len(recalls)
+    y = np.arange(classes).repeat(each)
+    d = np.where(
+        random.random(len(y)) < np.take(recalls, y), y, (y + random.integers(1, classes, len(y))) % classes
+    )
+    return forwhom.audit(label=y, prediction=d, task="multiclass")
+
+
+def test_chance_names_no_weak_class_among_hundreds():
+    leads = {one["kind"] for one in guessed([0.55] * 400).results["findings"] if one["lead"]}
+    assert leads == {"beats_baseline"}
+
+
+def test_a_report_of_hundreds_of_classes_names_the_weak_and_draws_few(tmp_path):
+    audit = guessed([0.8] * 399 + [0.05])
+    assert "misses most cases of class “399”" in repr(audit)
+    (rows,) = audit.chart("class_confusion").to_dict()["datasets"].values()
+    assert len({row["y"] for row in rows}) <= 20
+    audit.save(tmp_path / "report.html", handout=tmp_path / "handout.html", card=tmp_path / "card.md")
+    for name in ("report.html", "handout.html", "card.md"):
+        assert "the commonest errors" in (tmp_path / name).read_text("utf-8")

@@ -132,3 +132,24 @@ def test_totals_that_cannot_be(hired, settings, message):
         audited(
             {"applied": [400, 500], "hired": hired}, **{"count": "applied", "selected": "hired"} | settings
         )
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ({"label": "y", "score": "z", "score_is": "logit"}, "when the probability from "),
+        ({"label": "y", "probabilities": "pair"}, "when the probability from "),
+        (
+            {"label": "y", "score": "sure", "prediction": "d", "score_is": "confidence"},
+            "the confidence in each",
+        ),
+        ({"count": "w", "selected": "d"}, "how many in each row were selected"),
+    ],
+)
+def test_every_output_says_what_the_column_held(frame, settings, phrase, tmp_path):
+    audit = forwhom.audit(frame.assign(pair=[[1 - p, p] for p in frame.p]), groups=["g"], **settings)
+    names = {"json": "a.json", "card": "a.md", "summary": "b.md", "junit": "a.xml", "handout": "b.html"}
+    audit.save(tmp_path / "a.html", **{kind: tmp_path / name for kind, name in names.items()})
+    assert phrase in (tmp_path / "a.md").read_text("utf-8")
+    assert "confidence" in phrase or phrase in (tmp_path / "a.html").read_text("utf-8")
+    assert forwhom.load(tmp_path / "a.json").results == audit.results

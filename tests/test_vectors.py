@@ -217,11 +217,12 @@ def test_models_may_order_their_classes_differently():
         ({"probabilities": "blank"}, "holds no vector"),
         ({"probabilities": ["a", "b"]}, "one column of vectors"),
         ({"probabilities": None, "score": "v"}, "goes under `probabilities`"),
+        ({"probabilities": None, "score": "text"}, "goes under `probabilities`"),
     ],
 )
 def test_vectors_that_do_not_fit_the_config(settings, message):
     y, logits, _ = drawn()
-    data = {"y": y, "name": np.take(TREES, y), "from_one": y + 1, "blank": ""}
+    data = {"y": y, "name": np.take(TREES, y), "from_one": y + 1, "blank": "", "text": "[0.1, 0.9]"}
     data |= {"z": list(logits), "v": list(softmax(logits, 1))}
     with pytest.raises(AuditError, match=message):
         audited(data, **{"label": "y", "probabilities": "v"} | settings)

@@ -1,5 +1,6 @@
 """One column of the user's data, read as numbers or as categories."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn
@@ -17,6 +18,8 @@ from forwhom.tallies.mass import Flags, Floats, Integers, blocks, code_counts
 MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
 LARGEST_MAGNITUDE = 1e30
 PROBED_VECTORS = 100
+_VECTOR = re.compile(r"\s*([\w.]+\()?\[")
+_IS_A_VECTOR = "is not a number. A vector of one number for each class goes under `probabilities`."
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ class Column:
             try:
                 numbers = filled(parse_numbers(self.text(), self.notation), np.nan)
             except Unreadable as fault:
-                self.refuse_row(fault.index, fault.problem)
+                is_vector = _VECTOR.match(str(self.values[fault.index].as_py()))
+                self.refuse_row(fault.index, _IS_A_VECTOR if is_vector else fault.problem)
         else:
             numbers = filled(self.values.cast(pa.float64(), safe=False), np.nan)
         if len(numbers) and max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > LARGEST_MAGNITUDE:

@@ -1,13 +1,17 @@
 """Findings about the classes of a multiclass model."""
 
+import math
 from collections.abc import Iterator
 
 from forwhom.findings.pairs import confirmed, pair_facts, sure_width, worst_first
 from forwhom.findings.record import MOST_NAMED, about, finding, story_of
+from forwhom.inference.intervals import z_for
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding, Severity
 
 WEAK_RECALL = 0.5
+FEW_CLASSES = 10
+FEW_ERRORS = 10
 
 
 def _recalls(index: Index) -> list[Record]:
@@ -21,15 +25,30 @@ def commonest_confusions(index: Index) -> Iterator[Finding]:
     )
     if errors:
         total = sum(cell["n"] for cell in errors)
+        is_scattered = errors[0]["n"] < min(FEW_ERRORS, total / 100)
         yield finding(
             "commonest_confusions",
             "info",
             "performance",
-            "confusions",
+            None if is_scattered else "confusions",
             0.5,
             cells=errors[:MOST_NAMED],
             errors=total,
         )
+
+
+def _is_below(index: Index, recall: Record, bar: float) -> bool:
+    """Among hundreds of classes some would seem so by chance, so there the interval must clear the bar by more."""
+    if not recall["high"] < bar:
+        return False
+    confidence, many = index.config["confidence"], len(index.model["classes"]) / FEW_CLASSES
+    if many <= 1:
+        return True
+
+    def score(rate: float) -> float:  # Wilson's, but for the root of the size that it is at
+        return float((rate - recall["value"]) / math.sqrt(rate * (1 - rate)))
+
+    return bool(z_for(confidence) * score(bar) >= z_for(1 - (1 - confidence) / many) * score(recall["high"]))
 
 
 def weak_class(index: Index) -> Iterator[Finding]:
@@ -37,7 +56,8 @@ def weak_class(index: Index) -> Iterator[Finding]:
     accuracy = index.defined("accuracy")
     bar = min(WEAK_RECALL, accuracy["low"]) if accuracy else 0
     if weak := sorted(
-        (recall for recall in _recalls(index) if recall["high"] < bar), key=lambda recall: recall["high"]
+        (recall for recall in _recalls(index) if _is_below(index, recall, bar)),
+        key=lambda recall: recall["high"],
     ):
         cells = [
             cell for cell in index.of("confusion") if cell["actual"] == weak[0]["class"] != cell["predicted"]

@@ -13,6 +13,8 @@ from forwhom.results.records import DefinitionRecord, GroupKey, Topic
 FOUR_FIFTHS = 0.8
 MOST_LISTED = 12
 MOST_DRAWN = 6
+MOST_IN_MATRIX = 50
+MOST_CONFUSED = 20
 FEWEST_TO_DRAW = 50
 TABLE_THRESHOLDS = 9
 ROOM_FOR_BASE_RATE = 4
@@ -123,6 +125,14 @@ class Layout:
         """The cells of the confusion matrix that are errors, commonest first."""
         errors = (cell for cell in self.index.of("confusion") if cell["actual"] != cell["predicted"])
         return sorted(errors, key=lambda cell: -cell["n"])
+
+    @cached_property
+    def confused_classes(self) -> list[str]:
+        """Those of the confusion chart: all, or of very many those in the commonest errors."""
+        if len(self.index.model["classes"]) <= MOST_IN_MATRIX:
+            return self.index.model["classes"]
+        pairs = (name for cell in self.confusions for name in (cell["actual"], cell["predicted"]))
+        return list(dict.fromkeys(pairs))[:MOST_CONFUSED]
 
     @cached_property
     def fewest_in_bin(self) -> int:

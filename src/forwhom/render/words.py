@@ -15,6 +15,15 @@ DECISIONS = {
 FAULTS = {"unmatched": "no match in the joined file", EXPOSED: "figures that subtraction would reveal"}
 FEW_CLUSTERS = 30
 MOST_COUNTED_CLUSTERS = 2**16
+SCORES = {
+    "probability": ", a probability",
+    "rank": ", a score that ranks",
+    "logit": ", a logit, read as a probability",
+    "confidence": ", the confidence in each decision, read as the positive class’s probability",
+    "vector": ", a vector, read as the positive class’s probability",
+    None: "",
+}
+UNNAMED = ("model", "probabilities", "probs", "logits")
 REPAIRS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 _READS_AS_ADJECTIVE = re.compile(r"[^\W\d_]{3,}(?:[ -][^\W\d_]{3,})?")
 _NO_ADJECTIVES = {
@@ -40,7 +49,7 @@ class Words(FigureWords):
         config, terms, name = index.config, index.config["terms"], index.model["model"]
         self.rows: str = terms["rows"]
         self.who: str = terms["who"]
-        self.title: str = config["title"] or ("Model audit" if name == "model" else f"Audit of {name}")
+        self.title: str = config["title"] or ("Model audit" if name in UNNAMED else f"Audit of {name}")
         positive, negative = DECISIONS[config["positive_is"]]
         if config["label"] is None and config["positive_is"] is None:
             positive, negative = "selected", "not selected"
@@ -59,6 +68,19 @@ class Words(FigureWords):
             f"{self.who} {term}" if term else f"with a {sign} outcome"
             for term, sign in zip(own_terms, ("positive", "negative"), strict=True)
         )
+
+    @property
+    def kind_of_score(self) -> str:
+        """Follows the model's name."""
+        model = self.index.model
+        if self.index.config.get("selected"):
+            return f", how many in each row were {self.flagged}"
+        return SCORES[model.get("read_from") or model["score_is"]] if model["score"] else ""
+
+    @property
+    def score_lead(self) -> str:
+        """Goes before the score's column, where a threshold is not on that column's own values."""
+        return "the probability from " if "read_from" in self.index.model else ""
 
     def column(self, *columns: str) -> str:
         return " × ".join(self.index.config["groups"][column]["title"] or column for column in columns)

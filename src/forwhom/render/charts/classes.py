@@ -25,7 +25,7 @@ FAINTEST_CELL = 0.02
 
 
 def class_confusion(layout: Layout, block: Block | None) -> Drawing:
-    classes = layout.index.model["classes"]
+    classes = layout.confused_classes
     names = dict(zip(classes, labels(classes), strict=True))
     cells = {(cell["actual"], cell["predicted"]): cell for cell in layout.index.of("confusion")}
     rows: list[Row] = []
@@ -40,7 +40,7 @@ def class_confusion(layout: Layout, block: Block | None) -> Drawing:
         across, down = ({"title": title, "names": list(names.values())} for title in ("Predicted", "Actual"))
         return heat_map(rows, across, down, max(220 // len(classes), 44), 1)
     for (actual, predicted), cell in cells.items():
-        if cell["share"] >= FAINTEST_CELL:
+        if cell["share"] >= FAINTEST_CELL and actual in names and predicted in names:
             rows.append(
                 {"x": names[predicted], "y": names[actual], "share": short(cell["share"]), "n": cell["n"]}
             )
