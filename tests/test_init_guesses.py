@@ -116,6 +116,10 @@ SETTLED = {
         },
         {"label": "y", "score": "prob"},
     ),
+    "a feature agrees with poor decisions more than the named outcome does": (
+        {"y_true": Y, "y_pred": DOSE + 2 * NOISE > 1, "member": NOISE},
+        {"label": "y_true", "prediction": "y_pred", "groups": ["member"]},
+    ),
     "a logit": ({"y": Y, "logit": logit(P)}, {"label": "y", "score": "logit", "score_is": "logit"}),
     "a feature named like a score": (
         {"y": Y, "credit_score": (600 + 50 * DOSE + 30 * NOISE).round(), "model_a": P},

@@ -48,8 +48,8 @@ def _by_name(found: list[Reading]) -> Verdict | None:
     ]
     rivals = [one for one in found if one not in named and _challenges(one, first)]
     # `class` is as often a cabin or a school year.
-    is_idle = first.naming == Naming.WEAK and first.label and first.label.name.words == {"class"}
-    is_doubtful = first.is_reversible or (is_idle and not first.fit.is_on_scale)
+    is_class = first.label and first.label.name.words == {"class"}
+    is_doubtful = first.is_reversible or (is_class and not first.fit.is_on_scale)
     return Verdict([*named, *rivals], len(named) == 1 and not (rivals or is_doubtful))
 
 
@@ -67,7 +67,8 @@ def _challenges(rival: Reading, named: Reading) -> bool:
     is_stronger = rival.fit.strength > named.fit.strength
     if not named.fit.is_clear or rival.naming >= Naming.WEAK:
         return is_stronger and (rival.fit.is_on_scale or _share_output(rival, named))
-    return rival.fit.is_on_scale and is_close and (named.naming == Naming.WEAK or not named.fit.is_on_scale)
+    is_doubted = named.naming == Naming.WEAK or not named.fit.is_on_scale
+    return rival.fit.is_on_scale and is_close and is_doubted and not _is_bare(rival)
 
 
 def _by_values(found: list[Reading], columns: list[Profile]) -> Verdict:
@@ -101,11 +102,15 @@ def _is_borne_out(reading: Reading, columns: list[Profile]) -> bool:
         return True
     if not fit.is_on_scale or fit.is_biased:
         return False
-    # Any yes-or-no feature that drives a decision agrees with it.
-    if label.class_count == 2 and (fit.errors is None or label.rarest_class_size < FEWEST_TO_TELL):
+    if _is_bare(reading) or (label.class_count == 2 and label.rarest_class_size < FEWEST_TO_TELL):
         return False
     # The other features tell where an output strays from one of them. They tell little of a model's errors.
     return fit.errors is None or not are_explained(fit.errors, others)
+
+
+def _is_bare(reading: Reading) -> bool:
+    """Whether decisions alone speak for it. Any yes-or-no feature that drives them agrees with them."""
+    return reading.models[0].task == "binary" and reading.fit.errors is None
 
 
 def _of_same_task(found: list[Reading], leading: list[Reading]) -> list[Reading]:

@@ -1,6 +1,7 @@
 """The draft's lines for the model's output. A key is guessed only if all readings that are left agree on it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from forwhom.config.schema import MOST_MODELS
@@ -64,15 +65,7 @@ def _agreed_keys(verdict: Verdict) -> Iterator[Entry]:
     elif main in lead.notes and lead.keys[main] is None and not has_rivals:
         yield Entry(main, None, lead.notes[main])
     else:
-        kinds = dict.fromkeys([main, *(next(iter(model.keys)) for model in models)])
-        choices = (
-            one_of([model.columns[0] for model in models if next(iter(model.keys)) == key]) for key in kinds
-        )
-        notes = (
-            f"{'' if key == main else f'Or else write `{key}`: '}{MEANINGS[key]}, {which}"
-            for key, which in zip(kinds, choices, strict=True)
-        )
-        yield Entry(main, None, ". ".join(notes))
+        yield Entry(main, None, _choices([lead, *models]))
     for key in further:
         values = [model.keys.get(key) for model in models]
         if None not in values and values.count(values[0]) == len(values):
@@ -84,6 +77,15 @@ def _agreed_keys(verdict: Verdict) -> Iterator[Entry]:
             yield Entry(key, None, note if is_needed else f"{note}. Delete the line if it does not apply")
     if list(lead.keys) == ["score"] and not lead.columns[0].is_probability:
         yield Entry("threshold", "", MEANINGS["threshold"], True)
+
+
+def _choices(models: list[Model]) -> str:
+    by_key = defaultdict(list)
+    for model in models:
+        by_key[next(iter(model.keys))].append(model.columns[0])
+    main, *others = by_key
+    instead = (f". Or else write `{key}`, {one_of(by_key[key])}" for key in others)
+    return f"{MEANINGS[main]}, {one_of(by_key[main])}{''.join(instead)}"
 
 
 def _by_name(models: list[Model]) -> dict[str, Value]:
@@ -106,9 +108,7 @@ def _by_name(models: list[Model]) -> dict[str, Value]:
 
 def _name(model: Model) -> str:
     """`rf` for `rf_prob` and `rf_pred`."""
-    header, shared = (
-        model.columns[0].header,
-        frozenset.intersection(*(one.name.subject for one in model.columns)),
-    )
+    header = model.columns[0].header
+    shared = frozenset.intersection(*(one.name.subject for one in model.columns))
     words = [word for word in re.findall(r"[^\W_]+", header) if word.casefold() in shared]
     return "_".join(words) if words and len(model.columns) > 1 else header
