@@ -337,7 +337,7 @@ def test_the_outputs_state_the_bound(streamed, save, tmp_path):
     stated = bound(audit.results["data"]["binning_error"])
     assert audit.results["data"]["binning_error"] <= float(stated) <= 1e-4
     for path in paths.values():
-        assert f"discrimination are within {stated} of their exact values" in path.read_text("utf-8")
+        assert f"resolution are within {stated} of their exact values" in path.read_text("utf-8")
     assert forwhom.load(tmp_path / "results.json").results == json.loads(
         (tmp_path / "results.json").read_text("utf-8")
     )

@@ -123,7 +123,7 @@ MISCALIBRATION = CalibrationError(
 )
 DISCRIMINATION = Ranked(
     key="discrimination",
-    label="Discrimination",
+    label="Resolution",
     definition="How far the recalibrated probabilities beat the base rate’s Brier score.",
     needs=PROBABILITIES,
     highest=0.25,
