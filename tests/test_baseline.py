@@ -188,6 +188,6 @@ def test_groups_cut_at_quantiles_do_not_vanish_when_the_cuts_move():
 
 def test_a_changed_impact_ratio_names_its_comparator(tmp_path):
     forwhom.api.Audit(reviewed(decided(UNEVEN), decided(EVEN))).save(summary=tmp_path / "summary.md")
-    assert "Impact ratio (now against “b”) for cases with g “a” went from 1.00 to 0.80" in (
+    assert "Impact ratio (now against “b”) for cases where g is “a” went from 1.00 to 0.80" in (
         tmp_path / "summary.md"
     ).read_text("utf-8")

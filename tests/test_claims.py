@@ -173,7 +173,7 @@ def named_tests(index):
 
 def groups_in(text):
     """Those of single columns, in the order that the sentence names them."""
-    found = re.findall(r"cases with ([gh]) “(\w+)”(?: and ([gh]) “(\w+)”)?", text, re.IGNORECASE)
+    found = re.findall(r"cases where ([gh]) is “(\w+)”(?: and ([gh]) is “(\w+)”)?", text, re.IGNORECASE)
     return [{column: name} | ({other: second} if other else {}) for column, name, other, second in found]
 
 

@@ -87,7 +87,7 @@ def audit():
 @pytest.mark.parametrize(
     ("kind", "name"),
     [
-        *(("path", name) for name in ("out.docx", "out.PDF", "out.md", "out.json.gz")),
+        *(("path", name) for name in ("out.docx", "out.DOC", "out.md", "out.json.gz")),
         *[("html", "x.json"), ("json", "x.csv"), ("card", "x.docx"), ("summary", "x.html")],
         *[("junit", "x.json"), ("handout", "x.pptx")],
     ],

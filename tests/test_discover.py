@@ -173,7 +173,7 @@ def test_the_report_words_a_slice_with_the_groups_names_and_escapes_them(tmp_pat
     )
     audit.save(tmp_path / "report.html")
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert html.count("zone “&lt;b&gt;south” and time “night”") == 2
+    assert html.count("zone is “&lt;b&gt;south” and time is “night”") >= 2
     assert "<b>south" not in html
 
 

@@ -77,8 +77,8 @@ CASES = {
     "unequal_false_positives": (
         lambda: decisions((800, 400, 200, 600)),
         even,
-        "twice as often as cases with g “a”. Of those with a negative outcome, 40% (400 of 1,000) were predicted "
-        "positive, against 20% (400 of 2,000): 20 points more",
+        "twice as often as cases where g is “a”. Of those with a negative outcome, 40% (400 of 1,000) were predicted "
+        "positive, against 20% (400 of 2,000): between 17 and 24 points more",
     ),
     "unequal_recall": (
         lambda: decisions((400, 200, 600, 800)),
@@ -88,18 +88,18 @@ CASES = {
     "unequal_precision": (
         lambda: decisions((80, 200, 20, 800)),
         even,
-        "is right less often for cases with g “b”",
+        "is right less often for cases where g is “b”",
     ),
     "unequal_selection": (lambda: decisions((80, 200, 20, 800)), even, "25% (280 of 1,100), against 50%"),
     "unequal_error": (
         lambda: numbers(lambda rows: rows.d + (rows.g == "b") * (rows.d - rows.y)),
         plain_numbers,
-        "is worse for cases with g “b”",
+        "is worse for cases where g is “b”",
     ),
     "unequal_ranking": (
         lambda: scored(lambda rows: rows.p.mask(rows.g == "b", rows.p[::-1].to_numpy())),
         sound,
-        "ranks cases with g “b” less well",
+        "ranks cases where g is “b” less well",
     ),
     "unequal_bias": (
         lambda: numbers(lambda rows: rows.d - 3 * (rows.g == "b")),
@@ -116,7 +116,7 @@ CASES = {
     "worse_together": (
         lambda: crossed([(100, 500), (250, 500), (250, 500), (250, 500)], **PAIR),
         lambda: crossed([(100, 500), (100, 500), (250, 500), (250, 500)], **PAIR),
-        "sex “f” and unit “x” are selected less often than either group alone would suggest. "
+        "sex is “f” and unit is “x” are selected less often than either group alone would suggest. "
         "Their selection rate is 20% (100 of 500)",
     ),
     "simpsons_paradox": (
@@ -167,14 +167,14 @@ CASES = {
     "too_few": (
         lambda: decisions((40, 2, 10, 6)),
         even,
-        "Only 8 cases with g “b” had a negative outcome: too few",
+        "too small to judge in full: cases where g is “b” (58). The false positive rate for cases where g is “b” rests on 8",
     ),
     "no_gap_found": (sound, lambda: decisions((800, 400, 200, 600)), "cannot rule one out"),
     "rows_left_out": (lambda: lacking(lambda rows: rows.index < 400), sound, "400 of 4,000 rows (10%)"),
     "left_out_unevenly": (
         lambda: lacking(lambda rows: (rows.index < 1000) & (rows.g == "b")),
         lambda: lacking(lambda rows: rows.index < 1000),
-        "Cases with g “b” were left out of the audit more often",
+        "Cases where g is “b” were left out of the audit more often",
     ),
     "commonest_confusions": (
         lambda: classes(lambda rows: rows.d.replace("fir", "oak")),
@@ -189,7 +189,7 @@ CASES = {
     "class_fails_for_group": (
         lambda: classes(lambda rows: rows.d.mask((rows.g == "b") & (rows.y == "elm"), "ash")),
         plain_classes,
-        "Class “elm” is missed among cases with g “b”",
+        "Class “elm” is missed among cases where g is “b”",
     ),
     "against_the_mean": (
         lambda: numbers(lambda rows: 100 - rows.d),
@@ -283,24 +283,26 @@ def selecting(**groups):
 def test_the_worst_off_group_leads_though_another_s_gap_is_surer():
     groups = {"a": (2700, 300, 300, 2700), "b": (620, 200, 1380, 1800), "c": (0, 4, 40, 36)}
     words = said(among(groups, positive_is="benefit"), "unequal_recall")
-    assert words.startswith("Cases with g “c” are wrongly turned down 10 times as often as cases with g “a”.")
-    assert "higher for cases with g “b” (69%)" in words
+    assert words.startswith(
+        "Cases where g is “c” are wrongly turned down 10 times as often as cases where g is “a”."
+    )
+    assert "higher for cases where g is “b” (69%)" in words
 
 
 def test_both_sides_are_told_until_the_harm_is_stated():
     groups = {"a": (1600, 800, 400, 1200), "b": (600, 200, 400, 800)}
     assert leading(among(groups))[0] == (
-        "Cases with g “a” are wrongly predicted positive twice as often as cases with g “b”, "
+        "Cases where g is “a” are wrongly predicted positive twice as often as cases where g is “b”, "
         "who are wrongly predicted negative twice as often."
     )
     assert leading(among(groups, positive_is="benefit"))[0] == (
-        "Cases with g “b” are wrongly turned down twice as often as cases with g “a”."
+        "Cases where g is “b” are wrongly turned down twice as often as cases where g is “a”."
     )
 
 
 def test_two_groups_on_either_side_of_the_reference_are_not_alike():
     index = selecting(a=(8000, 40_000), b=(4980, 30_000), c=(7260, 30_000))
-    assert "They are selected 0.69 times as often as cases with g “c”" in said(index, "unequal_selection")
+    assert "They are selected 0.69 times as often as cases where g is “c”" in said(index, "unequal_selection")
 
 
 @pytest.mark.parametrize(
@@ -325,7 +327,7 @@ def test_a_claim_about_named_groups_says_so():
 
 def test_a_small_group_with_a_gap_is_not_also_too_few_to_tell():
     index = selecting(a=(10, 40), b=(24, 39), c=(2, 19))
-    assert leading(index) == ["Cases with g “c” are selected less often than cases with g “b”."]
+    assert leading(index) == ["Cases where g is “c” are selected less often than cases where g is “b”."]
 
 
 @pytest.mark.parametrize(
@@ -371,7 +373,7 @@ def test_a_rare_risk_is_judged_by_its_ratio_even_where_points_run_the_other_way(
         pd.DataFrame(rows, columns=["y", "p", "g", "k"]), label="y", score="p", count="k", groups=["g"]
     )
     assert said(index, "unequal_bias").startswith(
-        "Predictions run higher, relative to what happens, for cases with g “b” than for cases with g “a”. "
+        "Predictions run higher, relative to what happens, for cases where g is “b” than for cases where g is “a”. "
         "The outcome happens 0.50 times as often as predicted, against 0.90."
     )
 
@@ -385,7 +387,7 @@ def test_dear_homes_are_worst_in_money_and_cheap_ones_in_percent():
     frame = {"y": price, "d": price * (1 + share * sign), "g": np.repeat(["cheap", "dear"], 200)}
     index = audited(frame, task="regression", label="y", prediction="d", groups=["g"])
     assert leading(index)[0] == (
-        "The model’s errors are larger for cases with g “dear” than for cases with g “cheap”, "
+        "The model’s errors are larger for cases where g is “dear” than for cases where g is “cheap”, "
         "but as a share of the true value it is the other way round."
     )
 

@@ -39,4 +39,9 @@ def test_digits_follow_the_interval():
 
 
 def test_a_large_figure_loses_the_digits_that_its_interval_does_not_support():
-    assert [formats.number(3034.2, -2), formats.number(314_535_858_794, -10)] == ["3,000", "3.1e11"]
+    assert [formats.number(3034.2, -2), formats.number(314_535_858_794, -10)] == ["3,000", "310,000,000,000"]
+
+
+def test_a_difference_is_that_of_the_printed_figures():
+    pairs = [("45%", "23%"), ("160,000", "74,000"), ("−0.4", "+1.25")]
+    assert [formats.printed_difference(*pair) for pair in pairs] == ["+22", "+86,000", "−1.65"]

@@ -178,7 +178,7 @@ def test_a_failed_gate_still_writes_a_report_that_leads_with_it(tmp_path):
     assert done.returncode == 3
     assert "Recall at least 90%" in done.stdout
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
-    assert page.index("<h1>") < page.index("Failed: the gate is not met") < page.index('class="leads"')
+    assert page.index("<h1>") < page.index("Failed: the gate is not met") < page.index('class="lead ')
 
 
 def with_unscored(unscored, *gates, **settings):

@@ -95,12 +95,12 @@ def test_it_reaches_every_output(added, tmp_path):
 
     audit.save(tmp_path / "report.html", card=tmp_path / "card.md", summary=tmp_path / "summary.md")
     html, card = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "card.md"))
-    first_screen, performance, groups = (
-        Parsed(part).text for part in re.split('<section id="(?:performance|groups)">', html)
+    first_screen, groups, performance = (
+        Parsed(part).text for part in re.split('<section id="(?:performance|groups)"', html)
     )
-    assert "Added figure" in first_screen
+    assert "Added figure" in groups.split("The tolerance is")[0]
     assert "Added figure Only this test defines it." in performance
-    assert "Added figure is worse for cases with g “b”" in first_screen + groups
+    assert "Added figure is worse for cases where g is “b”" in first_screen + groups
     assert "**Added figure.** Only this test defines it." in card
     assert card.count("| Added figure |") == 2  # overall, and by group
     assert "Added figure" in (tmp_path / "summary.md").read_text("utf-8")
@@ -149,7 +149,7 @@ def test_one_with_no_better_direction_is_not_called_worse(monkeypatch):
     monkeypatch.setattr(confusion, "ADDED", replace(OMISSION_RATE, better="neither"), raising=False)
     results = forwhom.audit(sample(), groups=["g"], scripts=False, **BINARY).results
     text = Parsed(report_html(results, None)).text
-    assert re.search("Added figure is lower for cases with g “[ac]” than for cases with g “b”", text)
+    assert re.search("Added figure is lower for cases where g is “[ac]” than for cases where g is “b”", text)
 
 
 def test_one_that_needs_no_outcome_stands_beside_the_impact_ratios(monkeypatch):

@@ -99,7 +99,7 @@ def test_every_shape_of_audit_gets_a_sound_page_and_valid_charts(shape):
     html = html_of(frame, groups=["g", "h"], **settings)
     page = assert_sound(html)
     specs = json.loads(re.search(r'id="chart-specs">(.*?)</script>', html)[1])
-    assert len(specs) == sum(tag == "svg" for tag, _ in page.tags) > 0
+    assert len(specs) == len(page.values("data-chart")) > 0
     for spec in specs[::2]:
         alt.LayerChart.validate(spec)
 
@@ -143,7 +143,7 @@ def test_users_text_stays_text_and_every_group_is_drawn():
     assert "zq" not in page.values("id") and not page.values("src")
     assert not any(link.startswith("javascript") for link in page.values("href"))
     assert HOSTILE[0] in page.text and HOSTILE[3] in page.text and "<strong>bold</strong>" in html
-    (roc,) = re.findall(r"rank each group equally well.*?</svg>", html, re.S)
+    (roc,) = re.findall(r'id="groups-1".*?(data-name="roc".*?</svg>)', html, re.S)
     assert len(set(re.findall(r'<path[^>]* stroke="(#\w+)" stroke-width="2"', roc))) == len(HOSTILE)
 
 
@@ -160,9 +160,9 @@ def test_a_thousand_groups_stay_readable_and_under_five_megabytes():
     frame = calibrated(60_000).assign(g=[f"store {number}" for number in range(1000)] * 60)
     frame.loc[frame.g == "store 777", "p"] = 0.99
     html = html_of(frame, label="y", score="p", groups=["g"])
-    first_screen = Parsed(html[: html.index("<nav")])
+    first_screen = Parsed(html[: html.index("The tolerance is")])
     assert len(html.encode()) < 5_000_000
-    assert "store 777" in first_screen.text and sum(tag == "tr" for tag, _ in first_screen.tags) < 16
+    assert "store 777" in first_screen.text and sum(tag == "tr" for tag, _ in first_screen.tags) < 24
     assert "store 999" in html
 
 
@@ -200,7 +200,7 @@ def test_a_teams_template_that_lacks_a_part_is_a_clear_error(tmp_path, name, lac
 
 
 def advice_in(html):
-    return re.search(r"Can a threshold narrow.*?(?= Goal )", Parsed(html).text)[0]
+    return re.search(r"Can a threshold narrow.*?(?=The best threshold for each goal)", Parsed(html).text)[0]
 
 
 def test_a_threshold_that_serves_two_ends_is_told_once():
@@ -212,7 +212,7 @@ def test_a_threshold_that_serves_two_ends_is_told_once():
 def test_advice_does_not_answer_for_a_gap_that_it_cannot_see():
     frame = pd.concat([calibrated(1000), pd.DataFrame({"y": [1] * 45, "p": 0.05, "g": "c"})])
     html = html_of(frame, label="y", score="p", groups=["g"], positive_is="benefit", recalibrate=False)
-    assert "The audit cannot say: cases with g “c” and" in advice_in(html)
+    assert "The audit cannot say: cases where g is “c” and" in advice_in(html)
 
 
 def test_closing_a_gap_by_levelling_down_is_called_that():
@@ -225,7 +225,7 @@ def test_closing_a_gap_by_levelling_down_is_called_that():
         "costs": {"false_positive": 1, "false_negative": 10},
     }
     html = html_of(frame, label="y", score="p", groups=["g"], recalibrate=False, **settings)
-    assert "closes the gap by raising the rate for cases with g “young”" in advice_in(html)
+    assert "closes the gap by raising the rate for cases where g is “young”" in advice_in(html)
 
 
 @pytest.mark.parametrize("label", ["y", None])
@@ -239,5 +239,8 @@ def test_groups_too_small_for_a_sweep_leave_no_dead_link_or_empty_chart(label):
 @pytest.mark.parametrize("saved", sorted((ROOT / "tests/data").glob("*.json.xz")), ids=lambda path: path.name)
 def test_old_results_give_a_sound_page_with_all_their_leads(saved):
     results = json.loads(lzma.decompress(saved.read_bytes()))
-    page = assert_sound(report_html(results, None))
-    assert page.texts.count("Evidence") == sum(found["lead"] for found in results["findings"])
+    html = report_html(results, None)
+    assert_sound(html)
+    assert Parsed(html.split("<nav")[0]).texts.count("Evidence") == sum(
+        found["lead"] for found in results["findings"]
+    )

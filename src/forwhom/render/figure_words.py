@@ -144,13 +144,14 @@ class FigureWords:
         """A multiple only where the smaller rate is known well enough to divide by."""
         ratio = worse["value"] / better["value"] if better["low"] > better["value"] / 2 > 0 else 0
         printed = float(as_printed(self.value(worse)) / as_printed(self.value(better))) if ratio else 0
-        if ratio < 1.25 or abs(printed / ratio - 1) > 0.09:
+        if ratio < 1.25 or abs(printed / ratio - 1) > 0.07:
             return "far more often than" if worse["low"] > 2 * better["high"] else "more often than"
         if 1.85 <= min(ratio, printed) <= max(ratio, printed) < 2.05:
             is_under = min(ratio, printed) < 1.95
             return f"{('nearly ' if max(ratio, printed) < 2 else 'about ') * is_under}twice as often as"
         # The reader divides the printed rates, so that is the multiple to give.
-        multiple, unrounded = (number(one, int(printed < 5)) for one in (printed, ratio))
+        decimals = int(printed < 5 or abs(round(printed) / ratio - 1) > 0.099)
+        multiple, unrounded = (number(one, decimals) for one in (printed, ratio))
         return f"{'about ' * (multiple != unrounded)}{multiple} times as often as"
 
 

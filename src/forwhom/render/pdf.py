@@ -15,6 +15,9 @@ _FONT_RULES = "".join(
     for face, (weight, style) in FACES.items()
 )
 _SECTION = re.compile(r'<section([^>]*?)( id="[^"]*")([^>]*)>(\s*<h2)')
+# The writer shrinks every page to fit a word that is too wide, so such words get places to break.
+_TEXT = re.compile(r"<(style|svg|title)\b.*?</\1>|(?<=>)[^<]+", re.DOTALL)
+_LONG_WORD = re.compile(r"(?:&#?\w+;|[^\s&]){32}(?=\S{8})")
 _TITLE = re.compile(r"<title>(.*?)</title>", re.DOTALL)
 
 
@@ -33,6 +36,7 @@ def as_pdf(page: bytes) -> bytes:
     """Laid out twice if it has contents, since only the first layout tells their page numbers."""
     # A section's id moves to its heading: an element that spans pages would be a destination on each.
     text = _SECTION.sub(r"<section\1\3>\4\2", page.decode().replace("<details", "<details open"))
+    text = _TEXT.sub(lambda found: found[0] if found[1] else _LONG_WORD.sub("\\g<0>\u200b", found[0]), text)
     draft = _laid_out(text, "")
     if "<nav" not in text:
         return draft

@@ -222,8 +222,7 @@ class Words(FigureWords):
         return REPAIRS[method]
 
     def label(self, metric: str) -> str:
-        # In a review of groups, "discrimination" means something else. This is Murphy's own name for that part.
-        return "Resolution" if metric == "discrimination" else self.index.definitions[metric]["label"]
+        return self.index.definitions[metric]["label"]
 
     def label_with_unit(self, metric: str) -> str:
         return self.label(metric) + (", points" if self.scale(metric) == "points" else "")

@@ -4,7 +4,6 @@ from forwhom.render.charts.curves import diagonal, sweep_rows
 from forwhom.render.charts.matrices import heat_map
 from forwhom.render.charts.scores import reliability_of
 from forwhom.render.charts.style import (
-    INK,
     Drawing,
     Row,
     Series,
@@ -41,8 +40,12 @@ def class_confusion(layout: Layout, block: Block | None) -> Drawing:
                 )
         across, down = ({"title": title, "names": list(names.values())} for title in ("Predicted", "Actual"))
         return heat_map(rows, across, down, max(220 // len(classes), 44), 1)
+    # A good model's errors are all small shares, so the shades span the errors alone.
+    worst = max(
+        (cell["share"] for (actual, predicted), cell in cells.items() if actual != predicted), default=1
+    )
     for (actual, predicted), cell in cells.items():
-        if cell["share"] >= FAINTEST_CELL and actual in names and predicted in names:
+        if cell["share"] >= min(FAINTEST_CELL, worst / 5) and actual in names and predicted in names:
             rows.append(
                 {"x": names[predicted], "y": names[actual], "share": short(cell["share"]), "n": cell["n"]}
             )
@@ -51,17 +54,19 @@ def class_confusion(layout: Layout, block: Block | None) -> Drawing:
         "labelLimit": 80,
         "labelFontSize": 10,
         "labelOverlap": False,
+        **({"labelAngle": 0} if max(map(len, classes), default=0) <= 2 else {}),
     }
     shared = {"type": "nominal", "scale": {"domain": list(names.values())}}
-    shades = {"type": "sqrt", "domain": [0, 1], "range": ["#e6eef5", INK]}
+    shades = {"domain": [0, worst], "range": ["#fdeee3", "#c24f00"], "interpolate": "rgb"}
     squares = layer(
         {"type": "rect"},
         x={"field": "x", "title": "Predicted", "axis": ticks, **shared},
         y={"field": "y", "title": "Actual", "axis": ticks, **shared},
-        fill={**field("share"), "scale": shades, "legend": {"format": ".0%"}},
+        fill={**field("share"), "scale": shades, "legend": {"format": "~%", "gradientThickness": 8}}
+        | {"condition": {"test": "datum.x == datum.y", "value": "#e9edf1"}},
         tooltip=[{"field": "y", "title": "Actual"}, {"field": "x", "title": "Predicted"}, field("n")],
     )
-    return Drawing([squares], rows, height=300)
+    return Drawing([squares], rows, height=200)
 
 
 def _series(layout: Layout) -> tuple[Series, dict[str, str]]:

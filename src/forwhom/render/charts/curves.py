@@ -213,7 +213,7 @@ def impact_ratio(layout: Layout, block: Block | None) -> Drawing:
     line = layer({"type": "rule", "color": INK, "strokeWidth": 0.8}, data=[{}], y={"datum": FOUR_FIFTHS})
     top = min(max([1.0, *(row["y"] for row in rows)]), 1.5) + 0.04
     inside = [row for row in rows if row["y"] <= top]
-    named = note("four-fifths", {"value": 4}, {"datum": FOUR_FIFTHS}, align="left", dy=9)
+    named = note("four-fifths", {"value": "width"}, {"datum": FOUR_FIFTHS}, align="right", dy=9)
     return _along(
         layout, series, inside, axis("y", "Impact ratio", domain=[0, top], nice=False), [line, named]
     )

@@ -38,12 +38,16 @@ def labelled(drawing: Drawing) -> Drawing:
             owners.setdefault(_cell(point), set()).add(name)
     taken = set(owners).union(*(_cells_of_note(one, x[0], y[0], height) for one in drawing.layers))
     guides = [[(x[0](one["x"]), y[0](one["y"])) for one in own] for own in _guides(drawing)]
-    taken |= {_cell(point) for guide in guides for point in _path(guide, height)}
+    guided = {_cell(point) for guide in guides for point in _path(guide, height)}
     rows: list[Row] = []
     for name in filter(paths.get, names):
         half = len(name) * LETTER / 2
         places = sorted(_places(paths[name], owners, half, height))
-        found = next((one for one in places if taken.isdisjoint(_cells(one[3], half))), None)
+        # Crossing a guide is better than a legend.
+        clear = (
+            one for used in (taken | guided, taken) for one in places if used.isdisjoint(_cells(one[3], half))
+        )
+        found = next(clear, None)
         if found is None:
             return drawing
         _, anchor, edge, centre = found
