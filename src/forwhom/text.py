@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
+_WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e\+0\d")
+"""As `numpy.savetxt` writes every number."""
 
 
 def folded(text: str) -> str:
@@ -14,6 +16,8 @@ def folded(text: str) -> str:
 def folded_value(text: str) -> str:
     """As `folded`, and a whole number loses its decimal zeros: `1.0` is `1`."""
     text = folded(text)
+    if _WITH_EXPONENT.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 
