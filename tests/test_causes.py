@@ -33,7 +33,7 @@ def test_a_sound_model_gets_no_evidence_and_a_next_step_for_each_cause():
 
 
 def test_imbalance_and_missing_values_are_evidence_on_data():
-    frame = pd.DataFrame({"y": [1] * 50 + [0] * 960, "p": [0.6] * 50 + [0.1] * 950 + [None] * 10})
+    frame = pd.DataFrame({"y": [1] * 50 + [0] * 960, "p": [0.6] * 49 + [0.1] * 951 + [None] * 10})
     found = causes(frame, score="p")
     assert "The outcome “1” is rare: 5% of the cases (50)." in found["Data"]
     assert "10 rows could not be audited" in found["Data"]

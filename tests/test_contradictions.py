@@ -12,7 +12,7 @@ from forwhom.findings import contradictions
 from forwhom.render.commentary import leads
 from forwhom.render.words import Words
 
-ALL_KINDS = {rule.__name__ for rule in contradictions.RULES}
+ALL_KINDS = {rule.__name__ for rule in contradictions.RULES} | {"one_score"}
 
 
 @pytest.fixture

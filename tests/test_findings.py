@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT, audited, calibrated, counted, kinds
 from scipy.special import expit, logit
+from test_contradictions import ALL_KINDS as CONTRADICTIONS
 from worlds import CLASSES, WORLDS
 
 from forwhom.render.commentary import remark
@@ -237,7 +238,7 @@ def test_is_not_found(kind):
 
 def test_every_kind_is_tested():
     templates = {path.name.split(".")[0] for path in (ROOT / "templates/commentary").glob("[!_]*.j2")}
-    assert templates == CASES.keys() | TESTED_ELSEWHERE
+    assert templates == CASES.keys() | TESTED_ELSEWHERE | CONTRADICTIONS
 
 
 def test_related_gaps_lead_as_one_finding_told_from_the_harmed_side():

@@ -23,7 +23,7 @@ ASCII_LOCALE = {"LC_ALL": "C", "LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOC
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     calibrated(60).to_csv(tmp_path / "data.csv", index=False)
-    (tmp_path / "audit.yaml").write_text("data: data.csv\nlabel: y\nprediction: y\nscripts: false\n")
+    (tmp_path / "audit.yaml").write_text("data: data.csv\nlabel: y\nscore: p\nscripts: false\n")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
