@@ -138,6 +138,11 @@ def write_database(path):
         ("data.pkl", lambda path: path.write_bytes(pickle.dumps(FRAME)), "a Python pickle"),
         ("data.pkl.gz", lambda path: path.write_bytes(gzip.compress(pickle.dumps(FRAME))), "a Python pickle"),
         ("data.npy", lambda path: np.save(path, FRAME.p), "one NumPy array"),
+        (
+            "data.xpt",
+            lambda path: path.write_bytes(b"HEADER RECORD*******LIBV8".ljust(80)),
+            "a SAS.*version 8",
+        ),
         ("data.db", write_database, "an SQLite database"),
         ("data.rds", lambda path: path.write_bytes(gzip.compress(b"X\n\0\0\0\3")), "an R data file"),
         ("data.csv", FRAME.to_parquet, "a Parquet file"),

@@ -156,6 +156,7 @@ def test_vectors_match_columns_with_weights_counts_clusters_and_gaps():
     [
         ([0, 1], {}, 1),
         ([False, True], {}, 1),
+        (["0.000000e+00", "1.000000e+00"], {}, 1),
         ([0, 1], {"positive": 0}, 0),
         (["yes", "no"], {"classes": ["yes", "no"]}, 0),
         ([1, 0], {"classes": [1, 0]}, 0),
@@ -215,7 +216,7 @@ def test_models_may_order_their_classes_differently():
         ({"groups": ["z"]}, "holds lists"),
         ({"groups": ["v"]}, "no other key can name it"),
         ({"probabilities": "blank"}, "holds no vector"),
-        ({"probabilities": ["a", "b"]}, "one column of vectors"),
+        ({"probabilities": {"a": "v"}}, "one column of vectors"),
         ({"probabilities": None, "score": "v"}, "goes under `probabilities`"),
         ({"probabilities": None, "score": "text"}, "goes under `probabilities`"),
     ],

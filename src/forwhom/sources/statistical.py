@@ -14,12 +14,14 @@ import pyarrow as pa
 
 from forwhom.columns.arrays import from_pandas, taken, text_array
 from forwhom.config.source import Source
+from forwhom.errors import AuditError
 from forwhom.sources.sheet import BATCH_CELLS, Batches, EmptyFile, Segment, Sheet, Wanted
 from forwhom.sources.streams import BYTES_PER_ROW, File, decoding, open_seekable
 from forwhom.text import folded
 
 _MEANS_NAMES = ("groups", "where", "discover", "fold", "recalibrate")
 """Under these keys a Stata column is read by its value labels. An outcome keeps its numbers, as its decision has."""
+_LATER_TRANSPORT = b"HEADER RECORD*******LIBV8"
 _CARD = 80
 """A SAS transport file is padded with spaces to a multiple of this many bytes."""
 _SMALLEST_IN_TRANSPORT = 1e-78
@@ -46,6 +48,12 @@ def open_stata(file: File, source: Source, wanted: Wanted) -> Sheet:
 
 
 def open_sas(file: File, source: Source, wanted: Wanted) -> Sheet:
+    with open_seekable(file) as stream:
+        if stream.read(len(_LATER_TRANSPORT)) == _LATER_TRANSPORT:
+            raise AuditError(
+                f"{file.shown} is a SAS transport file of version 8. Save it as version 5, .sas7bdat or CSV."
+            )
+
     def reader(stream: Any) -> Any:
         if file.suffix == ".xpt":
             return _transport_reader(stream, source.encoding)
