@@ -8,11 +8,14 @@ from pathlib import Path
 import yaml
 
 from forwhom.config.source import Location, Source, readable
+from forwhom.config.yaml_text import BLANK
 from forwhom.errors import AuditError, listed
 from forwhom.safe_write import write_all
 from forwhom.sources.files import open_source
-from forwhom.starter.guesses import Entry, Value, guess_entries
-from forwhom.starter.profile import profiles
+from forwhom.starter.clusters import cluster_entries
+from forwhom.starter.entries import Entry, Value
+from forwhom.starter.guesses import guess_entries
+from forwhom.starter.profile import first_rows
 
 _NOTES_AT = 30
 
@@ -23,12 +26,13 @@ def write_starter(data: str, output: Path) -> list[str]:
         raise AuditError(f"{output} exists already. Remove it, or choose another name with -o.")
     source = Source(path=data)
     sheet = open_source(source, {})
-    columns = profiles(sheet)
-    if not (columns and len(columns[0].column.values)):
+    table = first_rows(sheet)
+    if not (table.columns and len(table)):
         raise AuditError(
             f"{sheet.name} has no rows under its header, {listed(sheet.headers)}. Check the export."
         )
-    entries = guess_entries(columns)
+    entries = guess_entries(table)
+    entries += cluster_entries(sheet, table, entries)
     path = _seen_from(output, source.location)
     lines = [
         "# Written by `forwhom init`. Check each line that says guessed.",
@@ -36,7 +40,7 @@ def write_starter(data: str, output: Path) -> list[str]:
         *map(_line, entries),
     ]
     write_all({output: "\n".join([*lines, ""]).encode()})
-    account = _account([entry for entry in entries if not entry.is_optional], readable(str(output)))
+    account = _account(entries, readable(str(output)))
     if isinstance(source.path, str) and path != data:
         account.append("The config lacks the URL's login and query, so give the whole URL as --data.")
     return account
@@ -52,10 +56,12 @@ def _seen_from(config: Path, data: Location) -> str:
 
 
 def _line(entry: Entry) -> str:
-    setting = f"{entry.key}: {_flow(entry.value) if entry.value else ''}"
+    value = BLANK if entry.value is None else _flow(entry.value) if entry.value else ""
+    setting = f"{entry.key}: {value}"
+    note = " ".join(entry.note.split())
     if entry.is_optional:
-        return f"{'# ' + setting:<{_NOTES_AT}}  # optional: {entry.note}"
-    return f"{setting:<{_NOTES_AT}}  # {'FILL IN' if entry.value is None else 'guessed'}: {entry.note}"
+        return f"{'# ' + setting:<{_NOTES_AT}}  # optional: {note}"
+    return f"{setting:<{_NOTES_AT}}  # {'FILL IN' if entry.value is None else 'guessed'}: {note}"
 
 
 def _flow(value: Value) -> str:
@@ -72,11 +78,14 @@ def _flow(value: Value) -> str:
 
 
 def _account(entries: list[Entry], config: str) -> list[str]:
+    offered = [f"  {entry.key}: {entry.note}" for entry in entries if entry.is_optional and entry.value]
+    entries = [entry for entry in entries if not entry.is_optional]
     guessed = [f"  {entry.key}: {_flow(entry.value)}" for entry in entries if entry.value is not None]
     blank = [f"  {entry.key}: {entry.note}" for entry in entries if entry.value is None]
     return [
         f"Wrote {config}",
         *(["Guessed, so check:", *guessed] if guessed else []),
-        *(["Fill in:", *blank] if blank else []),
+        *([f"Fill in each {BLANK}:", *blank] if blank else []),
+        *(["Written as a comment, to switch on:", *offered] if offered else []),
         f"Then run: forwhom report {shlex.quote(config)}",
     ]
