@@ -158,6 +158,7 @@ def _batch(found: Survey, clusters: list[Clusters], config: Config, read: Reader
         unscored=np.flatnonzero(np.any([faults[reason] for reason in NO_OUTPUT if reason in faults], 0)),
         read_codes=codes,
         read_mass=models[0].mass,
+        read_truth=models[0].truth,
         passed_over=passed_over,
     )
 

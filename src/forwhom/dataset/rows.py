@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
@@ -31,6 +33,7 @@ class Batch:
     """The positions of those among them that lack a model's output."""
     read_codes: Mapping[str, Integers]
     read_mass: Mass | None
+    read_truth: NDArray[Any] | None
     """Like `read_codes`, of the lost rows too."""
     passed_over: Mapping[str, int]
     """The rows that were never offered for audit, by reason."""
