@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from forwhom.results.diagnosis import DiagnosisTables
-from forwhom.results.review import ReviewTables
+from forwhom.results.review import ForReview, ReviewTables
 
 FORMAT = 1
 MISSING_GROUP = "(missing)"
@@ -378,7 +378,7 @@ class FoldSummaryRecord(TypedDict):
     most: float
 
 
-class Tables(DiagnosisTables, total=False):
+class Tables(DiagnosisTables, ForReview, total=False):
     """What analyses add to. A table that does not apply is absent."""
 
     metrics: list[MetricRecord]

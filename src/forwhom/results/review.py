@@ -39,6 +39,8 @@ class CheckRecord(Subject):
     """How near the estimate or an end of its interval comes to the limit, without touching it."""
     more_cases: int | None
     """About how many more would settle it, if the estimate held. None if no practical number would."""
+    more_clusters: NotRequired[int]
+    """Over all rows: the new clusters that those cases must come from."""
     doubt: NotRequired["Doubt"]
     """Why it could not pass, however narrow its interval."""
     is_gone: NotRequired[bool]
@@ -46,11 +48,25 @@ class CheckRecord(Subject):
 
 
 class Doubt(TypedDict):
-    reason: Literal["unscored", "heavy_tailed"]
+    reason: Literal["unscored", "unscored_outcome", "unscored_few", "heavy_tailed"]
+    """Unscored: too many of all cases; of one outcome's; or a few, which would be too many if they had that one."""
     group: dict[str, str]
     """The check's own, or its reference."""
     unscored: NotRequired[int]
     of: NotRequired[int]
+    outcome: NotRequired[str]
+
+
+class ThinOutcomes(TypedDict):
+    """The true classes of which too many of a group's cases lack model output, the thinnest first."""
+
+    group: dict[str, str]
+    outcomes: list[str]
+    counts: dict[str, list[int]]
+    """Over all rows alone: the unscored cases, and all the cases, of each that has enough to show."""
+    is_worst_case: bool
+    """The unscored cases are too few to look at, so each class is supposed to have them all."""
+    is_thin_on_average: bool
 
 
 class ChangeRecord(Subject):
@@ -91,6 +107,12 @@ class Since(TypedDict):
     new_findings: list[int]
     """Positions in `findings`."""
     gone_findings: list[GoneFinding]
+
+
+class ForReview(TypedDict, total=False):
+    """What the analysis keeps, so that gates can be judged from the results alone."""
+
+    thin_outcomes: list[ThinOutcomes]
 
 
 class ReviewTables(TypedDict, total=False):
