@@ -184,7 +184,8 @@ def test_a_failed_gate_still_writes_a_report_that_leads_with_it(tmp_path):
 def with_unscored(unscored, *gates, **settings):
     """Groups `a` and `b` have 2,000 and 1,000 scored cases, each with a recall of 80%."""
     rows = counted(a=GROUPS["a"], b=GROUPS["b"])
-    blanks = pd.DataFrame([(1, None, *one) for one in unscored.items()], columns=rows.columns)
+    halves = [(y, None, name, (count + y) // 2) for name, count in unscored.items() for y in (0, 1)]
+    blanks = pd.DataFrame(halves, columns=rows.columns)
     frame = pd.concat([rows.astype(object), blanks.astype(object)])
     settings = {"label": "y", "prediction": "d", "count": "k", "groups": ["g"], **settings}
     return forwhom.audit(frame, gates=list(gates), **settings)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from forwhom.analyses.comparison import comparisons
-from forwhom.analyses.coverage import coverage
+from forwhom.analyses.coverage import coverage, thin_outcomes
 from forwhom.analyses.verdicts import settle_verdicts
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
@@ -58,6 +58,7 @@ def analyse(data: Data) -> Results:
     found += [analysis(all_studies) for analysis in task.joint_analyses]
     found += [
         coverage(dataset, config),
+        thin_outcomes(dataset, audited),
         comparisons(Passes(dataset.batches, audited.passes.buckets), all_studies),
     ]
     tables: Any = {"metrics": [], "gaps": [], "sweeps": []}

@@ -1,11 +1,12 @@
 """How many rows are audited, in which groups, and how many are left out and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from forwhom.config.schema import Config
+from forwhom.dataset.classes import MISSING
 from forwhom.dataset.groups import Levels
 from forwhom.dataset.rows import Batch
 from forwhom.results.records import LeftOutRecord, ModelRecord
@@ -32,6 +33,8 @@ class Census:
     """What each group lost, by reason."""
     unscored: dict[Columns, Floats]
     """The lost cases that lack a model's output, whatever else they lack."""
+    unscored_by_outcome: dict[Columns, Floats]
+    """Those of them whose true class is known, with one more axis for it. Empty if there are none."""
 
     @staticmethod
     def of(batch: Batch, groups: Mapping[str, Levels], folds: Levels | None, config: Config) -> "Census":
@@ -52,6 +55,13 @@ class Census:
             codes = [batch.read_codes[name][rows] for name in columns] or [np.zeros(len(rows), np.int8)]
             return cross_tabulate(codes, sizes[columns].shape, select(batch.read_mass, rows)).cases
 
+        def by_outcome(columns: Columns, truth: Integers) -> Floats:
+            rows = batch.unscored[truth[batch.unscored] != MISSING]
+            codes = [batch.read_codes[name][rows] for name in columns] or [np.zeros(len(rows), np.int8)]
+            shape = (*sizes[columns].shape, len(first.model["classes"]))
+            return cross_tabulate([*codes, truth[rows]], shape, select(batch.read_mass, rows)).cases
+
+        truth = batch.read_truth if len(batch.unscored) and first.model["classes"] else None
         return Census(
             [rows.model for rows in batch.models],
             len(first),
@@ -64,13 +74,15 @@ class Census:
                 for columns in sizes
             },
             {columns: counted(columns, batch.unscored) for columns in sizes},
+            {
+                columns: by_outcome(columns, truth)
+                for columns in sizes
+                if truth is not None and truth.ndim == 1
+            },
         )
 
     def __add__(self, other: "Census") -> "Census":
-        parts = (
-            (one.rows, one.mass, one.left_out, one.cells, one.sizes, one.lost, one.unscored)
-            for one in (self, other)
-        )
+        parts = ([getattr(one, field.name) for field in fields(self)[1:]] for one in (self, other))
         return Census(self.models, *added(*parts))
 
     @property

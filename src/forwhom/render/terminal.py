@@ -15,7 +15,19 @@ WARNED_OF = ("rows_left_out",)
 def headlines(results: Results, templates: Path | None) -> str:
     words = Words(Index(results))
     findings = [f"- {lead.headline}" for lead in leads(words, templates)]
-    return printable("\n".join([words.title, *findings, *review_lines(results, templates)]))
+    return printable(
+        "\n".join([words.title, *_clusters(results), *findings, *review_lines(results, templates)])
+    )
+
+
+def _clusters(results: Results) -> list[str]:
+    data = results["data"]
+    if "cluster" not in data:
+        return []
+    how = "; found by its name, and `cluster: false` turns this off" if data["cluster_unasked"] else ""
+    return [
+        f"Intervals allow for rows that share a value of “{data['cluster']}” ({data['clusters']:,} values{how})."
+    ]
 
 
 def warnings(results: Results, templates: Path | None, wrote_card: bool) -> list[str]:

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from forwhom.errors import AuditError, listed
-from forwhom.inference.intervals import Interval, of_difference
+from forwhom.inference.intervals import Interval
 from forwhom.results.index import Index, Record
 from forwhom.results.review import Pairing
-from forwhom.review.figures import interval_of
+from forwhom.review.figures import unpaired
 from forwhom.text import folded_value
 
 DEFINED_BY = {"cost": "costs", "impact_ratio": "positive_is", "scoring_impact_ratio": "positive_is"}
@@ -20,6 +20,7 @@ class Difference(NamedTuple):
 
     interval: Interval
     pairing: Pairing
+    p_value: float
 
 
 class Baseline:
@@ -51,12 +52,16 @@ class Baseline:
 
     def difference(self, record: Record, earlier: Record) -> Difference:
         if self._is_rerun and _agree(record, earlier):
-            return Difference(Interval(0.0, 0.0, 0.0), "identical")
+            return Difference(Interval(0.0, 0.0, 0.0), "identical", 1.0)
         paired = None if record["group"] or record.get("class") else self._paired.get(record["metric"])
         if paired and paired["low"] is not None and paired["high"] is not None:
-            return Difference(Interval(-paired["difference"], -paired["high"], -paired["low"]), "paired")
-        found = of_difference(interval_of(self.now, record), interval_of(self.then, earlier))
-        return Difference(found, "independent")
+            return Difference(
+                Interval(-paired["difference"], -paired["high"], -paired["low"]), "paired", paired["p_value"]
+            )
+        found = unpaired(self.now, [record], self.then, [earlier])
+        return Difference(
+            Interval(*(float(one[0]) for one in found.difference)), "independent", float(found.p_value[0])
+        )
 
     def _has_the_same_figures(self, model: str) -> bool:
         """Whether this model of the present audit is the baseline's, on the same rows."""

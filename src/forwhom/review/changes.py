@@ -1,22 +1,19 @@
 """What has changed since the baseline: figures beyond noise, findings, data and settings."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
-from scipy.special import stdtr
-
 from forwhom.analyses.figures import number
 from forwhom.analyses.verdicts import ROUNDING
-from forwhom.inference.intervals import z_for
-from forwhom.inference.significance import fisher, holm
+from forwhom.inference.significance import holm
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
 from forwhom.results.review import ChangeRecord, GoneFinding, SettingChange, Since
 from forwhom.review.baseline import Baseline, Difference
 from forwhom.review.figures import BEST, own_records
 
-UNTESTED_INTERVALS = ("none", "misfit")
+UNTESTED_INTERVALS = ("none", "distance", "misfit")
+"""Older results call a distance from calibration a misfit."""
 RETOLD_BY = {
     "recall": "fnr",
     "specificity": "fpr",
@@ -37,7 +34,7 @@ def changes(baseline: Baseline) -> list[ChangeRecord]:
     for record in _watched(index):
         if earlier := baseline.earlier(record):
             difference = baseline.difference(record, earlier)
-            records.append(_change(record, earlier, difference, index.config["confidence"]))
+            records.append(_change(record, earlier, difference))
     for change, adjusted in zip(records, holm([change["p_value"] for change in records]), strict=True):
         change["p_adjusted"] = adjusted
         if adjusted <= 1 - index.config["confidence"]:
@@ -68,8 +65,8 @@ def _watched(index: Index) -> Iterator[Record]:
             yield record
 
 
-def _change(record: Record, earlier: Record, difference: Difference, confidence: float) -> ChangeRecord:
-    p_value = _p_value(record, earlier, difference, confidence)
+def _change(record: Record, earlier: Record, difference: Difference) -> ChangeRecord:
+    p_value = difference.p_value
     return {
         "metric": record["metric"],
         "group": record["group"],
@@ -84,18 +81,6 @@ def _change(record: Record, earlier: Record, difference: Difference, confidence:
         "p_adjusted": p_value,
         "verdict": "same" if difference.pairing == "identical" else "unclear",
     }
-
-
-def _p_value(record: Record, earlier: Record, difference: Difference, confidence: float) -> float:
-    if difference.pairing == "independent" and "k" in record and "k" in earlier:
-        return fisher(record["k"], record["n"], earlier["k"], earlier["n"])
-    value, low, high = difference.interval
-    reach = value - low if value > 0 else high - value
-    if not value or not math.isfinite(reach):
-        return 1.0
-    # Student's tails, because the normal ones are too eager for small groups at Holm's levels.
-    freedom = max(min(record["n"] or 0, earlier["n"] or 0) / 4, 1)
-    return float(2 * stdtr(freedom, -abs(value) / reach * z_for(confidence))) if reach > 0 else 0.0
 
 
 def since(baseline: Baseline) -> Since:
@@ -149,6 +134,7 @@ def _setting_values(index: Index) -> dict[tuple[str, str | None], Any]:
     model: Any = index.model
     values: dict[tuple[str, str | None], Any] = {(key, None): model[key] for key in MODEL_SETTINGS}
     values |= {(key, None): index.config.get(key) for key in SETTINGS}
+    values["cluster", None] = index.results["data"].get("cluster")
     for grouping in index.table("groupings"):
         if len(grouping["columns"]) == 1 and grouping["reference"]:
             values["reference", grouping["columns"][0]] = grouping["reference"][grouping["columns"][0]]

@@ -1,18 +1,20 @@
 """Judges each gate: `pass` if the whole interval meets the limit, `fail` if none of it does."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, get_args
+
+import numpy as np
 
 from forwhom.analyses.figures import number
 from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError
-from forwhom.inference.intervals import Interval, of_difference, of_ratio
+from forwhom.inference.intervals import Interval, of_difference, of_ratio, t_for
 from forwhom.results.index import Index, Record
 from forwhom.results.review import CheckRecord, GateRecord, Limit, Status
 from forwhom.review.baseline import Baseline
 from forwhom.review.doubts import doubt, unscored_cases
-from forwhom.review.figures import BEST, interval_of
+from forwhom.review.figures import BEST, bounded, cluster_freedom, interval_of
 from forwhom.review.subjects import subjects
 
 ORDER = (*get_args(Status), "skipped")
@@ -82,9 +84,9 @@ def _trials(
     groupings = index.table("groupings")
     reference = next((one["reference"] for one in groupings if one["columns"] == list(record["group"])), None)
     if gate["max_gap"] is not None and record["group"] != reference:
-        yield "gap", _against(index, record, reference, of_difference, -gate["max_gap"], gate["max_gap"])
+        yield "gap", _against(index, record, reference, "gap", -gate["max_gap"], gate["max_gap"])
     if gate.get("min_ratio") and record["group"] != reference:
-        yield "ratio", _against(index, record, reference, of_ratio, gate["min_ratio"], math.inf)
+        yield "ratio", _against(index, record, reference, "ratio", gate["min_ratio"], math.inf)
     if baseline and gate["max_drop"] is not None:
         yield "drop", _drop(baseline, record, gate["max_drop"])
 
@@ -93,7 +95,7 @@ def _against(
     index: Index,
     record: Record,
     reference: dict[str, str] | None,
-    compare: Callable[[Interval, Interval], Interval],
+    limit: Limit,
     lowest: float,
     highest: float,
 ) -> Trial:
@@ -102,7 +104,13 @@ def _against(
         return Trial(record["undefined"] or "there is no reference group")
     if other["undefined"]:
         return Trial(f"in the reference group, {other['undefined']}")
-    found = compare(interval_of(index, record), interval_of(index, other))
+    fields = ("difference", "low", "high") if limit == "gap" else ("ratio", "ratio_low", "ratio_high")
+    gap = index.gap(record["metric"], record["group"], of_class=record.get("class"))
+    if gap and gap[fields[0]] is not None:  # it allows for the clusters that the two groups share
+        found = bounded(*(gap[field] for field in fields))
+    else:
+        compare = of_difference if limit == "gap" else of_ratio
+        found = compare(interval_of(index, record), interval_of(index, other))
     return Trial(
         found if math.isfinite(found.value) else "the reference group’s figure is zero",
         lowest,
@@ -161,10 +169,12 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
         check["status"], check["doubt"] = "inconclusive", found
     elif check["status"] == "inconclusive":
         is_share = limit == "level" and index.definitions[record["metric"]]["interval"] == "wilson"
-        growth = _growth(trial.found, trial, is_share)
+        growth = _with_more_freedom(index, _growth(trial.found, trial, is_share))
         if growth <= MOST_GROWTH:
             others = index.size(trial.reference["group"]) if trial.reference else 0
             check["more_cases"] = _rounded_up((size + others) * (growth - 1))
+            if "clusters" in index.results["data"] and not record["group"]:
+                check["more_clusters"] = _rounded_up(index.results["data"]["clusters"] * (growth - 1))
     return check
 
 
@@ -200,6 +210,16 @@ def _growth(found: Interval, trial: Trial, is_share: bool) -> float:
         variances = limit * (1 - limit) / (end * (1 - end)) if is_share and 0 < end < 1 else 1
         growth = max(growth, variances * ((end - found.value) / (limit - found.value)) ** 2)
     return growth
+
+
+def _with_more_freedom(index: Index, growth: float) -> float:
+    """More clusters narrow an interval twice over, since Student's factor falls too."""
+    clusters, confidence = cluster_freedom(index) + 1, index.config["confidence"]
+    if math.isinf(clusters + growth):
+        return growth
+    times = growth ** np.linspace(0, 1, 200)
+    needed = growth * (t_for(confidence, clusters * times - 1) / t_for(confidence, clusters - 1)) ** 2
+    return float(times[np.argmax(times >= needed - ROUNDING)])
 
 
 def _rounded_up(cases: float) -> int:
