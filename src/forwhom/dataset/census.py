@@ -8,8 +8,9 @@ import numpy as np
 from forwhom.config.schema import Config
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.groups import Levels
+from forwhom.dataset.identity import ORDER_SAMPLE, Fingerprint
 from forwhom.dataset.rows import Batch
-from forwhom.results.records import LeftOutRecord, ModelRecord
+from forwhom.results.records import EXPOSED, LeftOutRecord, ModelRecord
 from forwhom.tallies.cells import CellCounts
 from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.sums import added
@@ -35,6 +36,7 @@ class Census:
     """The lost cases that lack a model's output, whatever else they lack."""
     unscored_by_outcome: dict[Columns, Floats]
     """Those of them whose true class is known, with one more axis for it. Empty if there are none."""
+    fingerprint: Fingerprint
 
     @staticmethod
     def of(batch: Batch, groups: Mapping[str, Levels], folds: Levels | None, config: Config) -> "Census":
@@ -79,6 +81,7 @@ class Census:
                 for columns in sizes
                 if truth is not None and truth.ndim == 1
             },
+            _fingerprint(batch, config),
         )
 
     def __add__(self, other: "Census") -> "Census":
@@ -108,3 +111,21 @@ class Census:
                     )
                 )
         return records if any(record["k"] for record in records) else []
+
+
+def _fingerprint(batch: Batch, config: Config) -> Fingerprint:
+    """Of the unscored rows too, which another model may score. Nothing may depend on the exposed ones."""
+    cases = batch.read_mass.cases if batch.read_mass and config.count else None
+    if EXPOSED in batch.lost:
+        cases = np.ones(len(batch.usable)) if cases is None else cases.copy()
+        cases[batch.lost[EXPOSED]] = 0
+    facts = [codes for _, codes in sorted(batch.read_codes.items())]
+    first = batch.models[0].take(slice(ORDER_SAMPLE))
+    output = np.asarray(first.prediction if first.score is None else first.score, np.float64)
+    return Fingerprint.of(
+        batch.identity,
+        facts if batch.read_truth is None else [batch.read_truth],
+        cases,
+        output if output.ndim == 1 else output.max(1),
+        batch.usable,
+    )

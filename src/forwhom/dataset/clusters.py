@@ -81,8 +81,11 @@ class _Lowest:
         return len(self.hashes) if is_whole else round(MOST_COUNTED * 2.0**64 / float(self.hashes[-1]))
 
 
-def candidates(tables: Chunks[Table], config: Config) -> list[Clusters]:
-    """The configured column, or else each identifier that has enough values, some of them repeated."""
+def candidates(tables: Chunks[Table], config: Config) -> tuple[list[Clusters], str | None]:
+    """The configured column, or else each identifier that has enough values, some of them repeated.
+
+    And the first identifier that tells every row apart.
+    """
     columns = [config.cluster] if config.cluster else config.identifiers
     seen = tables.total(lambda table: {name: _Lowest.of(table, name) for name in columns}) if columns else {}
     found = []
@@ -95,7 +98,8 @@ def candidates(tables: Chunks[Table], config: Config) -> list[Clusters]:
             found.append(
                 Clusters(name, lowest.count, lowest.hashes if lowest.count <= MOST_BUCKETS else None)
             )
-    return found
+    unique = (name for name, one in seen.items() if not one.blanks and one.rows.max(initial=0) == 1)
+    return found, next(unique, None)
 
 
 def spread_by_cluster(

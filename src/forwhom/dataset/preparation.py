@@ -13,6 +13,7 @@ from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
 from forwhom.dataset.groups import Levels
+from forwhom.dataset.identity import Identity
 from forwhom.dataset.rows import Batch, read_mass
 from forwhom.dataset.selection import in_training, sampled, selected
 from forwhom.dataset.survey import Survey, survey
@@ -47,6 +48,8 @@ class Dataset:
     census: Census
     clusters: Clusters | None
     searched: Searched | None
+    identifier: str | None
+    """A column that tells every row apart."""
     exposed: CellCounts | None = None
     """The cells whose rows are left out because subtraction would give them away."""
 
@@ -87,13 +90,13 @@ def _without(exposed: CellCounts, batch: Batch) -> Batch:
 def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_classes: bool) -> Dataset:
     tables = tables.map(partial(selected, config))
     found = survey(name, tables, config, has_classes)
-    clusters = candidates(tables, config)
+    clusters, identifier = candidates(tables, config)
     if len(clusters) > 1:
-        spreads = tables.map(partial(_batch, found, clusters, config, read)).total(
+        spreads = tables.map(partial(_batch, found, clusters, None, config, read)).total(
             partial(_spreads, clusters)
         )
         clusters = [one for one in clusters if one.column == widest(spreads)]
-    as_batch = partial(_batch, found, clusters, config, read)
+    as_batch = partial(_batch, found, clusters, identifier, config, read)
     batches = tables.map(as_batch)
     stage("Counting the groups")
     census = batches.total(lambda batch: Census.of(batch, found.groups, found.folds, config))
@@ -111,7 +114,9 @@ def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_
         batch = batches.chunk if isinstance(batches, Whole) else as_batch(sample)
         columns = Table({name: sample[name] for name in config.discover})
         searched = Searched(batch, columns.keep(~in_training(sample, config)).keep(batch.usable).columns)
-    return Dataset(batches, found.groups, found.folds, census, next(iter(clusters), None), searched)
+    return Dataset(
+        batches, found.groups, found.folds, census, next(iter(clusters), None), searched, identifier
+    )
 
 
 def _spreads(clusters: list[Clusters], batch: Batch) -> dict[str, list[Moments]]:
@@ -130,7 +135,14 @@ def _spreads(clusters: list[Clusters], batch: Batch) -> dict[str, list[Moments]]
     }
 
 
-def _batch(found: Survey, clusters: list[Clusters], config: Config, read: Reader, table: Table) -> Batch:
+def _batch(
+    found: Survey,
+    clusters: list[Clusters],
+    identifier: str | None,
+    config: Config,
+    read: Reader,
+    table: Table,
+) -> Batch:
     trains = in_training(table, config)
     mass, unweighable = read_mass(table, config)
     models = [replace(rows, mass=mass) for rows in read(table, found, config)]
@@ -147,11 +159,13 @@ def _batch(found: Survey, clusters: list[Clusters], config: Config, read: Reader
     kept = None if usable.all() else np.flatnonzero(usable)
     passed_over = {"where": 0, "training": 0, **table.left_out}
     passed_over["training"] += int(trains.sum())
+    of_clusters = {one.column: one.codes(table) for one in clusters}
+    named_by = next(iter(of_clusters.values()), table[identifier] if identifier else None)
     return Batch(
         models=[rows.take(kept) for rows in models],
         codes={name: own if kept is None else own[kept] for name, own in codes.items()},
         folds=found.folds.codes(table[config.fold])[usable] if found.folds and config.fold else None,
-        clusters={one.column: one.codes(table)[usable] for one in clusters},
+        clusters={name: own[usable] for name, own in of_clusters.items()},
         training=training,
         usable=usable,
         lost=lost,
@@ -159,6 +173,7 @@ def _batch(found: Survey, clusters: list[Clusters], config: Config, read: Reader
         read_codes=codes,
         read_mass=models[0].mass,
         read_truth=models[0].truth,
+        identity=Identity.of(table, config, named_by),
         passed_over=passed_over,
     )
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
+from forwhom.dataset.identity import Identity
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass
 
@@ -35,6 +36,7 @@ class Batch:
     read_mass: Mass | None
     read_truth: NDArray[Any] | None
     """Like `read_codes`, of the lost rows too."""
+    identity: Identity
     passed_over: Mapping[str, int]
     """The rows that were never offered for audit, by reason."""
 

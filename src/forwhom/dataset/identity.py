@@ -1,0 +1,122 @@
+"""What tells the rows apart, so that a later audit can know them again. The model's output plays no part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forwhom.columns.column import Column
+from forwhom.columns.hashing import Hashes, mixed, text_hashes
+from forwhom.columns.table import Table
+from forwhom.config.schema import Config
+from forwhom.tallies.mass import Flags, Floats, Integers, blocks
+
+ODD = np.uint64(0x9E3779B97F4A7C15)
+ORDER_SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Of the rows that were offered for audit, scored or not."""
+
+    start: int
+    places: Integers | int
+    """In the source, counting from `start`; or how many rows follow one another from there."""
+    named_by: Column | Integers | None
+    """A column of identifiers, or the clusters' codes. Without either, a row is known by its place."""
+
+    @staticmethod
+    def of(table: Table, config: Config, named_by: Column | Integers | None) -> "Identity":
+        # A model's column may have been joined, and then has the places of its own file.
+        anchor = next((table[name] for name in (config.label, *config.groups) if name), None)
+        anchor = anchor or next(iter(table.columns.values()))
+        return Identity(anchor.start, len(table) if anchor.positions is None else anchor.positions, named_by)
+
+    def positions(self, block: slice) -> Hashes:
+        if isinstance(self.places, int):
+            first, last, _ = block.indices(self.places)
+            return np.arange(self.start + first, self.start + last, dtype=np.uint64)
+        return (self.places[block] + self.start).astype(np.uint64)
+
+    def codes(self, block: slice) -> Hashes:
+        return self.positions(block) if self.named_by is None else self._names[block].astype(np.uint64)
+
+    def of_rows(self, kept: Flags) -> "Identity":
+        if kept.all():
+            return self
+        places = np.flatnonzero(kept) if isinstance(self.places, int) else self.places[kept]
+        return Identity(self.start, places, None if self.named_by is None else self._names[kept])
+
+    @cached_property
+    def _names(self) -> Any:
+        if not isinstance(self.named_by, Column):
+            return self.named_by
+        text = self.named_by.text()
+        return np.concatenate([text_hashes(text[block]) for block in blocks(len(text))])
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Sums of hashes, which neither chunks nor the rows' order change. They are secrets, and never published."""
+
+    key: int
+    """Of each row's identity with its outcome, or without outcomes with its groups."""
+    order: int
+    """The same, with each row's place too."""
+    is_sorted: bool
+    """Whether the model's output seems to have settled the order of rows that `key` cannot tell apart."""
+
+    @staticmethod
+    def of(
+        identity: Identity, facts: Sequence[NDArray[Any]], cases: Floats | None, output: Floats, usable: Flags
+    ) -> "Fingerprint":
+        """`output` is that of the first usable rows. A row counts as often as it has `cases`."""
+        key = order = 0
+        for block in blocks(len(usable)):
+            hashes = mixed(identity.codes(block) * ODD + _combined(facts, block))
+            if cases is not None:
+                hashes *= cases[block].astype(np.uint64)
+            key, order = key + int(hashes.sum()), order + int(hashes @ identity.positions(block))
+        first = np.flatnonzero(usable[: 2 * ORDER_SAMPLE])[: len(output)]
+        known = np.broadcast_to(_combined(facts, first), first.shape)
+        return Fingerprint(key % 2**64, order % 2**64, _is_sorted(known, output[: len(first)]))
+
+    def __add__(self, other: "Fingerprint") -> "Fingerprint":
+        return Fingerprint(
+            (self.key + other.key) % 2**64,
+            (self.order + other.order) % 2**64,
+            self.is_sorted or other.is_sorted,
+        )
+
+
+def _combined(facts: Sequence[NDArray[Any]], rows: Any) -> Any:
+    """Numbers count to single precision, so that the digits of a file's format change nothing."""
+    found: Any = np.uint64(0)
+    for at, fact in enumerate(facts):
+        part = fact[rows]
+        if part.dtype.kind == "f":
+            part = np.nan_to_num(part.astype(np.float32) + np.float32(0), nan=-np.inf).view(np.uint32)
+        for column in np.atleast_2d(part.T):
+            found = mixed(found) + column.astype(np.uint64) if at or found.ndim else column.astype(np.uint64)
+    return found
+
+
+def _is_sorted(known: Hashes, output: Floats) -> bool:
+    """Among neighbours with the same facts, the output runs one way, or they stand in runs of like output."""
+
+    def steps(order: Any) -> Floats:
+        return np.diff(output[order])[np.diff(known[order]) == 0]  # type: ignore[no-any-return]
+
+    own = steps(slice(None))
+    if len(own) < max(len(known) / 10, 20):
+        return False
+    rises, falls = int((own > 0).sum()), int((own < 0).sum())
+    if 3 * min(rises, falls) <= 2 * max(rises, falls):
+        return True
+    shuffled = np.random.default_rng(0).permutation(len(known))
+    changes, by_chance = (np.count_nonzero(np.diff(one)) for one in (known, known[shuffled]))
+    apart = np.abs(steps(shuffled[np.argsort(known[shuffled], kind="stable")])).mean()
+    return bool(2 * changes <= by_chance and 2 * np.abs(own).mean() <= apart)
