@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import altair as alt
@@ -114,14 +114,16 @@ class Audit:
         return notebook_frame(self.results, self.templates)
 
 
-def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, **settings: Any) -> Audit:
+def audit(
+    source: StrPath | Any = None, /, *, baseline: StrPath | Literal[False] | None = None, **settings: Any
+) -> Audit:
     """Audits a model. `source` is a YAML config's path or a data frame; keywords are config keys.
 
     >>> audit("audit.yaml", threshold=0.6)
     >>> audit(frame, label="accepted", score="pred_prob", groups=["is_minority"])
 
     A frame may be pandas, Polars, Dask or Arrow, and is never changed. `baseline` is an earlier results.json to
-    compare with. Bad input raises `AuditError`.
+    compare with, or `False` for a first run, which skips the limits that need one. Bad input raises `AuditError`.
     """
     from forwhom.config.load import load_config
 
@@ -130,13 +132,15 @@ def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, *
     return run(load_config(path, settings), path, baseline, frame=None if is_path else source)
 
 
-def run(config: Config, config_path: Path | None, baseline: StrPath | None, frame: Any = None) -> Audit:
+def run(
+    config: Config, config_path: Path | None, baseline: StrPath | Literal[False] | None, frame: Any = None
+) -> Audit:
     from forwhom.pipeline import analyse
     from forwhom.progress import stage
     from forwhom.review.step import reviewed
     from forwhom.sources.files import Inputs, read_files
 
-    earlier = None if baseline is None else load(baseline)
+    earlier = None if baseline is None or baseline is False else load(baseline)
     stage("Reading the data")
     files = Inputs.of(config)
     with ExitStack() as resources:
@@ -147,7 +151,7 @@ def run(config: Config, config_path: Path | None, baseline: StrPath | None, fram
 
             results = analyse(read_frame(frame, config, files, resources))
     inputs = [config_path, *files.local_paths, *(earlier.inputs if earlier else ())]
-    results = reviewed(results, earlier.results if earlier else None)
+    results = reviewed(results, earlier.results if earlier else None, is_first_run=baseline is False)
     return Audit(results, tuple(path.resolve() for path in inputs if path))
 
 
