@@ -38,6 +38,9 @@ Junit = Annotated[Path | None, typer.Option(help="Write the gates here, as JUnit
 Handout = Annotated[Path | None, typer.Option(help="Write a course handout here, as HTML.")]
 NoAnswerKey = Annotated[bool, typer.Option("--no-answer-key", help="Leave the answers out of the handout.")]
 Baseline = Annotated[Path | None, typer.Option(help="Compare with this earlier results.json.")]
+NoBaseline = Annotated[
+    bool, typer.Option("--no-baseline", help="A first run: skip the gates that need a baseline.")
+]
 Templates = Annotated[Path | None, typer.Option(help="A folder of templates that replace the built-in ones.")]
 Open = Annotated[bool, typer.Option("--open", help="Open the written pages in the browser.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
@@ -74,6 +77,7 @@ def report(
     handout: Handout = None,
     no_answer_key: NoAnswerKey = False,
     baseline: Baseline = None,
+    no_baseline: NoBaseline = False,
     templates: Templates = None,
     open_pages: Open = False,
     quiet: Quiet = False,
@@ -81,10 +85,17 @@ def report(
     """Audit a model. With no output named, write CONFIG's name plus .html."""
     from forwhom.config.load import load_config
 
+    if baseline and no_baseline:
+        raise AuditError("--baseline cannot go with --no-baseline. Keep one of them.")
     settings = load_config(config, {}, data)
     targets = _targets(config, html=html, json=json, card=card, summary=summary, junit=junit, handout=handout)
     _deliver(
-        lambda: api.run(settings, config, baseline), targets, templates, not no_answer_key, open_pages, quiet
+        lambda: api.run(settings, config, False if no_baseline else baseline),
+        targets,
+        templates,
+        not no_answer_key,
+        open_pages,
+        quiet,
     )
 
 

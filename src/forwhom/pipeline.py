@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from forwhom.analyses.bucket_sums import bucket_sums
 from forwhom.analyses.comparison import comparisons
 from forwhom.analyses.coverage import coverage, thin_outcomes
 from forwhom.analyses.verdicts import settle_verdicts
@@ -83,7 +84,7 @@ def analyse(data: Data) -> Results:
         groups=[group for axis in axes if axis.grouping for group in axis.records],
         left_out=dataset.census.left_out_by_group(dataset.groups, config.min_group_size),
     )
-    results.update(tables)
+    results.update(tables | bucket_sums(dataset, audited))
     index = Index(results)
     findings = (one for rule in (*task.rules, *DIAGNOSIS_RULES) for one in rule(index))
     results["findings"] = ranked(findings, list(config.groups))

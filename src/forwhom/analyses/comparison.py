@@ -5,90 +5,142 @@ from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.figures import interleaved, records
+from forwhom.analyses.figures import Records, interleaved, records, whole_numbers
+from forwhom.analyses.gated import Figure, gated_figures
+from forwhom.analyses.standings import standings
 from forwhom.dataset.rows import Batch
 from forwhom.engine.passes import Passes, along
-from forwhom.engine.study import Study
-from forwhom.inference.pairing import paired, row_influence
+from forwhom.engine.study import Breakdown, Study
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.pairing import of_class, paired, row_influence, tested
 from forwhom.inference.significance import holm
-from forwhom.metrics.record import Concordance, Metric
+from forwhom.metrics.record import Concordance
+from forwhom.metrics.rows import Rows
 from forwhom.results.records import Tables
+from forwhom.tallies.counts import Counts
 from forwhom.tallies.moments import Moments
+from forwhom.text import folded
+
+Job = tuple[int, int]
+"""The positions of a breakdown and of a rival."""
 
 
 def comparisons(passes: Passes, studies: Sequence[Study]) -> Tables:
-    audited, *rivals = studies
-    if not rivals:
+    audited = studies[0]
+    if not studies[1:]:
         return {}
     metrics = sorted(
         (one for one in audited.scorecard.metrics if one.is_paired),
         key=lambda one: not isinstance(one, Concordance),
     )
-    shared = [[one for one in metrics if one.key in rival.overall.estimates] for rival in rivals]
-    found = _differences(passes, studies, shared)
+    compared: dict[Job, list[Figure]] = {}
+    gated: dict[Job, list[Figure]] = {}
+    watched: dict[Job, list[Figure]] = {}
+    for at, breakdown in enumerate(audited.breakdowns):
+        if breakdown.axis.role not in ("all", "group"):
+            continue
+        columns = len(breakdown.axis.factors)
+        for rival, study in enumerate(studies[1:], 1):
+            of_gates = (
+                figure
+                for figure, against in gated_figures(audited, breakdown)
+                if against is None or folded(against) == folded(study.model["model"])
+            )
+            compared[at, rival] = _shared(study, map(Figure, metrics * (columns < 2)))
+            watched[at, rival] = _shared(study, map(Figure, audited.scorecard.watched * (columns == 1)))
+            gated[at, rival] = _shared(study, of_gates)
+    wanted = {job: _shared(studies[job[1]], own + gated[job] + watched[job]) for job, own in compared.items()}
+    differences, switches = _differences(passes, studies, {job: own for job, own in wanted.items() if own})
+
+    def as_records(job: Job, figures: list[Figure]) -> Records:
+        breakdown = studies[job[1]].breakdowns[job[0]]
+        found = interleaved(_records(audited, breakdown, one, differences[job][one.key]) for one in figures)
+        return [one for one in found if one["difference"] is not None]
+
     tables: Any = {"comparisons": [], "group_comparisons": []}
-    for at, first in enumerate(audited.overall_and_groups):
-        for rival, own, differences in zip(rivals, shared, found[at], strict=True):
-            second, by_metric = rival.overall_and_groups[at], []
-            for metric in own:
-                test = paired(
-                    metric,
-                    differences[metric.key],
-                    first.measured,
-                    second.measured,
-                    audited.design,
-                    bool(at),
-                    2 * audited.binning_error,
-                )
-                abouts = (
-                    about | {"against": audited.model["model"], "metric": metric.key}
-                    for about in second.abouts
-                )
-                by_metric.append(
-                    records(
-                        abouts,
-                        **dict(zip(("difference", "low", "high"), test.difference, strict=True)),
-                        p_value=test.p_value,
-                    )
-                )
-            tables["group_comparisons" if at else "comparisons"] += [
-                one for one in interleaved(by_metric) if one["difference"] is not None
-            ]
+    for job, figures in compared.items():
+        tables["group_comparisons" if job[0] else "comparisons"] += as_records(job, figures)
     # The question "which is better" must not get harder to answer as groups are added, so each table has half the risk.
     for table in tables.values():
         for record, adjusted in zip(table, holm([record["p_value"] for record in table]), strict=True):
             record["p_adjusted"] = min(adjusted * (2 if tables["group_comparisons"] else 1), 1.0)
             record["is_real"] = record["p_adjusted"] <= 1 - audited.config.confidence
+    tables["gate_comparisons"] = [one for job, figures in gated.items() for one in as_records(job, figures)]
+    tables["switches"] = switches
+    tables["standings"] = standings(studies, metrics, differences)
     return tables  # type: ignore[no-any-return]
 
 
+def _shared(rival: Study, figures: Any) -> list[Figure]:
+    """Those that the rival has too, each once."""
+    overall = rival.overall.measured
+    found = {one.key: one for one in figures}.values()
+    return [one for one in found if one.metric.key in of_class(overall, one.code).estimates]
+
+
+def _records(audited: Study, rival: Breakdown, figure: Figure, differences: Estimates) -> Records:
+    test = tested(figure.metric, differences, audited.binning_error)
+    subject = {"against": audited.model["model"], "metric": figure.metric.key}
+    if figure.code is not None:
+        subject["class"] = audited.model["classes"][figure.code]
+    fields = dict(zip(("difference", "low", "high"), test.difference, strict=True))
+    return records((about | subject for about in rival.abouts), **fields, p_value=test.p_value)
+
+
+def _side(rows: Rows) -> Any:
+    """Whether each decision is right, or without outcomes whether it is positive."""
+    if rows.prediction is None or not rows.model["classes"]:
+        return None
+    return (rows.prediction == (1 if rows.truth is None else rows.truth)).view(np.int8)
+
+
 def _differences(
-    passes: Passes, studies: Sequence[Study], shared: list[list[Metric]]
-) -> dict[int, list[dict[str, Moments]]]:
-    """By axis, rival and metric."""
-    axes, buckets = [one.axis for one in studies[0].overall_and_groups], passes.buckets
-    known = [
-        [
-            (one.tally, {key: own.value for key, own in one.estimates.items()})
-            for one in study.overall_and_groups
-        ]
-        for study in studies
-    ]
+    passes: Passes, studies: Sequence[Study], wanted: dict[Job, list[Figure]]
+) -> tuple[dict[Job, dict[Any, Estimates]], Records]:
+    """Each figure's paired difference, and who changed sides."""
+    axes, buckets = {at: studies[0].breakdowns[at].axis for at, _ in wanted}, passes.buckets
+    influences: dict[int, dict[Any, dict[int, Any]]] = {at: {} for at in axes}
+    for (at, rival), figures in wanted.items():
+        for figure in figures:
+            by_model = influences[at].setdefault(figure.key, {})
+            for model in sorted({0, rival} - by_model.keys()):
+                by_model[model] = row_influence(
+                    figure.metric, studies[model].breakdowns[at].measured, figure.code
+                )
 
-    def summarise(batch: Batch, at: int) -> list[dict[str, Moments]]:
-        placement, found = along(batch, axes[at], buckets), [dict[str, Moments]() for _ in shared]
+    def summarise(batch: Batch, at: int) -> dict[Any, Any]:
+        placement, shown, found = (
+            along(batch, axes[at], buckets),
+            slice(len(axes[at].groups)),
+            dict[Any, Any](),
+        )
         placement = placement._replace(cell=placement.cell.astype(np.intp))
-
-        def influence(metric: Metric, model: int) -> Any:
-            tally, values = known[model][at]
-            return row_influence(metric, batch.models[model], placement, tally, values[metric.key])
-
-        for metric in {one.key: one for own in shared for one in own}.values():
-            first = influence(metric, 0)
-            for rival in (rival for rival, own in enumerate(shared) if metric in own):
-                found[rival][metric.key] = Moments.of(influence(metric, rival + 1) - first, placement)[
-                    : len(axes[at].groups)
-                ]
+        for key, by_model in influences[at].items():
+            first = by_model[0](batch.models[0], placement)
+            for rival in by_model.keys() - {0}:
+                own = by_model[rival](batch.models[rival], placement)
+                found[rival, key] = Moments.of(own - first, placement)[shown]
+        sides = list(map(_side, batch.models))
+        for rival, side in enumerate(sides):
+            if rival and side is not None and sides[0] is not None:
+                found[rival] = Counts.of([side, sides[0]], (2, 2), placement._replace(bucket=None))[shown]
         return found
 
-    return passes.total(range(len(axes)), summarise)
+    totals, differences, switches = passes.total(list(axes), summarise), {}, []
+    for (at, rival), figures in wanted.items():
+        first, second = (studies[model].breakdowns[at] for model in (0, rival))
+        differences[at, rival] = {
+            one.key: paired(
+                one.metric,
+                totals[at][rival, one.key],
+                *(of_class(side.measured, one.code) for side in (first, second)),
+                design=studies[0].design,
+                is_cautious=bool(at) or one.code is not None,
+            )
+            for one in figures
+        }
+        if rival in totals[at] and len(first.axis.factors) < 2:
+            cases = totals[at][rival].mass.cases
+            counts = {"n": cases.sum((1, 2)), "lost": cases[:, 1, 0], "gained": cases[:, 0, 1]}
+            switches += records(second.abouts, **{key: whole_numbers(one) for key, one in counts.items()})
+    return differences, switches

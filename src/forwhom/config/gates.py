@@ -37,17 +37,37 @@ class Gate(_OfClass):
     max_drop: float | None = Field(
         None, ge=0, description="How much worse than in `--baseline` it may be. For an error, that is a rise."
     )
+    min_gain: float | None = Field(
+        None,
+        ge=0,
+        description="How much better than in `--baseline` it must be. For an error, that is a fall.",
+    )
+    against: Text | None = Field(
+        None,
+        description="Another of `models`. `max_drop` and `min_gain` then compare with it, and need no baseline.",
+    )
     skip_below: int = Field(0, ge=0, description="Groups with fewer cases are listed, and not judged.")
     decide: Literal["interval", "estimate"] = Field(
         "interval", description="`estimate` judges the point value alone, whatever its uncertainty."
     )
 
+    @property
+    def compares(self) -> bool:
+        return self.max_drop is not None or self.min_gain is not None
+
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        if all(limit is None for limit in (self.min, self.max, self.max_gap, self.min_ratio, self.max_drop)):
+        if not self.compares and all(
+            one is None for one in (self.min, self.max, self.max_gap, self.min_ratio)
+        ):
             raise KeyProblem(
-                "metric", f"give {self.metric} a limit: `min`, `max`, `max_gap`, `min_ratio` or `max_drop`"
+                "metric",
+                f"give {self.metric} a limit: `min`, `max`, `max_gap`, `min_ratio`, `max_drop` or `min_gain`",
             )
+        if self.against is not None and not self.compares:
+            raise KeyProblem("against", "it applies to `max_drop` and `min_gain`. Add one, or remove it")
+        if self.max_drop is not None and self.min_gain is not None:
+            raise KeyProblem("min_gain", "a gain already rules out a drop. Remove `max_drop`")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise KeyProblem("min", f"{self.min:g} is above `max`, {self.max:g}. Swap them")
         for key in ("max_gap", "min_ratio", "skip_below"):

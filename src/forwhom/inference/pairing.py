@@ -1,78 +1,227 @@
 """Two models on the same rows. The difference of a figure varies as the difference of each row's influence on it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from forwhom.inference.contrast import Contrast
-from forwhom.inference.estimators import Measured
+from forwhom.inference.curves import influence_of
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.estimators import TRUTH, Measured
 from forwhom.inference.intervals import Interval, z_for
 from forwhom.inference.means import of_mean
-from forwhom.inference.tables import gradient, share_gradient
+from forwhom.inference.tables import gradient, share_gradient, through_classes
 from forwhom.inference.variance import Design
-from forwhom.metrics.record import Composite, Concordance, Mean, Metric, Share
+from forwhom.metrics.confusion import one_against_rest
+from forwhom.metrics.curve import Curve
+from forwhom.metrics.record import (
+    Average,
+    Calibrated,
+    CalibrationError,
+    Composite,
+    Concordance,
+    Explained,
+    Mean,
+    Metric,
+    OfClasses,
+    Ranked,
+    Share,
+)
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.moments import Moments
+from forwhom.tallies.scores import rows_by_cell
 from forwhom.tallies.tally import Tally
 
+RowInfluence = Callable[[Rows, Placement], Floats]
+"""Each row's influence on its cell's figure, scaled so that the figure varies as their mean does. It holds no rows."""
+MOST_STEPS = 20_000
 
-def row_influence(metric: Metric, rows: Rows, placement: Placement, tally: Tally, values: Floats) -> Floats:
-    """Scaled so that the figure varies as its mean does. `tally` and `values` are those of all the rows, by cell."""
-    cell = np.minimum(placement.cell, len(tally) - 1)
+
+def can_be_paired(metric: Metric) -> bool:
+    kinds = Share | Composite | Mean | Explained | Average | Ranked | Calibrated
+    return isinstance(metric, kinds) and not isinstance(metric, CalibrationError)
+
+
+def table_of(metric: Metric) -> str | None:
+    """The table of counts that gives the metric, if one does."""
+    own = metric.of if isinstance(metric, Average) else metric
+    return own.table if isinstance(own, Share | Composite) else None
+
+
+def of_class(measured: Measured, code: int | None) -> Measured:
+    """One class against the rest."""
+    if code is None:
+        return measured
+    assert measured.classes
+    return measured.classes[code * len(measured.tally) : (code + 1) * len(measured.tally)]
+
+
+def row_influence(metric: Metric, measured: Measured, code: int | None = None) -> RowInfluence:
+    """`measured` is of all the rows, by cell. With `code`, the figure is that class's."""
+    if code is not None:
+        own = row_influence(metric, of_class(measured, code))
+        return lambda rows, placement: own(_against_the_rest(rows, code), placement)
+    tally, values = measured.tally, np.nan_to_num(measured.estimates[metric.key].value)
+    if table := table_of(metric):
+        entries = by_entry(metric, measured)
+        return lambda rows, placement: entries[_cell(placement, tally), *rows.tables()[table][0]]
     match metric:
+        case Mean() if metric.root_of:
+            slope = ratio(0.5, values, 0)
+            return lambda rows, placement: metric.per_row(rows) * slope.take(placement.cell, mode="clip")
         case Mean():
-            return metric.per_row(rows)
-        case Share() | Composite():
-            return _by_entry(metric, tally)[cell, *rows.tables()[metric.table][0]]
+            return lambda rows, _: metric.per_row(rows)
+        case Explained():
+            return _on_explained(metric, tally, values)
         case Concordance():
-            # DeLong's variance is unbiased within each outcome, and a mean's only over all the rows.
-            size, total = tally.outcomes.effective, tally.outcomes.sum(-1)[:, None]
-            unbiased = ratio(size, np.maximum(size - 1, 0), 0) * (1 - 1 / total.effective)
-            scale = np.sqrt(unbiased) * ratio(total.weight * [-1, 1], tally.outcomes.weight, 0)
-            centre = np.nan_to_num(np.stack([1 - values, values], -1))
-            return (tally.scores[0].placements(*rows.claim, placement) - centre[cell, rows.outcome]) * scale[
-                cell, rows.outcome
-            ]
+            return _on_concordance(tally, values)
+        case Ranked() | Calibrated():
+            return _on_curve(metric, tally)
+        case Average():
+            return _on_average(metric, measured)
     raise TypeError(f"models cannot be compared on {metric.key}")
 
 
-def _by_entry(metric: Share | Composite, tally: Tally) -> Floats:
+def mean_influence(metric: Metric, values: Floats) -> Floats:
+    """What `row_influence` averages to in each cell."""
+    return np.nan_to_num(values) * (0 if not isinstance(metric, Mean) else 0.5 if metric.root_of else 1)
+
+
+def _cell(placement: Placement, tally: Tally) -> Any:
+    return np.minimum(placement.cell, len(tally) - 1)
+
+
+def _against_the_rest(rows: Rows, code: int) -> Rows:
+    assert rows.prediction is not None
+    truth, decision = ((one == code).view(np.int8) for one in (rows.outcome, rows.prediction))
+    model: Any = rows.model | {"classes": ["rest", "own"]}
+    return Rows(model, truth, None if rows.score is None else rows.score[:, code], decision, rows.mass)
+
+
+def by_entry(metric: Metric, measured: Measured) -> Floats:
+    """The influence of a row in each entry of each cell's table."""
+    tally = measured.tally
+    if isinstance(metric, Average):
+        assert measured.classes
+        shares, by_size = _class_shares(metric, measured)
+        parts = np.moveaxis(by_entry(metric.of, measured.classes).reshape(-1, len(tally), 2, 2), 0, 1)
+        return through_classes(parts * shares[..., None, None]) + by_size[..., None]
+    assert isinstance(metric, Share | Composite)
     weight = tally.tables[metric.table].mass.weight
-    found = share_gradient(metric, weight) if isinstance(metric, Share) else gradient(metric.formula, weight)
+    if isinstance(metric, OfClasses):
+        found = through_classes(gradient(metric.formula, one_against_rest(weight)))
+    else:
+        found = (
+            share_gradient(metric, weight) if isinstance(metric, Share) else gradient(metric.formula, weight)
+        )
     return np.nan_to_num(found.T * tally.outcomes.weight.sum(-1)).T
 
 
+def _class_shares(metric: Average, measured: Measured) -> tuple[Floats, Floats]:
+    """By cell and class: the share in the average, and a row's influence through that share."""
+    assert measured.classes
+    weight, own = measured.tally.outcomes.weight, measured.estimates[metric.key]
+    parts = measured.classes.estimates[metric.of.key].value.reshape(-1, len(weight)).T
+    sizes = ~np.isnan(parts) * (weight if metric.by_size else 1)
+    total = sizes.sum(1, keepdims=True)
+    beyond = np.nan_to_num(parts - own.value[:, None]) * ratio(weight.sum(1, keepdims=True), total, 0)
+    return ratio(sizes, total, 0), beyond * metric.by_size
+
+
+def _on_average(metric: Average, measured: Measured) -> RowInfluence:
+    (shares, by_size), tally = _class_shares(metric, measured), measured.tally
+    parts = [row_influence(metric.of, measured, code) for code in range(shares.shape[1])]
+
+    def influence(rows: Rows, placement: Placement) -> Floats:
+        cell = _cell(placement, tally)
+        own = (part(rows, placement) * shares[cell, code] for code, part in enumerate(parts))
+        return sum(own, by_size[cell, rows.outcome])
+
+    return influence
+
+
+def _on_explained(metric: Explained, tally: Tally, values: Floats) -> RowInfluence:
+    truth = tally.means[TRUTH]
+    known = truth.mean, 1 - values, ratio(1, truth.variance, 0)
+
+    def influence(rows: Rows, placement: Placement) -> Floats:
+        mean, left, per_variance = (one.take(placement.cell, mode="clip") for one in known)
+        return (left * (rows.truth - mean) ** 2 - metric.loss.per_row(rows)) * per_variance  # type: ignore[no-any-return]
+
+    return influence
+
+
+def _on_concordance(tally: Tally, values: Floats) -> RowInfluence:
+    # DeLong's variance is unbiased within each outcome, and a mean's only over all the rows.
+    size, total = tally.outcomes.effective, tally.outcomes.sum(-1)[:, None]
+    unbiased = ratio(size, np.maximum(size - 1, 0), 0) * (1 - 1 / total.effective)
+    scale = np.sqrt(unbiased) * ratio(total.weight * [-1, 1], tally.outcomes.weight, 0)
+    centre = np.stack([1 - values, values], -1)
+
+    def influence(rows: Rows, placement: Placement) -> Floats:
+        side = 2 * _cell(placement, tally).astype(np.intp) + rows.outcome
+        return (tally.scores[0].placements(*rows.claim, placement) - centre.take(side)) * scale.take(side)  # type: ignore[no-any-return]
+
+    return influence
+
+
+def _on_curve(metric: Ranked | Calibrated, tally: Tally) -> RowInfluence:
+    """Each score has a step of its own, until they are very many."""
+    steps = []
+    for cell, size in enumerate(tally.sizes.tolist()):
+        scores = tally.scores[0][cell : cell + 1]
+        edges = scores.shared_edges(min(2 * int(size), MOST_STEPS))[1:]
+        bins = scores.bins(edges)
+        found = influence_of(metric, Curve(bins.mass.weight, bins.score))[0] * bins.mass.weight.sum()
+        steps.append((edges, np.nan_to_num(found)))
+
+    def influence(rows: Rows, placement: Placement) -> Floats:
+        (happened, score), found = rows.claim, np.zeros(len(rows))
+        for (edges, own), part in zip(steps, rows_by_cell(placement.cell, placement.cells), strict=False):
+            found[part] = own[happened[part].view(np.int8), np.searchsorted(edges, score[part], "right")]
+        return found
+
+    return influence
+
+
+def reach_of_a_row(metric: Metric, measured: Measured) -> Floats:
+    """How far two rows' influences on a figure of counts can lie apart. Zero for other figures."""
+    cells = len(measured.tally)
+    if not table_of(metric):
+        return np.zeros(cells)
+    return np.ptp(by_entry(metric, measured), axis=-1).reshape(cells, -1).max(1)  # type: ignore[no-any-return]
+
+
 def paired(
-    metric: Metric,
-    differences: Moments,
-    first: Measured,
-    second: Measured,
-    design: Design,
-    is_cautious: bool,
-    slack: float,
-) -> Contrast:
+    metric: Metric, differences: Moments, first: Measured, second: Measured, design: Design, is_cautious: bool
+) -> Estimates:
     """The second minus the first. `is_cautious` gives AUC Student's tails, which small groups need."""
     value = second.estimates[metric.key].value - first.estimates[metric.key].value
     extremes: Any = None
-    if isinstance(metric, Share | Composite):
+    if table_of(metric):
         # Where the models agree on every row, a row on which they would not may still be unseen.
-        reach = np.ptp(_by_entry(metric, first.tally), axis=-1).reshape(len(value), -1).max(1)
+        reach = reach_of_a_row(metric, first)
         extremes = differences.mean + np.array([-reach, reach])
     found = of_mean(differences, design, extremes)
     shift = value - found.value
     found = found.transformed(value, lambda end, at: end + shift[at])
-    if isinstance(metric, Concordance):
-        se = np.where(
-            first.tally.outcomes.effective.min(-1) > 1 + 1e-9, np.asarray(found.independent_se), np.nan
-        )
+    if not isinstance(metric, Concordance):
+        return found
+    rarer = first.tally.outcomes.effective.min(-1)
+    se = np.where(rarer > 1 + 1e-9, np.asarray(found.independent_se), np.nan)
 
-        def bounds(inflation: Any, at: Any) -> Interval:
-            reach = z_for(design.confidence) * se[at] * np.sqrt(inflation)
-            return Interval(None, value[at] - reach, value[at] + reach)
+    def bounds(inflation: Any, at: Any) -> Interval:
+        reach = z_for(design.confidence) * se[at] * np.sqrt(inflation)
+        return Interval(None, value[at] - reach, value[at] + reach)
 
-        size = first.tally.outcomes.effective.min(-1) if is_cautious else np.full(len(value), np.inf)
-        found = replace(found, bounds=bounds, independent_se=se, size=size)
-    return Contrast.paired(found, max(metric.resolution, slack * isinstance(metric, Concordance)))
+    size = rarer if is_cautious else np.full(len(value), np.inf)
+    return replace(found, bounds=bounds, independent_se=se, size=size)
+
+
+def tested(metric: Metric, differences: Estimates, binning_error: float) -> Contrast:
+    is_ranked = isinstance(metric.of if isinstance(metric, Average) else metric, Ranked)
+    return Contrast.paired(differences, max(metric.resolution, 2 * binning_error * is_ranked))

@@ -1,26 +1,18 @@
 """An earlier audit beside this one: whether they can be compared, and the difference in one figure."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from forwhom.errors import AuditError, listed
-from forwhom.inference.intervals import Interval
 from forwhom.results.index import Index, Record
-from forwhom.results.review import Pairing
-from forwhom.review.figures import unpaired
+from forwhom.results.review import Unpaired
+from forwhom.review.differences import NONE, Difference, by_nothing, by_rival, by_sums, subject
 from forwhom.text import folded_value
 
 DEFINED_BY = {"cost": "costs", "impact_ratio": "positive_is", "scoring_impact_ratio": "positive_is"}
 """Metrics that mean something else once a setting changes."""
 SAME_WITHIN = 1e-9
 """Relative. The same model, fitted or summed on another machine, differs in its last digits."""
-
-
-class Difference(NamedTuple):
-    """Now minus then."""
-
-    interval: Interval
-    pairing: Pairing
-    p_value: float
 
 
 class Baseline:
@@ -36,13 +28,14 @@ class Baseline:
             model["model"] for model in now.results["models"] if self._has_the_same_figures(model["model"])
         ]
         is_same_file = now.results["data"]["sha256"] == then.results["data"]["sha256"]
-        self._is_rerun = is_same_file and (now.model["model"] in twins or self._cuts_the_same_scores())
-        self._paired = {
-            record["metric"]: record
-            for record in now.table("comparisons")
-            if record["model"] in twins
-            and not (record.get("group") or record.get("class") or record.get("fold"))
-        }
+        why_not = _why_unpaired(now, then, is_same_file)
+        self._has_same_rows = why_not is None
+        is_same_model = now.model["model"] in twins or self._cuts_the_same_scores()
+        self._is_rerun = is_same_model and (is_same_file or self._has_same_rows)
+        self._twin = next((one for one in twins if one != now.model["model"]), None)
+        self._by_twin = by_rival(now, self._twin) if self._twin else {}
+        is_whole_rerun = self._is_rerun and now.model["model"] in twins
+        self.unpaired = None if is_whole_rerun or self._by_twin else why_not
 
     def earlier(self, record: Record) -> Record | None:
         """The baseline's record of the same figure, if it has a value."""
@@ -50,18 +43,31 @@ class Baseline:
             return None
         return self.then.defined(record["metric"], record["group"], of_class=record.get("class"))
 
-    def difference(self, record: Record, earlier: Record) -> Difference:
-        if self._is_rerun and _agree(record, earlier):
-            return Difference(Interval(0.0, 0.0, 0.0), "identical", 1.0)
-        paired = None if record["group"] or record.get("class") else self._paired.get(record["metric"])
-        if paired and paired["low"] is not None and paired["high"] is not None:
-            return Difference(
-                Interval(-paired["difference"], -paired["high"], -paired["low"]), "paired", paired["p_value"]
-            )
-        found = unpaired(self.now, [record], self.then, [earlier])
-        return Difference(
-            Interval(*(float(one[0]) for one in found.difference)), "independent", float(found.p_value[0])
+    def differences(self, records: Sequence[Record]) -> list[Difference | None]:
+        """Each by the surest way that the two audits allow. None where either has no value."""
+        found: dict[int, Difference] = {}
+        left = {}
+        for at, record in enumerate(records):
+            if record["value"] is None or not (earlier := self.earlier(record)):
+                continue
+            if _agree(record, earlier) and (self._is_rerun or self._is_of_the_rows_alone(record)):
+                found[at] = NONE._replace(before=earlier["value"])
+            elif subject(record) in self._by_twin and _agree(self._of_twin(record), earlier):
+                found[at] = self._by_twin[subject(record)]
+            else:
+                left[at] = record, earlier
+        if self._has_same_rows:
+            found |= by_sums(self.now, self.then, left)
+        found |= by_nothing(self.now, self.then, {at: pair for at, pair in left.items() if at not in found})
+        return [found.get(at) for at in range(len(records))]
+
+    def _of_twin(self, record: Record) -> Record | None:
+        return self.now.metric(
+            record["metric"], record["group"], model=self._twin, of_class=record.get("class")
         )
+
+    def _is_of_the_rows_alone(self, record: Record) -> bool:
+        return self._has_same_rows and record["metric"] in ("base_rate", "uncertainty")
 
     def _has_the_same_figures(self, model: str) -> bool:
         """Whether this model of the present audit is the baseline's, on the same rows."""
@@ -86,6 +92,19 @@ class Baseline:
             raise _unlike("`confidence`", [then.config["confidence"]], [now.config["confidence"]])
         if not self.metrics - {"n", "base_rate", "scored"}:
             raise _unlike("metrics", list(then.definitions), list(now.definitions))
+
+
+def _why_unpaired(now: Index, then: Index, is_same_file: bool) -> Unpaired | None:
+    own, other = (side.results.get("row_identity") for side in (now, then))
+    if own is None or other is None:
+        return "older"
+    if why_not := own.get("why_not") or other.get("why_not"):
+        return why_not
+    if own["fingerprint"] != other["fingerprint"]:
+        return "other_rows"
+    # Two files that are each sorted by outcome and score look alike, whoever stands in which place.
+    is_sorted = "sorted_order" in own and own["sorted_order"] == other.get("sorted_order")
+    return "sorted" if is_sorted and not is_same_file else None
 
 
 def _classes(index: Index) -> list[str]:

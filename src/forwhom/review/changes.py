@@ -1,6 +1,6 @@
 """What has changed since the baseline: figures beyond noise, findings, data and settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from forwhom.analyses.figures import number
@@ -8,82 +8,151 @@ from forwhom.analyses.verdicts import ROUNDING
 from forwhom.inference.significance import holm
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
-from forwhom.results.review import ChangeRecord, GoneFinding, SettingChange, Since
-from forwhom.review.baseline import Baseline, Difference
+from forwhom.results.review import ChangeRecord, CheckRecord, GoneFinding, SettingChange, Since
+from forwhom.review.baseline import Baseline
+from forwhom.review.differences import Difference, subject
 from forwhom.review.figures import BEST, own_records
 
 UNTESTED_INTERVALS = ("none", "distance", "misfit")
 """Older results call a distance from calibration a misfit."""
-RETOLD_BY = {
-    "recall": "fnr",
-    "specificity": "fpr",
-    "uncertainty": "base_rate",
-    "mse": "rmse",
-    "oe_ratio": "calibration_bias",
-}
+NOT_LISTED = ("discrimination",)
+"""A part of the Brier score, whose name would mislead in a review of fairness."""
+ALSO_HEADLINE = ("accuracy", "cost")
 OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
 NOT_PROBLEMS = ("no_gap_found", "model_compared", "best_model")
 ORDER = ("worse", "better", "moved", "unclear", "same")
+RISKS = {"gated": 2, "headline": 2, "other": 1}
+"""How the families of tests share the risk of any false alarm."""
 
 
-def changes(baseline: Baseline) -> list[ChangeRecord]:
-    """All figures are one family of tests, so that an audit with many groups raises no more false alarms."""
-    index, records = baseline.now, []
-    for record in _watched(index):
-        if earlier := baseline.earlier(record):
-            difference = baseline.difference(record, earlier)
-            records.append(_change(record, earlier, difference))
-    for change, adjusted in zip(records, holm([change["p_value"] for change in records]), strict=True):
-        change["p_adjusted"] = adjusted
-        if adjusted <= 1 - index.config["confidence"]:
-            better = index.definitions[change["metric"]]["better"]
-            before, after = change["before"], change["after"]
-            gain = {"higher": after - before, "lower": before - after}
-            gain |= {way: abs(before - best) - abs(after - best) for way, best in BEST.items()}
-            # A figure that crosses its best value may have moved for sure, and be no nearer or further.
-            noise = ((change["high"] or 0) - (change["low"] or 0)) / 2
-            is_level = better not in gain or (
-                better in BEST and abs(gain[better]) < min(noise, abs(after - before) - ROUNDING)
-            )
-            change["verdict"] = "moved" if is_level else "better" if gain[better] > 0 else "worse"
-    return sorted(records, key=lambda one: (ORDER.index(one["verdict"]), len(one["group"]), one["p_value"]))
+def changes(baseline: Baseline, checks: Sequence[CheckRecord]) -> list[ChangeRecord]:
+    """The gravest first. Holm's adjustment is made within each family, so that many groups drown no gated figure."""
+    index = baseline.now
+    gated = {subject(check) for check in checks if check["status"] != "skipped"}
+    failed = [one for one in checks if one["status"] == "fail"]
+    dropped = {
+        subject(one) for one in failed if one["limit"] == "drop" and _is_judged_on_interval(index, one)
+    }
+    watched = list(_watched(index, gated))
+    differences = baseline.differences([record for record, _ in watched])
+    found = [
+        _change(*one, difference) for one, difference in zip(watched, differences, strict=True) if difference
+    ]
+    tested = [change for change in found if change["pairing"] != "identical"]
+    families = {role: [one for one in tested if one["role"] == role] for role in RISKS}
+    whole_risk = sum(RISKS[role] for role, family in families.items() if family)
+    for role, family in families.items():
+        for change, adjusted in zip(family, holm([one["p_value"] for one in family]), strict=True):
+            change["p_adjusted"] = min(adjusted * whole_risk / RISKS[role], 1.0)
+            # A loss that is surely past a gate's limit is not called noise, whatever else was tested.
+            if change["p_adjusted"] <= 1 - index.config["confidence"] or subject(change) in dropped:
+                change["verdict"] = _direction(index, change)
+    failing = set(map(subject, failed))
+    for change in found:
+        if subject(change) in failing:
+            change["fails_gate"] = True
+    return sorted(found, key=lambda change: _gravity(index, change))
 
 
-def _watched(index: Index) -> Iterator[Record]:
-    """Overall, every figure that can be tested. By group, those that groups are compared on."""
+def _is_judged_on_interval(index: Index, check: CheckRecord) -> bool:
+    gate = index.config["gates"][check["gate"]]
+    return gate["decide"] == "interval" and not gate.get("against")
+
+
+def _direction(index: Index, change: ChangeRecord) -> Any:
+    better, before, after = index.definitions[change["metric"]]["better"], change["before"], change["after"]
+    gain = {"higher": after - before, "lower": before - after}
+    gain |= {way: abs(before - best) - abs(after - best) for way, best in BEST.items()}
+    # A figure that crosses its best value may have moved for sure, and be no nearer or further.
+    noise = ((change["high"] or 0) - (change["low"] or 0)) / 2
+    if better not in gain or (
+        better in BEST and abs(gain[better]) < min(noise, abs(after - before) - ROUNDING)
+    ):
+        return "moved"
+    return "better" if gain[better] > 0 else "worse"
+
+
+def _size(index: Index, change: ChangeRecord) -> float:
+    """On a scale of about one, whatever the figure's units."""
+    if index.definitions[change["metric"]]["scale"] in ("rate", "points", "index"):
+        return abs(change["difference"])
+    return abs(change["difference"]) / (max(abs(change["before"]), abs(change["after"])) or 1)
+
+
+def _gravity(index: Index, change: ChangeRecord) -> tuple[Any, ...]:
+    is_detail = (
+        index.definitions[change["metric"]].get("prominence") == "detail" or change["metric"] == "kappa"
+    )
+    return (
+        ORDER.index(change["verdict"]),
+        not change.get("fails_gate"),
+        list(RISKS).index(change["role"]),
+        is_detail and change["role"] == "other",
+        -_size(index, change),
+    )
+
+
+def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
+    """With its role. Overall, every figure that can be tested; by group, those that groups are compared on."""
     of_groups = {"base_rate", "impact_ratio", *(gap["metric"] for gap in index.table("gaps"))}
+    told = {(index.definitions[key].get("retells"), *rest) for key, *rest in gated}
     for record in own_records(index):
         key, group, of_class = record["metric"], record["group"], record.get("class")
-        if record["value"] is None or index.definitions[key]["interval"] in UNTESTED_INTERVALS:
+        definition = index.definitions[key]
+        if record["value"] is None or definition["interval"] in UNTESTED_INTERVALS:
             continue
-        is_watched = (
-            (not group or key in of_groups) if of_class is None else (not group and key in OF_EACH_CLASS)
-        )
-        if is_watched and RETOLD_BY.get(key) not in index.definitions:
-            yield record
+        if subject(record) in gated:
+            yield record, "gated"
+        elif key in NOT_LISTED or definition.get("retells") in index.definitions or subject(record) in told:
+            continue
+        elif not group and of_class is None:
+            is_headline = definition.get("prominence", "grid") == "grid" or key in ALSO_HEADLINE
+            yield record, "headline" if is_headline else "other"
+        elif key in of_groups if of_class is None else not group and key in OF_EACH_CLASS:
+            yield record, "other"
 
 
-def _change(record: Record, earlier: Record, difference: Difference) -> ChangeRecord:
-    p_value = difference.p_value
+def _change(record: Record, role: Any, difference: Difference) -> ChangeRecord:
+    value, low, high = difference.interval
     return {
         "metric": record["metric"],
         "group": record["group"],
         "class": record.get("class"),
-        "before": earlier["value"],
+        "before": difference.before,
         "after": record["value"],
-        "difference": difference.interval.value,
-        "low": number(difference.interval.low),
-        "high": number(difference.interval.high),
+        "difference": value,
+        "low": number(low),
+        "high": number(high),
         "pairing": difference.pairing,
-        "p_value": p_value,
-        "p_adjusted": p_value,
+        "p_value": difference.p_value,
+        "p_adjusted": difference.p_value,
         "verdict": "same" if difference.pairing == "identical" else "unclear",
+        "role": role,
     }
 
 
-def since(baseline: Baseline) -> Since:
+def _losers(index: Index, found: Sequence[ChangeRecord]) -> list[int]:
+    adverse = {"benefit": -1, "harm": 1}.get(index.config["positive_is"], 0)
+
+    def is_a_loss(change: ChangeRecord) -> bool:
+        is_selection = change["verdict"] == "moved" and change["metric"] in ("selection_rate", "scoring_rate")
+        return change["verdict"] == "worse" or (is_selection and adverse * change["difference"] > 0)
+
+    losses = [
+        at for at, one in enumerate(found) if one["group"] and index.is_named(one["group"]) and is_a_loss(one)
+    ]
+    gravest: dict[Any, int] = {}
+    for at in losses:
+        gravest.setdefault(tuple(found[at]["group"].items()), at)
+    return sorted(
+        gravest.values(),
+        key=lambda at: (not found[at].get("fails_gate"), len(found[at]["group"]), -_size(index, found[at])),
+    )
+
+
+def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
     now, then = baseline.now, baseline.then
     found, found_before = _findings(now), _findings(then)
     return Since(
@@ -99,6 +168,8 @@ def since(baseline: Baseline) -> Since:
             for kind, columns, metric in found_before
             if (kind, columns, metric) not in found
         ],
+        unpaired=baseline.unpaired,
+        losers=_losers(now, changed),
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from forwhom.inference.intervals import Interval, of_difference, of_ratio, t_for
 from forwhom.results.index import Index, Record
 from forwhom.results.review import CheckRecord, GateRecord, Limit, Status
 from forwhom.review.baseline import Baseline
+from forwhom.review.differences import Difference, against_rival, subject
 from forwhom.review.doubts import doubt, unscored_cases
 from forwhom.review.figures import BEST, bounded, cluster_freedom, interval_of
-from forwhom.review.subjects import subjects
+from forwhom.review.subjects import compared_by, rival_named, subjects
 
 ORDER = (*get_args(Status), "skipped")
+NO_BASELINE = "there is no baseline yet"
 MOST_GROWTH = 1000
 """An estimate that needs this many times the data sits on its limit, for all practical purposes."""
 
@@ -30,6 +32,7 @@ class Trial(NamedTuple):
     highest: float = math.inf
     reference: Record | None = None
     """The other group's figure, if the interval rests on one."""
+    change: Difference | None = None
 
 
 def gravest(statuses: Iterable[Status]) -> Status:
@@ -37,30 +40,58 @@ def gravest(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=ORDER.index, default="inconclusive")
 
 
-def judge_gates(index: Index, baseline: Baseline | None) -> tuple[list[GateRecord], list[CheckRecord]]:
+def judge_gates(
+    index: Index, baseline: Baseline | None, is_first_run: bool = False
+) -> tuple[list[GateRecord], list[CheckRecord]]:
     gates, all_checks = [], []
     for position, gate in enumerate(index.config["gates"]):
         try:
-            records = subjects(index, gate, baseline)
+            records = subjects(index, gate, baseline, is_first_run)
         except AuditError as error:
             raise AuditError(f"`gates`, number {position + 1}: {error}") from None
-        checks = _checks(index, position, records, baseline)
-        status = gravest(check["status"] for check in checks if check["status"] != "skipped")
-        gates.append(GateRecord(metric=records[0]["metric"], status=status, each=list(records[0]["group"])))
+        checks = _checks(index, gate, position, records, baseline)
+        gates.append(
+            GateRecord(metric=records[0]["metric"], status=_of_gate(checks), each=list(records[0]["group"]))
+        )
         if _limits_size(index, gate, records[0]["metric"]):
             gates[-1]["limits_size"] = True
+        if baseline and (earlier := _in_the_baseline(baseline, gate, position, records[0]["metric"])):
+            gates[-1]["was"] = gravest(one["status"] for one in earlier if one["status"] != "skipped")
+            values = {(one["limit"], subject(one)): one["value"] for one in earlier}
+            for check in checks:
+                if None not in (check["value"], before := values.get((check["limit"], subject(check)))):
+                    check["before"] = before  # type: ignore[typeddict-item]
         all_checks += checks
     return gates, all_checks
 
 
+def _of_gate(checks: list[CheckRecord]) -> Status | Literal["skipped"]:
+    if checks and all(check.get("needs_baseline") for check in checks):
+        return "skipped"
+    return gravest(check["status"] for check in checks if check["status"] != "skipped")
+
+
+def _in_the_baseline(baseline: Baseline, gate: Record, position: int, metric: str) -> list[CheckRecord]:
+    """Today's limits on its figures, so that a gate does not flip for having been added or edited."""
+    alone = gate | {"max_drop": None, "min_gain": None}
+    then = Index(
+        baseline.then.results | {"config": baseline.then.config | {"gates": baseline.now.config["gates"]}}
+    )
+    try:
+        records = subjects(then, alone, None, False) if metric in baseline.metrics else []
+    except AuditError:  # it lacks the groups or the class
+        return []
+    return _checks(then, alone, position, records, None)
+
+
 def _checks(
-    index: Index, position: int, records: list[Record], baseline: Baseline | None
+    index: Index, gate: Record, position: int, records: list[Record], baseline: Baseline | None
 ) -> list[CheckRecord]:
     """The gravest first. Among equals, those that lack cases come first, and then those nearest the limit."""
     ranked = []
-    for record in records:
-        for limit, trial in _trials(index, index.config["gates"][position], record, baseline):
-            check = _check(index, position, record, limit, trial)
+    for record, compared in zip(records, _compared(index, gate, records, baseline), strict=True):
+        for limit, trial in (*_trials(index, gate, record), *compared):
+            check = _check(index, gate, position, record, limit, trial)
             lacks_cases = "size" in record or "doubt" in check
             ranked.append(((ORDER.index(check["status"]), not lacks_cases, _room(trial)), check))
     return [check for _, check in sorted(ranked, key=lambda pair: pair[0])]
@@ -71,9 +102,7 @@ def _limits_size(index: Index, gate: Record, metric: str) -> bool:
     return is_lone_max and index.definitions[metric]["better"] == "zero"
 
 
-def _trials(
-    index: Index, gate: Record, record: Record, baseline: Baseline | None
-) -> Iterator[tuple[Limit, Trial]]:
+def _trials(index: Index, gate: Record, record: Record) -> Iterator[tuple[Limit, Trial]]:
     if gate["min"] is not None or gate["max"] is not None:
         lowest = -math.inf if gate["min"] is None else gate["min"]
         highest = math.inf if gate["max"] is None else gate["max"]
@@ -87,8 +116,6 @@ def _trials(
         yield "gap", _against(index, record, reference, "gap", -gate["max_gap"], gate["max_gap"])
     if gate.get("min_ratio") and record["group"] != reference:
         yield "ratio", _against(index, record, reference, "ratio", gate["min_ratio"], math.inf)
-    if baseline and gate["max_drop"] is not None:
-        yield "drop", _drop(baseline, record, gate["max_drop"])
 
 
 def _against(
@@ -119,22 +146,52 @@ def _against(
     )
 
 
-def _drop(baseline: Baseline, record: Record, most: float) -> Trial:
-    earlier = baseline.earlier(record)
-    if record["undefined"] or earlier is None:
-        return Trial(record["undefined"] or "the baseline has no such figure")
-    change = baseline.difference(record, earlier).interval
-    match baseline.now.definitions[record["metric"]]["better"]:
+def _compared(
+    index: Index, gate: Record, records: list[Record], baseline: Baseline | None
+) -> list[list[tuple[Limit, Trial]]]:
+    """For each record, its trial against the other model or the baseline, if the gate has one."""
+    if not (key := compared_by(gate)):
+        return [[] for _ in records]
+    limit: Limit = "drop" if key == "max_drop" else "gain"
+    if gate.get("against"):
+        whose = f"“{(rival := rival_named(index, gate['against']))}”"
+        differences = against_rival(index, rival, records)
+    elif baseline:
+        whose, differences = "the baseline", baseline.differences(records)
+    else:
+        return [[(limit, Trial(NO_BASELINE))] for _ in records]
+    most = gate[key] if limit == "drop" else -gate[key]
+    return [
+        [
+            (
+                limit,
+                _drop(index, record, one, most)
+                if one
+                else Trial(record["undefined"] or f"{whose} has no such figure"),
+            )
+        ]
+        for record, one in zip(records, differences, strict=True)
+    ]
+
+
+def _drop(index: Index, record: Record, change: Difference, most: float) -> Trial:
+    """A gain is a drop of less than nothing."""
+    found = Trial(change.interval, change=change)
+    match index.definitions[record["metric"]]["better"]:
         case "lower":
-            return Trial(change, highest=most)
+            return found._replace(highest=most)
         case "zero" | "one" as best:  # it may end up this much further from its best, on either side
-            off = earlier["value"] - BEST[best]
-            return Trial(change, -abs(off) - most - off, abs(off) + most - off)
-    return Trial(change, lowest=-most)
+            off = change.before - BEST[best]
+            room = abs(off) + most
+            if room < 0:  # not even a perfect figure would gain that much
+                return found._replace(lowest=math.inf)
+            return found._replace(lowest=-room - off, highest=room - off)
+    return found._replace(lowest=-most)
 
 
-def _check(index: Index, position: int, record: Record, limit: Limit, trial: Trial) -> CheckRecord:
-    gate = index.config["gates"][position]
+def _check(
+    index: Index, gate: Record, position: int, record: Record, limit: Limit, trial: Trial
+) -> CheckRecord:
     size = record.get("size") or _size(index, record["group"])
     check: CheckRecord = {
         "gate": position,
@@ -153,6 +210,10 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
     }
     if record.get("is_gone"):
         check["is_gone"] = True
+    if trial.found is NO_BASELINE:
+        check["status"], check["needs_baseline"] = "skipped", True
+    if trial.change:
+        check["before"], check["pairing"] = trial.change.before, trial.change.pairing
     if isinstance(trial.found, str):
         return check
     value, low, high = trial.found

@@ -10,14 +10,14 @@ from forwhom.review.baseline import DEFINED_BY, Baseline
 from forwhom.review.figures import own_records
 from forwhom.text import folded, folded_value
 
-LIMITS = ("min", "max", "max_gap", "min_ratio", "max_drop")
+LIMITS = ("min", "max", "max_gap", "min_ratio", "max_drop", "min_gain")
 LARGEST_MULTIPLE = 10
 SELDOM_OVER_ONE = ("mape", "brier", "impact_ratio", "scoring_impact_ratio")
 PERCENT_FROM = 2
 """No limit this high on those is meant as a fraction, nor is such a difference between two ratios."""
 
 
-def subjects(index: Index, gate: Record, baseline: Baseline | None) -> list[Record]:
+def subjects(index: Index, gate: Record, baseline: Baseline | None, is_first_run: bool) -> list[Record]:
     """The metric records to judge: never none. A group that should be there and is not gets one without a value."""
     key = _metric(index, gate["metric"])
     columns = _columns(index, gate["each"])
@@ -26,8 +26,15 @@ def subjects(index: Index, gate: Record, baseline: Baseline | None) -> list[Reco
         fix = "Remove `each`." if columns else "Add `each` with a group column."
         raise AuditError(f"{quoted(key)} is not measured {'by group' if columns else 'over all rows'}. {fix}")
     _check_scale(index, gate, key)
-    if gate["max_drop"] is not None:
-        _check_baseline(baseline, key, columns)
+    if limit := compared_by(gate):
+        if key in ("fp", "fn"):  # counts have no direction, so more errors would pass
+            raise AuditError(
+                f"`{limit}` cannot judge {quoted(key)}, which grows with the data. Use '{key}r'."
+            )
+        if gate.get("against"):
+            _check_rival(index, rival_named(index, gate["against"]), key)
+        elif not is_first_run:
+            _check_baseline(baseline, key, columns, limit)
     records = _of_class(records, gate["class"])
     present = {tuple(record["group"].values()) for record in records}
     classes = dict.fromkeys(record.get("class") for record in records)
@@ -37,6 +44,30 @@ def subjects(index: Index, gate: Record, baseline: Baseline | None) -> list[Reco
         if tuple(absent["group"].values()) not in present
         for name in classes
     ]
+
+
+def compared_by(gate: Record) -> str | None:
+    """The gate's limit that needs another model's figure, if it has one."""
+    return next((limit for limit in ("max_drop", "min_gain") if gate.get(limit) is not None), None)
+
+
+def rival_named(index: Index, wanted: str) -> str:
+    audited, *rivals = (model["model"] for model in index.results["models"])
+    for name in sorted(rivals, key=lambda name: name != wanted):
+        if folded(name) == folded(wanted):
+            return name
+    if folded(wanted) == folded(audited):
+        fix = "Gates judge the first of `models`, so list the new model first, and name another."
+    else:
+        fix = suggestion(wanted, rivals) if rivals else "List both models under `models`, the new one first."
+    raise AuditError(f"`against` is {quoted(wanted)}, which is no other model of this audit. {fix}")
+
+
+def _check_rival(index: Index, rival: str, key: str) -> None:
+    if not any(one["metric"] == key and one["model"] == rival for one in index.table("metrics")):
+        raise AuditError(
+            f"`against` is {quoted(rival)}, whose output gives no {quoted(key)}. Gate another figure."
+        )
 
 
 def _absent(index: Index, columns: list[str], baseline: Baseline | None) -> Iterator[Record]:
@@ -104,7 +135,7 @@ def _of_class(records: list[Record], wanted: str | None) -> list[Record]:
 def _highest_limit(key: str, scale: str, limit: str) -> float:
     if limit == "min_ratio":
         return LARGEST_MULTIPLE
-    if key in SELDOM_OVER_ONE or (scale == "ratio" and limit in ("max_gap", "max_drop")):
+    if key in SELDOM_OVER_ONE or (scale == "ratio" and limit in ("max_gap", "max_drop", "min_gain")):
         return PERCENT_FROM - ROUNDING
     return {"rate": 1, "points": 1, "index": 1, "ratio": LARGEST_MULTIPLE}.get(scale, math.inf)
 
@@ -123,22 +154,20 @@ def _check_scale(index: Index, gate: Record, key: str) -> None:
         raise AuditError(f"`min_ratio` cannot judge {quoted(key)}, which may be negative. Use `max_gap`.")
 
 
-def _check_baseline(baseline: Baseline | None, key: str, columns: list[str]) -> None:
-    if key in ("fp", "fn"):  # counts have no direction, so more errors would pass
-        raise AuditError(f"`max_drop` cannot judge {quoted(key)}, which grows with the data. Use '{key}r'.")
+def _check_baseline(baseline: Baseline | None, key: str, columns: list[str], limit: str) -> None:
     if baseline is None:
         raise AuditError(
-            f"`max_drop` compares {quoted(key)} with earlier results. Add --baseline results.json, "
-            "or leave this gate out of the run that writes the first baseline."
+            f"`{limit}` compares {quoted(key)} with earlier results. Add --baseline results.json, "
+            "or --no-baseline for the run that writes the first. To compare with another of `models`, add `against`."
         )
     fix = "Write the baseline again with the same settings."
     if key not in baseline.then.definitions:
-        raise AuditError(f"`max_drop` needs {quoted(key)}, which the baseline does not have. {fix}")
+        raise AuditError(f"`{limit}` needs {quoted(key)}, which the baseline does not have. {fix}")
     if key not in baseline.metrics:
         raise AuditError(
-            f"`max_drop` cannot compare {quoted(key)}: the baseline has other `{DEFINED_BY[key]}`. {fix}"
+            f"`{limit}` cannot compare {quoted(key)}: the baseline has other `{DEFINED_BY[key]}`. {fix}"
         )
     if columns and not baseline.then.groups(columns):
         raise AuditError(
-            f"`max_drop` needs groups by {listed(columns)}, which the baseline does not have. {fix}"
+            f"`{limit}` needs groups by {listed(columns)}, which the baseline does not have. {fix}"
         )

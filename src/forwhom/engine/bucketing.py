@@ -1,0 +1,113 @@
+"""Each figure's influence values, added up in buckets of rows that a later audit of the same rows finds again.
+
+A secret key deals the rows out, so only those who hold them know who is in which bucket. Each axis deals them anew,
+or one group's bucket could be subtracted from the total's to leave a few people.
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forwhom.columns.hashing import Hashes, mixed
+from forwhom.dataset.rows import Batch
+from forwhom.engine.axes import Axis
+from forwhom.engine.passes import along
+from forwhom.inference.pairing import RowInfluence
+from forwhom.metrics.rows import Rows
+from forwhom.tallies.counts import Counts, Placement
+from forwhom.tallies.mass import Floats, Mass, blocks
+from forwhom.tallies.sums import added
+
+BUCKET_BITS = 7
+BUCKETS = 2**BUCKET_BITS
+DRAW_BITS = 32
+
+
+class PerRow(NamedTuple):
+    influence: RowInfluence
+    mean: Floats
+    """By cell."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to add up along one axis."""
+
+    axis: Axis
+    salt: np.uint64
+    tables: Sequence[str]
+    of_every_row: Sequence[PerRow]
+    of_a_sample: Sequence[PerRow]
+    rates: Floats
+    """Of the sample, by cell and outcome. Each is a power of two, so that another audit draws the same rows."""
+    clusters: int
+    """How many codes they have, if there are any."""
+
+
+def salt_for(key: int, columns: Sequence[str]) -> np.uint64:
+    digest = hashlib.sha256(repr((key, sorted(columns))).encode()).digest()
+    return np.uint64(int.from_bytes(digest[:8], "little"))
+
+
+def dealt(codes: Hashes, salt: np.uint64) -> tuple[Any, Hashes]:
+    """The bucket of each row or cluster, and its hash."""
+    hashes = mixed(codes ^ salt)
+    return (hashes >> np.uint64(64 - BUCKET_BITS)).view(np.int64), hashes
+
+
+def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
+    """`tables` by name and `sums` by figure have a row for each bucket of each cell. `present` is by cell and cluster."""
+    rows, placement = batch.models[0], along(batch, plan.axis)
+    identity, slots = batch.identity.of_rows(batch.usable), placement.cells * BUCKETS
+    rates = np.ones((placement.cells, plan.rates.shape[1]))
+    rates[: len(plan.rates)] = plan.rates
+    is_sampled, total, drawn = bool((rates < 1).any()), None, []
+    limits = (rates * 2**DRAW_BITS - 1).astype(np.uint32)
+    for block in blocks(len(rows), slots * rates.shape[1] ** 2):
+        own, cell = rows.take(block), placement.cell[block].astype(np.intp)
+        bucket, hashes = dealt(identity.codes(block), plan.salt)
+        where = Placement(cell, placement.cells, own.mass, bucket, BUCKETS)
+        slot = cell * BUCKETS + bucket
+        tables = {name: _counted(slot, slots, *own.tables()[name], where) for name in plan.tables}
+        total = added(total, (tables, [_sums(one, own, where) for one in plan.of_every_row]))
+        if plan.of_a_sample and is_sampled:
+            stratum = cell * rates.shape[1] + own.outcome
+            kept = np.flatnonzero(hashes.astype(np.uint32) <= limits.take(stratum))
+            drawn.append((kept + block.start, bucket[kept], rates.take(stratum[kept]) ** -0.5))
+        elif plan.of_a_sample:
+            drawn.append((None, bucket.astype(np.uint8), None))
+    assert total is not None
+    found = {"tables": total[0], "sums": total[1]}
+    if drawn:
+        kept, bucket, scale = (
+            None if one[0] is None else np.concatenate(one) for one in zip(*drawn, strict=True)
+        )
+        cell = placement.cell if kept is None else placement.cell[kept]
+        sample = rows.take(kept)
+        where = Placement(cell, placement.cells, sample.mass, bucket, BUCKETS)
+        found["sums"] += [_sums(one, sample, where, scale) for one in plan.of_a_sample]
+    if plan.clusters:
+        present = np.zeros((placement.cells, plan.clusters), bool)
+        present[placement.cell, next(iter(batch.clusters.values()))] = True
+        found["present"] = present
+    return found
+
+
+def _counted(slot: Any, slots: int, codes: list[Any], shape: tuple[int, ...], rows: Placement) -> Counts:
+    size, entry = math.prod(shape), slot
+    for code, length in zip(codes, shape, strict=True):
+        entry = entry * length + code
+    if rows.mass is None:
+        return Counts(Mass.of(np.bincount(entry, None, slots * size).reshape(slots, *shape)))
+    return Counts(rows.mass.map(lambda layer: np.bincount(entry, layer, slots * size).reshape(slots, *shape)))
+
+
+def _sums(figure: PerRow, rows: Rows, where: Placement, scale: Floats | None = None) -> Floats | None:
+    values = figure.influence(rows, where)
+    if figure.mean.any():
+        values = values - figure.mean.take(where.cell, mode="clip")
+    return where.by_bucket(values if scale is None else values * scale)
