@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -13,6 +13,7 @@ from forwhom.config.source import Source, readable
 from forwhom.config.yaml_text import Document, Location, read_yaml
 from forwhom.errors import AuditError, quoted, suggestion
 
+Settled = TypeVar("Settled", bound=BaseModel)
 _EXPECTED = {
     "float_parsing": "write a number, with a decimal point",
     "float_type": "write a number",
@@ -49,14 +50,16 @@ def load_config(path: Path | None, overrides: Mapping[str, Any], data: str | Non
     return _anchored(config, path.parent, overrides) if path else config
 
 
-def _anchored(config: Config, folder: Path, overrides: Mapping[str, Any]) -> Config:
+def _anchored(settings: Settled, folder: Path, overrides: Mapping[str, Any]) -> Settled:
     """Paths in the file are relative to the file; the caller's stay relative to the working folder."""
-    moved = {
+    moved: dict[str, Any] = {
         key: value.model_copy(update={"path": folder / value.path})
-        for key, value in config
+        for key, value in settings
         if isinstance(value, Source) and isinstance(value.path, Path) and key not in overrides
     }
-    return config.model_copy(update=moved)
+    if isinstance(settings, Config) and "models" not in overrides:
+        moved["models"] = {name: _anchored(model, folder, {}) for name, model in settings.models.items()}
+    return settings.model_copy(update=moved)
 
 
 def _message(error: ErrorDetails, document: Document) -> str:

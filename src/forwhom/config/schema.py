@@ -37,6 +37,7 @@ class Model(Settings):
     threshold: float | None = Field(
         None, description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks."
     )
+    join: Join | None = Field(None, description="A second file that holds the model's output.")
 
     @model_validator(mode="after")
     def _score_keys_need_a_score(self) -> Self:
@@ -53,6 +54,17 @@ class Model(Settings):
         named = {self.score: "score", self.prediction: "prediction"}
         named |= dict.fromkeys((self.probabilities or {}).values(), "probabilities")
         return {column: key for column, key in named.items() if column is not None}
+
+    def apart(self, name: str) -> Self:
+        """Under `models`, the columns of a file of its own take its name, since other files may have the same."""
+
+        def renamed(columns: Any) -> Any:
+            if isinstance(columns, dict):
+                return {key: renamed(one) for key, one in columns.items()}
+            return f"{columns} of {name}"
+
+        keys = set(self.output_columns.values()) if self.join else ()
+        return self.model_copy(update={key: renamed(getattr(self, key)) for key in keys})
 
 
 class GroupColumn(Settings):
@@ -151,7 +163,6 @@ def _by_column(groups: Any) -> Any:
 class Config(Model):
     title: Text | None = Field(None, description="The heading of every output.")
     data: Source | None = Field(None, description="The file of predictions, relative to the config.")
-    join: Join | None = Field(None, description="A second file that holds the model's output.")
     where: Selection = Field({}, description="The rows to keep: `{split: test}`, `{fold: [1, 2]}`.")
     task: Literal["binary", "multiclass", "regression"] | None = Field(
         None, description="Unset: multiclass with `probabilities`; binary with a `score` or two label values."
@@ -235,7 +246,7 @@ class Config(Model):
                 raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
         if not (self.fit or self.audited.score) and self.recalibrate and self.recalibrate.wanted:
             raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
-        if self.scheduler and self.join:
+        if self.scheduler and self.joins:
             raise KeyProblem(
                 "scheduler", "it cannot go with `join`. Join the files first, as a Dask DataFrame can"
             )
@@ -255,7 +266,12 @@ class Config(Model):
     def _refuse_twin_models(self) -> None:
         seen: dict[object, str] = {}
         for name, model in self.models.items():
-            columns = (model.score, model.prediction, *sorted(map(str, (model.probabilities or {}).items())))
+            columns = (
+                str(model.join),
+                model.score,
+                model.prediction,
+                *sorted(map(str, (model.probabilities or {}).items())),
+            )
             threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
             output = tuple(folded(one or "") for one in columns), None if model.prediction else threshold
             if (twin := seen.setdefault(output, name)) != name:
@@ -268,7 +284,13 @@ class Config(Model):
     @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        return self.models or {self.score or self.prediction or "model": self}
+        models = {name: model.apart(name) for name, model in self.models.items()}
+        return models or {self.score or self.prediction or "model": self}
+
+    @property
+    def joins(self) -> dict[str | None, Join]:
+        """The config's own under None, and each model's under its name."""
+        return {name: one.join for name, one in [(None, self), *self.models.items()] if one.join}
 
     @property
     def audited(self) -> Model:

@@ -14,7 +14,7 @@ from forwhom.config.schema import Config
 from forwhom.config.source import Source, last_part, readable
 from forwhom.errors import AuditError
 from forwhom.execution.chunks import Whole
-from forwhom.sources.join import joined
+from forwhom.sources.join import joined, named_columns
 from forwhom.sources.listing import Part, find_parts
 from forwhom.sources.loading import Data, held_or_streamed, pieces_of, split, with_identifiers
 from forwhom.sources.parts import one_below_another, with_constants
@@ -40,17 +40,18 @@ class Inputs:
     """Listed once, so that the rows and the digest are those of the same files."""
 
     data: list[Part]
-    join: list[Part]
+    joins: dict[str | None, list[Part]]
 
     @staticmethod
     def of(config: Config) -> "Inputs":
         return Inputs(
-            *(find_parts(one.location, OPENERS) if one else [] for one in (config.data, config.join))
+            find_parts(config.data.location, OPENERS) if config.data else [],
+            {name: find_parts(join.location, OPENERS) for name, join in config.joins.items()},
         )
 
     @property
     def files(self) -> list[File]:
-        return [part.file for part in (*self.data, *self.join)]
+        return [part.file for parts in (self.data, *self.joins.values()) for part in parts]
 
     @property
     def local_paths(self) -> list[Path]:
@@ -64,7 +65,7 @@ def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
     if config.data is None:
         raise AuditError("The config names no data. Add `data: predictions.csv`, or pass --data.")
     name, files = last_part(config.data.path), inputs.files
-    sheet = _open_parts(inputs.data, config.data, _named_columns(config))
+    sheet = _open_parts(inputs.data, config.data, named_columns(config))
     config = with_identifiers(config, sheet)
     if config.scheduler:
         from forwhom.execution.dask import connected
@@ -77,15 +78,19 @@ def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
     hashing = ThreadPoolExecutor(1)
     resources.callback(hashing.shutdown, wait=False, cancel_futures=True)
     digests = hashing.map(_digest, files)
-    tables = Whole(whole_table(sheet, inputs, config)) if config.join else held_or_streamed(sheet, config)
+    tables = Whole(whole_table(sheet, inputs, config)) if config.joins else held_or_streamed(sheet, config)
     return Data(name, lambda: _joint_digest(digests), tables, config)
 
 
 def whole_table(sheet: Sheet, inputs: Inputs, config: Config) -> Table:
     """The config's columns, from the sheet and any joined file."""
-    if config.join is None:
+    if not config.joins:
         return Table(sheet.columns(config.columns()))
-    return joined(sheet, _open_parts(inputs.join, config.join, _named_columns(config)), config)
+    others = {
+        name: _open_parts(inputs.joins[name], join, named_columns(config, name))
+        for name, join in config.joins.items()
+    }
+    return joined(sheet, others, config)
 
 
 def _joint_digest(digests: Iterable[str]) -> str:
@@ -109,10 +114,6 @@ def _open_parts(parts: list[Part], source: Source, wanted: Wanted) -> Sheet:
                 raise
     sheet = sheets[0] if len(sheets) == 1 else one_below_another(sheets, readable(source.path))
     return replace(sheet, notation=source.decimal or sheet.notation)
-
-
-def _named_columns(config: Config) -> Wanted:
-    return config.columns() | dict.fromkeys(config.join.key if config.join else (), "join.key")
 
 
 def _digest(file: File) -> str:

@@ -44,7 +44,7 @@ def read_frame(frame: Any, config: Config, inputs: Inputs, resources: ExitStack)
 
 def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
     """On `scheduler`, or else on the caller's cluster, or else on this machine."""
-    if config.join:
+    if config.joins:
         raise AuditError("`join` cannot go with a Dask DataFrame. Use the frame's `merge`.")
     config = with_identifiers(config, _pandas_sheet(frame._meta))
     wanted = config.columns()
