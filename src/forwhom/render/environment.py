@@ -13,6 +13,7 @@ from markupsafe import Markup
 from forwhom.errors import AuditError
 from forwhom.render import formats
 from forwhom.render.cache import TemplateCache
+from forwhom.render.change_words import before_and_after
 
 
 @cache
@@ -44,6 +45,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
         "p_value": formats.p_value,
         "sentence": formats.sentence,
         "series": formats.series,
+        "before_and_after": before_and_after,
         "markdown": _markdown,
         "settings": _settings,
         "each": lambda items, function: [function(item) for item in items],
