@@ -60,7 +60,7 @@ def dealt(codes: Hashes, salt: np.uint64) -> tuple[Any, Hashes]:
 
 
 def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
-    """`tables` by name and `sums` by figure have a row for each bucket of each cell. `present` is by cell and cluster."""
+    """`tables` by name and `sums` by figure, for each bucket of each cell; and which clusters are `present`."""
     rows, placement = batch.models[0], along(batch, plan.axis)
     identity, slots = batch.identity.of_rows(batch.usable), placement.cells * BUCKETS
     rates = np.ones((placement.cells, plan.rates.shape[1]))

@@ -13,5 +13,8 @@ def junit_files(job: Job) -> dict[Path, bytes]:
     words = Words(Index(job.results))
     with template_errors(job.templates):
         template = environment(job.templates).get_template("gates.xml.j2")
-        xml = template.render(w=words, index=words.index, verdict=worded("gates", words, job.templates))
+        since = worded("changes", words, job.templates) if "changes" in job.results else None
+        xml = template.render(
+            w=words, index=words.index, verdict=worded("gates", words, job.templates), since=since
+        )
     return {job.path: f"{xml}\n".encode()}

@@ -19,7 +19,10 @@ def worded(topic: str, words: Words, templates: Path | None) -> Any:
 def review_lines(results: Results, templates: Path | None) -> list[str]:
     words, lines = Words(Index(results)), []
     if "changes" in results:
-        lines.append(exported(worded("changes", words, templates), "headline", templates))
+        since = worded("changes", words, templates)
+        lines.append(exported(since, "headline", templates))
+        lines += filter(None, [getattr(since, "caveat", "")])
+        lines += [f"- {line}" for line in getattr(since, "losers", [])]
     if results.get("gates"):
         verdict = worded("gates", words, templates)
         lines.append(exported(verdict, "headline", templates))

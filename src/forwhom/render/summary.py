@@ -32,6 +32,7 @@ def summary_files(job: Job) -> dict[Path, bytes]:
     layout = Layout(Index(job.results))
     variables = digest(layout, job.templates)
     variables["since"] = worded("changes", layout.words, job.templates) if "changes" in job.results else None
+    variables["models"] = worded("models", layout.words, job.templates) if job.results["models"][1:] else None
     for room in ROOMS:
         with template_errors(job.templates):
             template = markdown_environment(job.templates, room.text).get_template("summary.md.j2")

@@ -39,7 +39,7 @@ class CheckRecord(Subject):
     n: int
     """The group's size, with its unscored cases."""
     value: float | None
-    """The figure; for a gap, minus the reference's; for a ratio, over it; for a drop or a gain, minus the other model's."""
+    """The figure; for a gap, minus the reference's; for a ratio, over it; else minus the other model's."""
     low: float | None
     high: float | None
     undefined: str | None
@@ -122,6 +122,8 @@ class Since(TypedDict):
     new_findings: list[int]
     """Positions in `findings`."""
     gone_findings: list[GoneFinding]
+    kept_findings: NotRequired[list[int]]
+    """The positions of those that the baseline has too, with the same severity."""
     unpaired: NotRequired[Unpaired | None]
     """Why the two audits are not compared row by row, if they are not."""
     losers: NotRequired[list[int]]

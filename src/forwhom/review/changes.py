@@ -82,9 +82,7 @@ def _size(index: Index, change: ChangeRecord) -> float:
 
 
 def _gravity(index: Index, change: ChangeRecord) -> tuple[Any, ...]:
-    is_detail = (
-        index.definitions[change["metric"]].get("prominence") == "detail" or change["metric"] == "kappa"
-    )
+    is_detail = index.definitions[change["metric"]]["prominence"] == "detail" or change["metric"] == "kappa"
     return (
         ORDER.index(change["verdict"]),
         not change.get("fails_gate"),
@@ -97,7 +95,7 @@ def _gravity(index: Index, change: ChangeRecord) -> tuple[Any, ...]:
 def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
     """With its role. Overall, every figure that can be tested; by group, those that groups are compared on."""
     of_groups = {"base_rate", "impact_ratio", *(gap["metric"] for gap in index.table("gaps"))}
-    told = {(index.definitions[key].get("retells"), *rest) for key, *rest in gated}
+    told = {(index.definitions[key]["retells"], *rest) for key, *rest in gated}
     for record in own_records(index):
         key, group, of_class = record["metric"], record["group"], record.get("class")
         definition = index.definitions[key]
@@ -105,10 +103,10 @@ def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
             continue
         if subject(record) in gated:
             yield record, "gated"
-        elif key in NOT_LISTED or definition.get("retells") in index.definitions or subject(record) in told:
+        elif key in NOT_LISTED or definition["retells"] in index.definitions or subject(record) in told:
             continue
         elif not group and of_class is None:
-            is_headline = definition.get("prominence", "grid") == "grid" or key in ALSO_HEADLINE
+            is_headline = definition["prominence"] == "grid" or key in ALSO_HEADLINE
             yield record, "headline" if is_headline else "other"
         elif key in of_groups if of_class is None else not group and key in OF_EACH_CLASS:
             yield record, "other"
@@ -168,6 +166,7 @@ def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
             for kind, columns, metric in found_before
             if (kind, columns, metric) not in found
         ],
+        kept_findings=_kept(now, then),
         unpaired=baseline.unpaired,
         losers=_losers(now, changed),
     )
@@ -178,10 +177,23 @@ def _findings(index: Index) -> dict[tuple[str, tuple[str, ...], str | None], int
     positions: dict[tuple[str, tuple[str, ...], str | None], int] = {}
     for position, finding in enumerate(index.results["findings"]):
         if _is_a_problem(finding):
-            positions.setdefault(
-                (finding["kind"], tuple(finding.get("columns") or ()), finding.get("metric")), position
-            )
+            positions.setdefault(_sameness(finding), position)
     return positions
+
+
+def _kept(now: Index, then: Index) -> list[int]:
+    known = {
+        (_sameness(one), one["severity"])
+        for one in then.results["findings"]
+        if one["kind"] not in NOT_PROBLEMS
+    }
+    return [
+        at for at, one in enumerate(now.results["findings"]) if (_sameness(one), one["severity"]) in known
+    ]
+
+
+def _sameness(finding: Finding) -> tuple[str, tuple[str, ...], str | None]:
+    return finding["kind"], tuple(finding.get("columns") or ()), finding.get("metric")
 
 
 def _is_a_problem(finding: Finding) -> bool:

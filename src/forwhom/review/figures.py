@@ -69,5 +69,5 @@ def _estimates(index: Index, records: Sequence[Record]) -> Estimates:
     # The number of plain cases whose Wilson's interval has these ends.
     size = np.minimum(*(ratio(z**2 * end * (1 - end), (value - end) ** 2, np.inf) for end in (low, high)))
     size = np.minimum(size, n)
-    is_plain = all("k" in one for one in records)
-    return replace(found, test="rates", size=np.stack([size, size], -1), k=value * size if is_plain else None)
+    is_plain = "cluster" not in index.results["data"] and all("k" in one for one in records)
+    return replace(found, test="rates", size=np.stack([size, size], -1), is_plain=is_plain)

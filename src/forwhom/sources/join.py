@@ -1,5 +1,7 @@
 """Brings in the columns of a second file, row by row on a key."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,20 +11,56 @@ from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.errors import AuditError, listed, quoted, suggestion
-from forwhom.sources.sheet import Sheet
+from forwhom.sources.sheet import Sheet, Wanted
 from forwhom.tallies.mass import Integers
 
 NO_KEY = -1
 
 
-def joined(data: Sheet, second: Sheet, config: Config) -> Table:
-    """Every row of the data stays, so that those without a match can be counted by group."""
-    assert config.join
-    keys, wanted = dict.fromkeys(config.join.key, "join.key"), config.columns()
-    brought = _brought(data, second, config)
-    own = data.columns({name: key for name, key in wanted.items() if name not in brought} | keys)
-    other = second.columns(brought | keys)
-    own_keys, other_keys = [own[name] for name in keys], [other[name] for name in keys]
+def named_columns(config: Config, model: str | None = None) -> Wanted:
+    """Those to look for in a model's own file, or else in the data and the file that is joined to it."""
+    if model is not None:
+        return config.models[model].output_columns | _keys(config, model)
+    return _shared_columns(config) | {key: "join.key" for name in config.joins for key in _keys(config, name)}
+
+
+def _keys(config: Config, model: str | None) -> dict[str, str]:
+    return dict.fromkeys(config.joins[model].key, "join.key")
+
+
+def _shared_columns(config: Config) -> dict[str, str]:
+    apart = {column for name in config.joins if name for column in config.audited_models[name].output_columns}
+    return {name: key for name, key in config.columns().items() if name not in apart}
+
+
+def joined(data: Sheet, others: Mapping[str | None, Sheet], config: Config) -> Table:
+    """Every row of the data stays, so that those without a match can be counted by group.
+
+    `others` has the config's own second file under None, and each model's under its name.
+    """
+    shared = _brought(data, others[None], config) if None in others else {}
+    keys = {key: named for name in others for key, named in _keys(config, name).items()}
+    own = data.columns(
+        {name: key for name, key in _shared_columns(config).items() if name not in shared} | keys
+    )
+    columns, unmatched, unused = dict(own), [], 0
+    for model, second in others.items():
+        brought = shared if model is None else config.models[model].output_columns
+        names = brought if model is None else config.audited_models[model].output_columns
+        other = second.columns(brought | _keys(config, model))
+        matches = _matches(*([side[key] for key in _keys(config, model)] for side in (own, other)))
+        columns |= {name: other[column].keep(matches) for name, column in zip(names, brought, strict=True)}
+        unmatched.append(matches < 0)
+        unused += len(next(iter(other.values())).values) - int((matches >= 0).sum())
+    return Table(
+        {name: columns[name] for name in config.columns()},
+        {"unmatched_in_join": unused},
+        {"unmatched": np.any(unmatched, 0)},
+    )
+
+
+def _matches(own_keys: list[Column], other_keys: list[Column]) -> Integers:
+    """For each row of the data, the other file's row, or −1."""
     own_codes, other_codes = _key_codes(own_keys, other_keys)
     _refuse_repeats(other_keys, other_codes)
     _refuse_repeats(own_keys, own_codes)
@@ -30,22 +68,20 @@ def joined(data: Sheet, second: Sheet, config: Config) -> Table:
     row_of_code = np.full(len(own_codes) + len(other_codes) + 1, -1)
     row_of_code[other_codes] = np.arange(len(other_codes))
     matches = np.where(own_codes == NO_KEY, -1, row_of_code[own_codes])
-    matched = int((matches >= 0).sum())
-    if not matched:
+    if not (matches >= 0).any():
         raise AuditError(
-            f"No row of {data.name} has a match in {second.name}. "
+            f"No row of {own_keys[0].source} has a match in {other_keys[0].source}. "
             f"Their first keys are {_key_at(own_keys, 0)} and {_key_at(other_keys, 0)}. "
             "Check `join.key`, and spell the keys alike in both."
         )
-    columns = {name: other[name].keep(matches) if name in brought else own[name] for name in wanted}
-    return Table(columns, {"unmatched_in_join": len(other_codes) - matched}, {"unmatched": matches < 0})
+    return matches
 
 
 def _brought(data: Sheet, second: Sheet, config: Config) -> dict[str, str]:
     """Where both files have a column, the model's output is the second's, and any other is the data's."""
     outputs = {column for model in config.audited_models.values() for column in model.output_columns}
     brought = {}
-    for name, key in config.columns().items():
+    for name, key in _shared_columns(config).items():
         if second.positions(name) and (name in outputs or not data.positions(name)):
             brought[name] = key
         elif not data.positions(name):
