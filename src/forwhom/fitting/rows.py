@@ -94,7 +94,7 @@ def fitted(
 
 def _cluster(config: Config, table: Table, truth: NDArray[Any], mass: Mass | None) -> str | None:
     """There are no predictions yet, so of several it is the one whose rows are most alike in outcome."""
-    found = candidates(Whole(table), config)
+    found, _ = candidates(Whole(table), config)
     return (
         widest({one.column: spread_by_cluster(one.codes(table), one, [truth], mass) for one in found})
         if found

@@ -18,6 +18,7 @@ def digest(layout: Layout, templates: Path | None) -> dict[str, Any]:
         "layout": layout,
         "remarks": [remark(finding, words, templates) for finding in index.results["findings"]],
         "verdict": worded("gates", words, templates),
+        "since": worded("changes", words, templates) if "changes" in index.results else None,
         "main_metrics": layout.main_metrics,
         "foremost": lambda block, count: _foremost(layout, block, count),
     }
