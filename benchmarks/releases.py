@@ -18,14 +18,14 @@ from forwhom.review.step import reviewed
 
 SETTINGS = {"label": "y", "groups": ["g"], "recalibrate": False}
 SHARES = {"a": 0.6, "b": 0.26, "c": 0.14}
-NOISE, WORSE_NOISE = 0.3, 0.66
+NOISE, WORSE_NOISE = 0.3, 0.6
 """In a model's logit. The second costs 0.02 of AUC."""
 DESIGNS = {"independent rows": (1, False), "weights": (1, True), "5 rows a person": (5, False)}
 DESIGNS["20 rows a person"] = (20, False)
 
 
 def versions(random, rows, each=1, is_weighted=False):
-    """`old` and `same` are equally good. A third of a person's risk, of their luck and of each model's error is shared."""
+    """`old` and `same` are equally good. A person's rows share a third of the risk, the luck and each error."""
     person = np.arange(rows) // each
 
     def normal():

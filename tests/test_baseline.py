@@ -1,14 +1,19 @@
 """Comparing an audit with earlier results."""
 
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
-from helpers import calibrated, counted
+from helpers import ROOT, calibrated, counted, run
 from scipy.stats import fisher_exact
 
 import forwhom
+from forwhom.render.change_words import before_and_after
 from forwhom.render.review_notes import review_lines
+from forwhom.render.words import Words
+from forwhom.results.index import Index
 from forwhom.review.step import exit_code, reviewed
 
 EVEN = {"a": (800, 200, 200, 800), "b": (400, 100, 100, 400)}
@@ -121,7 +126,7 @@ def test_a_bias_is_worse_further_from_zero_on_either_side():
 def test_the_earlier_model_scored_beside_the_new_one_is_compared_row_by_row():
     frame = calibrated(1000)
     frame["new"] = np.clip(frame.p + np.random.default_rng(1).normal(0, 0.01, 1000), 0.001, 0.999)
-    then = scored(frame)
+    then = {key: table for key, table in scored(frame).items() if key not in ("row_identity", "bucket_sums")}
     assert exit_code(gated(scored(frame, score="new"), then, metric="auc", max_drop=0.01)) == 4
     both = scored(frame, score=None, models={"new": {"score": "new"}, "old": {"score": "p"}})
     paired = gated(both, then, metric="auc", max_drop=0.01)
@@ -187,7 +192,93 @@ def test_groups_cut_at_quantiles_do_not_vanish_when_the_cuts_move():
 
 
 def test_a_changed_impact_ratio_names_its_comparator(tmp_path):
-    forwhom.api.Audit(reviewed(decided(UNEVEN), decided(EVEN))).save(summary=tmp_path / "summary.md")
-    assert "Impact ratio (now against “b”) for cases with g “a” went from 1.00 to 0.80" in (
-        tmp_path / "summary.md"
-    ).read_text("utf-8")
+    results = gated(decided(UNEVEN), decided(EVEN), metric="impact_ratio", each=["g"], max_drop=0.05)
+    forwhom.api.Audit(results).save(summary=tmp_path / "summary.md")
+    says = "| Impact ratio (now against “b”) for cases with g “a” | 1.00 | 0.80 | −0.20 ("
+    assert says in (tmp_path / "summary.md").read_text("utf-8")
+
+
+def test_a_gate_is_judged_on_the_baseline_too_and_its_flips_lead_the_ticket(tmp_path):
+    gates = [
+        {"metric": "recall", "min": 0.5},
+        {"metric": "fpr", "each": "g", "max_gap": 0.1},
+        {"metric": "selection_rate", "min": 0.52},
+        {"metric": "accuracy", "min": 0.9},
+    ]
+    results = reviewed(decided(UNEVEN, gates=gates), decided(EVEN))  # the baseline had no gates
+    flips = [(gate["was"], gate["status"]) for gate in results["gates"]]
+    assert flips == [("pass", "pass"), ("pass", "fail"), ("fail", "pass"), ("fail", "fail")]
+    assert (results["changes"][0]["metric"], results["changes"][0]["group"]) == ("fpr", {"g": "b"})
+    forwhom.api.Audit(results).save(summary=tmp_path / "summary.md")
+    first = "\n".join((tmp_path / "summary.md").read_text("utf-8").splitlines()[:25])
+    says = [
+        "Failed",
+        "Pass → fail",
+        "Fail → pass",
+        "Still fails",
+        "Lost most: cases with g “b”",
+        "| 20% | 45% | +25 points",
+    ]
+    assert sorted(says, key=first.index) == says
+
+
+def test_a_gated_figure_is_not_drowned_by_many_others():
+    many = {str(number): (400, 100, 100, 400) for number in range(60)}
+    now, then = (many | {"b": (hits, 100, 500 - hits, 401)} for hits in (355, 400))  # p is about 0.001
+    gates = [{"metric": "recall", "each": "g", "min": 0.1, "skip_below": 1001}]
+    assert change(reviewed(decided(now), decided(then)), "fnr", g="b")["verdict"] == "unclear"
+    assert change(reviewed(decided(now, gates=gates), decided(then)), "recall", g="b")["verdict"] == "worse"
+
+
+def test_the_brier_part_called_discrimination_is_no_change():
+    changes = reviewed(scored(calibrated(300)), scored(calibrated(300, seed=1)))["changes"]
+    assert "brier" in (metrics := {one["metric"] for one in changes}) and "discrimination" not in metrics
+
+
+def test_findings_that_have_not_changed_take_one_line(tmp_path):
+    forwhom.api.Audit(reviewed(decided(UNEVEN), decided(UNEVEN))).save(summary=tmp_path / "summary.md")
+    findings = (tmp_path / "summary.md").read_text("utf-8").split("### Findings")[1].split("###")[0].strip()
+    assert (
+        findings.startswith("- Found in the baseline too: a gap in false positive rate")
+        and "\n" not in findings
+    )
+
+
+def test_the_documented_commands_go_from_a_first_baseline_to_a_rejected_version(tmp_path):
+    for folder in ("configs", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    lines = (ROOT / "docs/gates.md").read_text("utf-8").splitlines()
+    commands = [line.split()[1:] for line in lines if line.startswith("forwhom report configs/retrain.yaml")]
+    assert [run(*command, cwd=tmp_path).returncode for command in commands] == [3, 3]
+    first = "\n".join((tmp_path / "ticket.md").read_text("utf-8").splitlines()[:25])
+    for says in (
+        "Pass → fail.** AUC",
+        "Fail → pass.** False negative",
+        "Lost most:",
+        "| AUC | 0.73 | 0.59 | −0.14",
+    ):
+        assert says in first
+    assert "unpaired" not in first
+
+
+def test_more_errors_in_a_group_s_favour_are_no_loss_to_it():
+    def loss(positive_is):
+        results = reviewed(*(decided(one, positive_is=positive_is) for one in (UNEVEN, EVEN)))
+        return [results["changes"][at]["metric"] for at in results["since_baseline"]["losers"]]
+
+    assert (loss("harm"), loss("benefit")) == (["fpr"], ["accuracy"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_printed_change_is_the_difference_of_the_printed_figures(seed):
+    rows = calibrated(300 * 3**seed // 9 + 200, seed)
+    new = rows.assign(p=rows.p ** (1 + 0.1 ** (seed % 3)))
+    results = reviewed(scored(new, groups=["g"]), scored(rows, groups=["g"]))
+    for record in results["changes"]:
+        printed = before_and_after(record, Words(Index(results)))
+        before, after, difference = (
+            float(re.sub("[^-.0-9]", "", printed[part].replace("−", "-")))
+            for part in ("before", "after", "change")
+        )
+        assert after - before == pytest.approx(difference, abs=1e-12)
+        assert ("point" in printed["change"]) == ("%" in printed["before"] or "point" in printed["before"])

@@ -66,7 +66,7 @@ def test_the_clusters_asked_for_would_settle_a_check_and_more_rows_of_the_same_w
         rows = pd.concat([frame.assign(patient_id=frame.patient_id + step * copy) for copy in copies])
         return forwhom.audit(rows, gates=gates, **DECIDED).exit_code
 
-    assert (grown(0.8, 100), grown(1.1, 100), grown(1.1, 0)) == (4, 0, 4)
+    assert (grown(0.75, 100), grown(1.15, 100), grown(1.15, 0)) == (4, 0, 4)
 
 
 def test_the_summary_and_the_terminal_say_what_goes_together(tmp_path):

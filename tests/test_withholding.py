@@ -10,6 +10,9 @@ from helpers import audited, calibrated, counted
 from worlds import WORLDS
 
 import forwhom
+from forwhom.analyses import bucket_sums
+from forwhom.engine.bucketing import dealt
+from forwhom.results.packing import unpacked
 from forwhom.tallies import cells
 
 FINGERPRINTS = re.compile(rb"[0-9a-f]{64}|<!-- forwhom:end .*")
@@ -211,3 +214,43 @@ def test_cells_are_counted_alike_when_there_are_too_many_for_a_table():
         pd.DataFrame(codes).T.value_counts()
     )
     assert found.take(found.cases == 1).holds(codes).sum() == (found.cases == 1).sum()
+
+
+def published_buckets(frame, monkeypatch, **settings):
+    """The rows behind each saved sum, as columns of flags, for someone who knew how they were dealt out."""
+    plans, summed = [], bucket_sums.summed_by_bucket
+    monkeypatch.setattr(
+        bucket_sums,
+        "summed_by_bucket",
+        lambda batch, plan: plans.append((batch, plan)) or summed(batch, plan),
+    )
+    index, found = audited(frame, **settings), []
+    for record in index.table("bucket_sums"):
+        batch, plan = next(one for one in plans if record["group"] in one[1].axis.keys)
+        bucket = dealt(batch.identity.codes(slice(None)), plan.salt)[0]
+        run = np.cumsum(np.unpackbits(unpacked(record["starts"], np.dtype(np.uint8))))[bucket]
+        found += [batch.usable & members(frame, record["group"]) & (run == one) for one in np.unique(run)]
+    kept = plans[0][0].usable if plans else np.ones(len(frame), bool)
+    return index, [flags[kept] for flags in found], kept
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_sums_for_pairing_isolate_no_few_cases(seed, monkeypatch):
+    frame, settings = random_audit(seed)
+    frame = frame.sample(400, replace=True, random_state=seed).reset_index(drop=True)
+    if seed % 2:
+        frame["person_id"] = np.random.default_rng(seed).integers(0, 150, 400)
+    index, buckets, kept = published_buckets(frame, monkeypatch, **settings)
+    assert buckets and min(flags.sum() for flags in buckets) >= 10
+    if seed % 2:
+        assert min(frame.person_id[kept][flags].nunique() for flags in buckets) >= 5
+    groups = [members(frame[kept], group) for group in published_groups(index)]
+    design, sizes = np.unique(np.array([*groups, *buckets], float).T, axis=0, return_counts=True)
+    assert not recoverable(design, sizes, settings["min_group_size"] - 1)
+
+
+def test_the_search_would_succeed_if_groups_shared_their_buckets_with_the_total(monkeypatch):
+    monkeypatch.setattr(bucket_sums, "salt_for", lambda key, columns: np.uint64(0))
+    frame = calibrated(3000).assign(g=["few"] * 60 + ["many"] * 2940)
+    _, buckets, _ = published_buckets(frame, monkeypatch, label="y", score="p", groups=["g"])
+    assert recoverable(*np.unique(np.array(buckets, float).T, axis=0, return_counts=True), 9)

@@ -38,8 +38,10 @@ MANY_GROUPS, BUCKETS_AMONG_MANY = 50, 64
 MOST_ENTRIES = 2**23
 FEW_SCORES = 100_000
 """Up to this many, even the figures that rank the scores of every class cost little."""
-SAMPLE, SMALLEST_SAMPLE = 2**15, 2**11
-"""Of rows with scores: for all the cells and outcomes of an axis together, and for any one of them."""
+SAMPLE = 2**15
+"""Of rows with scores, for all the cells and outcomes of an axis together. Any one has enough to fill its buckets."""
+SAMPLED_CLUSTERS = 200
+"""Each of which is a hashed set of clusters."""
 UNSAMPLED_ROWS = 10
 """A row that the sample missed may vary as much as this many ordinary ones."""
 
@@ -62,12 +64,16 @@ def bucket_sums(dataset: Dataset, study: Study) -> Tables:
     ]
     if not wanted or _could_be_guessed(study):
         return {"row_identity": identity | {"why_not": "few"}}
-    plans = [_plan(study, *one, fingerprint.key, clusters.buckets if clusters else 0) for one in wanted]
+    plans = [
+        _plan(study, *one, fewest, fingerprint.key, clusters.buckets if clusters else 0) for one in wanted
+    ]
     totals = study.passes.total(range(len(plans)), lambda batch, at: summed_by_bucket(batch, plans[at]))
     records = [
         record
         for at, (breakdown, figures) in enumerate(wanted)
-        for record in _records(study, breakdown, figures, plans[at], totals[at], fewest)
+        for record in _records(
+            study, breakdown, figures, plans[at], totals[at], fewest, clusters.count if clusters else np.inf
+        )
     ]
     if not records:
         return {"row_identity": identity | {"why_not": "few"}}
@@ -130,7 +136,9 @@ def _figures(study: Study, breakdown: Breakdown) -> list[Figure]:
     return sorted(kept, key=lambda one: (not table_of(one.metric), _reads_scores(one.metric)))
 
 
-def _plan(study: Study, breakdown: Breakdown, figures: Sequence[Figure], key: int, clusters: int) -> Plan:
+def _plan(
+    study: Study, breakdown: Breakdown, figures: Sequence[Figure], fewest: _Fewest, key: int, clusters: int
+) -> Plan:
     def per_row(reads_scores: bool) -> list[PerRow]:
         return [
             PerRow(
@@ -141,13 +149,35 @@ def _plan(study: Study, breakdown: Breakdown, figures: Sequence[Figure], key: in
             if not table_of(metric) and _reads_scores(metric) == reads_scores
         ]
 
-    sizes = breakdown.tally.outcomes.effective
-    # A sample could miss the one large cluster that matters, so clusters are never sampled.
-    enough = np.inf if clusters else max(SAMPLE / sizes.size, SMALLEST_SAMPLE)
-    rates = 2.0 ** np.ceil(np.log2(np.minimum(ratio(enough, sizes, 1), 1)))
     tables = list(dict.fromkeys(filter(None, (table_of(one.metric) for one in figures)))) or ["outcomes"]
     salt = salt_for(key, list(breakdown.axis.keys[0]))
-    return Plan(breakdown.axis, salt, tables, per_row(False), per_row(True), rates, clusters)
+    return Plan(
+        breakdown.axis,
+        salt,
+        tables,
+        per_row(False),
+        per_row(True),
+        _rates(study, breakdown, fewest),
+        clusters,
+    )
+
+
+def _clusters_in_effect(breakdown: Breakdown) -> Any:
+    """Infinite for independent rows. The first estimate with a design effect is the base rate's, where there is one."""
+    effects = (one.effect for one in breakdown.estimates.values() if one.effect.direction is not None)
+    return next((effect.freedom[:, None] + 1 for effect in effects), np.inf)
+
+
+def _rates(study: Study, breakdown: Breakdown, fewest: _Fewest) -> Floats:
+    """Ranking every score again would cost as much as the audit, and a variance needs only a sample."""
+    sizes = breakdown.tally.outcomes.effective
+    buckets = BUCKETS_AMONG_MANY if len(sizes) > MANY_GROUPS else BUCKETS
+    rates = ratio(max(SAMPLE / sizes.size, 1.6 * buckets * fewest.cases), sizes, 1)
+    if study.passes.buckets:
+        # Clusters are drawn whole, and only where they are so many and so even that none matters alone.
+        least = SAMPLED_CLUSTERS / _clusters_in_effect(breakdown) if study.design.is_hashed else 1
+        rates = np.maximum(rates.max(1, keepdims=True), least) * np.ones(sizes.shape)
+    return 2.0 ** np.ceil(np.log2(np.minimum(rates, 1)))
 
 
 def _merged(cases: Floats, plan: Plan, total: dict[str, Any], fewest: _Fewest) -> Integers:
@@ -169,6 +199,7 @@ def _records(
     plan: Plan,
     total: dict[str, Any],
     fewest: _Fewest,
+    units: float,
 ) -> Iterator[BucketSums]:
     cells, measured = len(breakdown.abouts), breakdown.measured
     masses = {
@@ -182,7 +213,7 @@ def _records(
         one_against_rest(masses["confusion"].weight) if measured.classes and "confusion" in masses else None
     )
     per_row, sums, known = iter(total["sums"]), [], []
-    sizes = breakdown.tally.outcomes.effective
+    sizes = np.minimum(breakdown.tally.outcomes.effective, units)
     missed = np.sqrt(UNSAMPLED_ROWS * ratio(1 - plan.rates, plan.rates * sizes, 0).max(1))
     for metric, code in figures:
         own = of_class(measured, code)

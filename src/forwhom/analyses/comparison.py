@@ -133,7 +133,8 @@ def _differences(
             one.key: paired(
                 one.metric,
                 totals[at][rival, one.key],
-                *(of_class(side.measured, one.code) for side in (first, second)),
+                of_class(first.measured, one.code),
+                of_class(second.measured, one.code),
                 design=studies[0].design,
                 is_cautious=bool(at) or one.code is not None,
             )

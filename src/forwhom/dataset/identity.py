@@ -66,8 +66,8 @@ class Fingerprint:
     """Of each row's identity with its outcome, or without outcomes with its groups."""
     order: int
     """The same, with each row's place too."""
-    is_sorted: bool
-    """Whether the model's output seems to have settled the order of rows that `key` cannot tell apart."""
+    neighbours: Floats
+    """How the first rows of each chunk compare with the next: see `_neighbours`."""
 
     @staticmethod
     def of(
@@ -82,14 +82,19 @@ class Fingerprint:
             key, order = key + int(hashes.sum()), order + int(hashes @ identity.positions(block))
         first = np.flatnonzero(usable[: 2 * ORDER_SAMPLE])[: len(output)]
         known = np.broadcast_to(_combined(facts, first), first.shape)
-        return Fingerprint(key % 2**64, order % 2**64, _is_sorted(known, output[: len(first)]))
+        return Fingerprint(key % 2**64, order % 2**64, _neighbours(known, output[: len(first)]))
 
     def __add__(self, other: "Fingerprint") -> "Fingerprint":
-        return Fingerprint(
-            (self.key + other.key) % 2**64,
-            (self.order + other.order) % 2**64,
-            self.is_sorted or other.is_sorted,
-        )
+        key, order = (self.key + other.key) % 2**64, (self.order + other.order) % 2**64
+        return Fingerprint(key, order, self.neighbours + other.neighbours)
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether the model's output seems to have settled the order of rows that `key` cannot tell apart."""
+        (rises, falls, changes, alike, distance), shuffled = self.neighbours
+        runs_one_way = abs(rises - falls) > max(3 * np.sqrt(rises + falls), (rises + falls) / 10)
+        stands_in_runs = 2 * changes <= shuffled[2] and 2 * distance * shuffled[3] <= shuffled[4] * alike
+        return bool(alike and (runs_one_way or stands_in_runs))
 
 
 def _combined(facts: Sequence[NDArray[Any]], rows: Any) -> Any:
@@ -104,19 +109,15 @@ def _combined(facts: Sequence[NDArray[Any]], rows: Any) -> Any:
     return found
 
 
-def _is_sorted(known: Hashes, output: Floats) -> bool:
-    """Among neighbours with the same facts, the output runs one way, or they stand in runs of like output."""
+def _neighbours(known: Hashes, output: Floats) -> Floats:
+    """As the rows stand, and shuffled. Of the neighbours with the same facts, how often the output rises and falls;
+    how many neighbours differ in their facts and how many do not; and how far the output moves between the latter."""
 
-    def steps(order: Any) -> Floats:
-        return np.diff(output[order])[np.diff(known[order]) == 0]  # type: ignore[no-any-return]
+    def compared(order: Integers) -> list[float]:
+        is_alike = np.diff(known[order]) == 0
+        steps = np.diff(output[order])[is_alike]
+        return [(steps > 0).sum(), (steps < 0).sum(), (~is_alike).sum(), len(steps), np.abs(steps).sum()]
 
-    own = steps(slice(None))
-    if len(own) < max(len(known) / 10, 20):
-        return False
-    rises, falls = int((own > 0).sum()), int((own < 0).sum())
-    if 3 * min(rises, falls) <= 2 * max(rises, falls):
-        return True
-    shuffled = np.random.default_rng(0).permutation(len(known))
-    changes, by_chance = (np.count_nonzero(np.diff(one)) for one in (known, known[shuffled]))
-    apart = np.abs(steps(shuffled[np.argsort(known[shuffled], kind="stable")])).mean()
-    return bool(2 * changes <= by_chance and 2 * np.abs(own).mean() <= apart)
+    return np.array(
+        [compared(np.arange(len(known))), compared(np.random.default_rng(0).permutation(len(known)))]
+    )

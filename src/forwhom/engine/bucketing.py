@@ -65,7 +65,7 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
     identity, slots = batch.identity.of_rows(batch.usable), placement.cells * BUCKETS
     rates = np.ones((placement.cells, plan.rates.shape[1]))
     rates[: len(plan.rates)] = plan.rates
-    is_sampled, total, drawn = bool((rates < 1).any()), None, []
+    is_sampled, total, drawn = bool((rates < 1).any()), None, list[tuple[Any, Any, Any]]()
     limits = (rates * 2**DRAW_BITS - 1).astype(np.uint32)
     for block in blocks(len(rows), slots * rates.shape[1] ** 2):
         own, cell = rows.take(block), placement.cell[block].astype(np.intp)
@@ -83,12 +83,11 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
     assert total is not None
     found = {"tables": total[0], "sums": total[1]}
     if drawn:
-        kept, bucket, scale = (
+        places, bucket, scale = (
             None if one[0] is None else np.concatenate(one) for one in zip(*drawn, strict=True)
         )
-        cell = placement.cell if kept is None else placement.cell[kept]
-        sample = rows.take(kept)
-        where = Placement(cell, placement.cells, sample.mass, bucket, BUCKETS)
+        sample, cells = rows.take(places), placement.cell if places is None else placement.cell[places]
+        where = Placement(cells, placement.cells, sample.mass, bucket, BUCKETS)
         found["sums"] += [_sums(one, sample, where, scale) for one in plan.of_a_sample]
     if plan.clusters:
         present = np.zeros((placement.cells, plan.clusters), bool)

@@ -118,7 +118,7 @@ def by_entry(metric: Metric, measured: Measured) -> Floats:
         found = (
             share_gradient(metric, weight) if isinstance(metric, Share) else gradient(metric.formula, weight)
         )
-    return np.nan_to_num(found.T * tally.outcomes.weight.sum(-1)).T
+    return np.asarray(np.nan_to_num(found.T * tally.outcomes.weight.sum(-1)).T)
 
 
 def _class_shares(metric: Average, measured: Measured) -> tuple[Floats, Floats]:
@@ -139,7 +139,7 @@ def _on_average(metric: Average, measured: Measured) -> RowInfluence:
     def influence(rows: Rows, placement: Placement) -> Floats:
         cell = _cell(placement, tally)
         own = (part(rows, placement) * shares[cell, code] for code, part in enumerate(parts))
-        return sum(own, by_size[cell, rows.outcome])
+        return np.asarray(sum(own, by_size[cell, rows.outcome]))
 
     return influence
 
@@ -150,7 +150,7 @@ def _on_explained(metric: Explained, tally: Tally, values: Floats) -> RowInfluen
 
     def influence(rows: Rows, placement: Placement) -> Floats:
         mean, left, per_variance = (one.take(placement.cell, mode="clip") for one in known)
-        return (left * (rows.truth - mean) ** 2 - metric.loss.per_row(rows)) * per_variance  # type: ignore[no-any-return]
+        return (left * (np.asarray(rows.truth) - mean) ** 2 - metric.loss.per_row(rows)) * per_variance  # type: ignore[no-any-return]
 
     return influence
 

@@ -4,10 +4,11 @@ import re
 from decimal import Decimal
 
 from forwhom.render.figure_words import FigureWords
-from forwhom.render.formats import MINUS, number
+from forwhom.render.formats import MINUS, NOT_AVAILABLE, number
 from forwhom.results.index import Record
 
 _SIGNS = re.compile("[+,%]")
+MOST_EXTRA_DIGITS = 3
 
 
 def before_and_after(record: Record, words: FigureWords, width: float | None = None) -> dict[str, str]:
@@ -16,17 +17,18 @@ def before_and_after(record: Record, words: FigureWords, width: float | None = N
     They have the digits that an interval of this `width` supports, or else the change's own.
     """
     key = record["metric"]
-    digits = words.index.metric(key, record["group"], of_class=record.get("class"))
     if width is None and None not in (record["low"], record["high"]):
         width = record["high"] - record["low"]
-        width = min(width, max(abs(record["difference"]), width / 10) if record["difference"] else width)
-    digits = {"low": 0, "high": width} if width else digits
-    before, after = (words.format(key, record[side], digits) for side in ("before", "after"))
-    change = words.difference(key, record)
-    plain = [_SIGNS.sub("", one).replace(MINUS, "-") for one in (before, after)]
-    if not any("e" in one for one in plain):
-        printed = Decimal(plain[1]) - Decimal(plain[0])
-        change = number(float(printed), -int(printed.as_tuple().exponent), signed=True)
+    change = words.difference(key, record | {"low": 0, "high": width})
+    own = words.index.metric(key, record["group"], of_class=record.get("class"))
+    for extra in range(MOST_EXTRA_DIGITS + 1):
+        digits = {"low": 0, "high": width / 10**extra} if width else own
+        before, after = (words.format(key, record[side], digits) for side in ("before", "after"))
+        if max(_decimals(before), _decimals(after)) >= _decimals(change):
+            break
+    if "e" not in before + after:
+        printed = _parsed(after) - _parsed(before)
+        change = number(float(printed), max(_decimals(before), _decimals(after)), signed=True)
     unit = " point" if change.strip(f"+{MINUS}") == "1" else " points"
     is_points = words.scale(key) == "points"
     return {
@@ -35,3 +37,11 @@ def before_and_after(record: Record, words: FigureWords, width: float | None = N
         "change": change + unit * (is_points or words.in_percent(key)),
         "interval": words.difference_interval(key, record) if record["low"] != record["high"] else "",
     }
+
+
+def _parsed(text: str) -> Decimal:
+    return Decimal(_SIGNS.sub("", text).replace(MINUS, "-"))
+
+
+def _decimals(text: str) -> int:
+    return 0 if text == NOT_AVAILABLE else -int(_parsed(text).as_tuple().exponent)

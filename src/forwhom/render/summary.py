@@ -31,7 +31,6 @@ ROOMS = (Room(30, 5, 12, 1500), Room(30, 2, 8, 500), Room(10, 1, 4, 250), Room(3
 def summary_files(job: Job) -> dict[Path, bytes]:
     layout = Layout(Index(job.results))
     variables = digest(layout, job.templates)
-    variables["since"] = worded("changes", layout.words, job.templates) if "changes" in job.results else None
     variables["models"] = worded("models", layout.words, job.templates) if job.results["models"][1:] else None
     for room in ROOMS:
         with template_errors(job.templates):

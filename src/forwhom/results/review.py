@@ -9,9 +9,9 @@ Status = Literal["fail", "inconclusive", "pass"]
 Limit = Literal["level", "gap", "ratio", "drop", "gain"]
 Pairing = Literal["identical", "paired", "independent"]
 """The same predictions twice; two models on rows known to be the same; or two samples taken as unrelated."""
-Unpaired = Literal["older", "other_rows", "sorted", "count", "few"]
-"""One audit saved no sums; the rows differ; only their place tells them apart, and each file is sorted by its own
-output; they are counts; or there are too few of them, or of their clusters."""
+Unpaired = Literal["older", "other_rows", "other_identifier", "sorted", "count", "few"]
+"""One audit saved no sums; the rows differ; another column tells them apart; only their place does, and each file is
+sorted by its own output; they are counts; or there are too few of them, or of their clusters."""
 FEWEST_BUCKETS = 8
 
 Subject = TypedDict("Subject", {"metric": str, "group": dict[str, str], "class": str | None})

@@ -23,8 +23,13 @@ MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
 NOT_PROBLEMS = ("no_gap_found", "model_compared", "best_model")
 ORDER = ("worse", "better", "moved", "unclear", "same")
-RISKS = {"gated": 2, "headline": 2, "other": 1}
-"""How the families of tests share the risk of any false alarm."""
+SIDES = {"benefit": (-1, ("fpr", "specificity", "precision")), "harm": (1, ("fnr", "recall", "npv"))}
+"""By `positive_is`: the way that selection moves against people, and the figures of errors in their favour."""
+ROLES = ("gated", "headline", "other")
+MAIN_MEASURES = ("auc", "macro_auc", "mae", "accuracy")
+"""The first that an audit has says most of whether the model got worse, and so is a family of tests by itself."""
+RISKS = {"main": 2, "gated": 2, "headline": 1, "other": 1}
+"""How the families share the risk of any false alarm."""
 
 
 def changes(baseline: Baseline, checks: Sequence[CheckRecord]) -> list[ChangeRecord]:
@@ -40,8 +45,11 @@ def changes(baseline: Baseline, checks: Sequence[CheckRecord]) -> list[ChangeRec
     found = [
         _change(*one, difference) for one, difference in zip(watched, differences, strict=True) if difference
     ]
-    tested = [change for change in found if change["pairing"] != "identical"]
-    families = {role: [one for one in tested if one["role"] == role] for role in RISKS}
+    main = next(((key, None, frozenset[Any]()) for key in MAIN_MEASURES if index.metric(key)), None)
+    families: dict[str, list[ChangeRecord]] = {name: [] for name in RISKS}
+    for change in found:
+        if change["pairing"] != "identical":
+            families["main" if subject(change) == main else change["role"]].append(change)
     whole_risk = sum(RISKS[role] for role, family in families.items() if family)
     for role, family in families.items():
         for change, adjusted in zip(family, holm([one["p_value"] for one in family]), strict=True):
@@ -86,7 +94,7 @@ def _gravity(index: Index, change: ChangeRecord) -> tuple[Any, ...]:
     return (
         ORDER.index(change["verdict"]),
         not change.get("fails_gate"),
-        list(RISKS).index(change["role"]),
+        ROLES.index(change["role"]),
         is_detail and change["role"] == "other",
         -_size(index, change),
     )
@@ -132,11 +140,14 @@ def _change(record: Record, role: Any, difference: Difference) -> ChangeRecord:
 
 
 def _losers(index: Index, found: Sequence[ChangeRecord]) -> list[int]:
-    adverse = {"benefit": -1, "harm": 1}.get(index.config["positive_is"], 0)
+    adverse, in_their_favour = SIDES.get(index.config["positive_is"], (0, ()))
 
     def is_a_loss(change: ChangeRecord) -> bool:
-        is_selection = change["verdict"] == "moved" and change["metric"] in ("selection_rate", "scoring_rate")
-        return change["verdict"] == "worse" or (is_selection and adverse * change["difference"] > 0)
+        if change["metric"] in ("selection_rate", "scoring_rate") and change["verdict"] == "moved":
+            return adverse * change["difference"] > 0 or "fails_gate" in change
+        return change["verdict"] == "worse" and (
+            change["metric"] not in in_their_favour or "fails_gate" in change
+        )
 
     losses = [
         at for at, one in enumerate(found) if one["group"] and index.is_named(one["group"]) and is_a_loss(one)

@@ -146,7 +146,8 @@ class _Saved(NamedTuple):
 
 def _spreads(now: Index, then: Index) -> dict[Any, list[float]]:
     """By subject: the standard error of the difference, its skewness, its degrees of freedom, and its unseen reach."""
-    earlier, found = {frozenset(one["group"].items()): one for one in then.table("bucket_sums")}, {}
+    earlier = {frozenset(one["group"].items()): one for one in then.table("bucket_sums")}
+    found: dict[Any, list[float]] = {}
     for record in now.table("bucket_sums"):
         if (group := frozenset(record["group"].items())) not in earlier:
             continue

@@ -37,8 +37,22 @@ def own_records(index: Index) -> list[Record]:
     return [one for one in index.table("metrics") if one["model"] == model and one.get("fold") is None]
 
 
-def cluster_freedom(index: Index) -> float:
+def _cluster_freedom(index: Index) -> float:
     return index.results["data"].get("clusters", math.inf) - 1
+
+
+def clusters_in_effect(index: Index, record: Record) -> float:
+    """A few of them may carry a figure. Its interval then exceeds its standard error by Student's factor for so few."""
+    most = _cluster_freedom(index)
+    if math.isinf(most) or not record.get("se") or None in (record["low"], record["high"]):
+        return most + 1
+    estimates, confidence = _estimates(index, [record]), index.config["confidence"]
+    reach = (record["high"] - record["low"]) / 2
+    if estimates.test == "rates":
+        variance = record["value"] * (1 - record["value"]) / np.min(np.asarray(estimates.size))
+        reach = z_for(confidence) * math.sqrt(variance)
+    freedoms = np.geomspace(max(most, 1), 1, 100)
+    return float(np.interp(reach / record["se"], t_for(confidence, freedoms), freedoms)) + 1
 
 
 def unpaired(now: Index, records: Sequence[Record], then: Index, earlier: Sequence[Record]) -> Contrast:
@@ -47,7 +61,13 @@ def unpaired(now: Index, records: Sequence[Record], then: Index, earlier: Sequen
     with np.errstate(invalid="ignore"):  # an interval may be unbounded
         found = contrast(first, second)
         # Saved intervals allow for few clusters at one level alone, and a test must do so in its tails too.
-        freedom = np.full(len(first), min(cluster_freedom(now), cluster_freedom(then)))
+        freedom = np.min(
+            [
+                [clusters_in_effect(side, one) - 1 for one in own]
+                for side, own in ((now, records), (then, earlier))
+            ],
+            0,
+        )
         if first.test != "rates":
             freedom = np.minimum(freedom, np.maximum(np.minimum(first.n, second.n) / CASES_PER_FREEDOM, 1))
         value, low, high = found.difference

@@ -15,7 +15,7 @@ from forwhom.results.review import CheckRecord, GateRecord, Limit, Status
 from forwhom.review.baseline import Baseline
 from forwhom.review.differences import Difference, against_rival, subject
 from forwhom.review.doubts import doubt, unscored_cases
-from forwhom.review.figures import BEST, bounded, cluster_freedom, interval_of
+from forwhom.review.figures import BEST, bounded, clusters_in_effect, interval_of
 from forwhom.review.subjects import compared_by, rival_named, subjects
 
 ORDER = (*get_args(Status), "skipped")
@@ -230,7 +230,7 @@ def _check(
         check["status"], check["doubt"] = "inconclusive", found
     elif check["status"] == "inconclusive":
         is_share = limit == "level" and index.definitions[record["metric"]]["interval"] == "wilson"
-        growth = _with_more_freedom(index, _growth(trial.found, trial, is_share))
+        growth = _with_more_freedom(index, record, _growth(trial.found, trial, is_share))
         if growth <= MOST_GROWTH:
             others = index.size(trial.reference["group"]) if trial.reference else 0
             check["more_cases"] = _rounded_up((size + others) * (growth - 1))
@@ -255,7 +255,7 @@ def _room(trial: Trial) -> float:
     """How far inside its limits the estimate is."""
     if isinstance(trial.found, str):
         return math.inf
-    return min(trial.found.value - trial.lowest, trial.highest - trial.found.value)
+    return float(min(trial.found.value - trial.lowest, trial.highest - trial.found.value))
 
 
 def _growth(found: Interval, trial: Trial, is_share: bool) -> float:
@@ -273,9 +273,9 @@ def _growth(found: Interval, trial: Trial, is_share: bool) -> float:
     return growth
 
 
-def _with_more_freedom(index: Index, growth: float) -> float:
+def _with_more_freedom(index: Index, record: Record, growth: float) -> float:
     """More clusters narrow an interval twice over, since Student's factor falls too."""
-    clusters, confidence = cluster_freedom(index) + 1, index.config["confidence"]
+    clusters, confidence = clusters_in_effect(index, record), index.config["confidence"]
     if math.isinf(clusters + growth):
         return growth
     times = growth ** np.linspace(0, 1, 200)
