@@ -135,6 +135,16 @@ def test_files_that_are_each_sorted_by_their_own_output_are_not_paired(frame, fi
     assert why(results) == "sorted" and "paired" not in {one["pairing"] for one in results["changes"]}
 
 
+def test_other_rows_that_pass_for_the_same_never_get_a_narrow_interval():
+    """Two samples with equal classes, each in order of outcome, have one fingerprint."""
+    samples = [versions(np.random.default_rng(seed), 4000).groupby("y").head(1000) for seed in (1, 2)]
+    unpaired = compared(*samples)
+    assert auc_width(compared(*(one.sort_values("y") for one in samples))) > 0.8 * auc_width(unpaired)
+    noise = np.random.default_rng(0).normal(0, 1.2, 2000)
+    by_feature = (one.assign(x=logit(one.old) + noise).sort_values(["y", "x"]) for one in samples)
+    assert why(compared(*by_feature)) == "sorted"
+
+
 def test_files_pair_if_they_are_sorted_alike_or_have_true_identifiers(frame):
     for by in (["y"], ["old"], ["g", "y"]):
         assert why(compared(frame.sort_values(by), frame.sort_values(by))) is None

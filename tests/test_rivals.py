@@ -111,7 +111,11 @@ def test_who_changed_sides_is_counted_in_each_group(frame, tmp_path):
     expected = pd.DataFrame({"lost": old & ~new, "gained": new & ~old}).groupby(frame.g).sum()
     found = {one["group"].get("g"): [one["lost"], one["gained"]] for one in audit.results["switches"]}
     assert found == {None: expected.sum().tolist(), **expected.T.to_dict("list")}
-    audit.save(summary=tmp_path / "summary.md")
+    audit.save(tmp_path / "report.html", summary=tmp_path / "summary.md")
+    assert (
+        f"<b>{found['c'][0]}</b>"
+        in (tmp_path / "report.html").read_text("utf-8").split("Who changed sides")[2]
+    )
     says = f"{found[None][0]} are right under “old” and wrong under “new”, and {found[None][1]} the reverse"
     assert says in (tmp_path / "summary.md").read_text("utf-8")
 

@@ -77,9 +77,8 @@ def bucket_sums(dataset: Dataset, study: Study) -> Tables:
     ]
     if not records:
         return {"row_identity": identity | {"why_not": "few"}}
-    identity["fingerprint"] = _digest(fingerprint.key)
-    if fingerprint.is_sorted and not clusters:
-        identity["sorted_order"] = _digest(fingerprint.key, fingerprint.order)
+    identity["fingerprint"] = hashlib.sha256(str(fingerprint.key).encode()).hexdigest()
+    identity["is_sorted"] = fingerprint.is_sorted
     return {"row_identity": identity, "bucket_sums": records}
 
 
@@ -87,10 +86,6 @@ def bucket_sums(dataset: Dataset, study: Study) -> Tables:
 class _Fewest:
     cases: int
     clusters: int
-
-
-def _digest(*secrets: int) -> str:
-    return hashlib.sha256(repr(secrets).encode()).hexdigest()
 
 
 def _could_be_guessed(study: Study) -> bool:

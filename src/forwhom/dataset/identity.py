@@ -1,8 +1,9 @@
 """What tells the rows apart, so that a later audit can know them again. The model's output plays no part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from forwhom.config.schema import Config
 from forwhom.tallies.mass import Flags, Floats, Integers, blocks
 
 ODD = np.uint64(0x9E3779B97F4A7C15)
-ORDER_SAMPLE = 10_000
+ORDER_SAMPLE, RISING_SAMPLE = 10_000, 200
+LIKE_NEIGHBOURS = 0.9
+"""Neighbours' outputs lie this far apart, beside any two rows', if they correlate by 0.2."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class Identity:
     def codes(self, block: slice) -> Hashes:
         return self.positions(block) if self.named_by is None else self._names[block].astype(np.uint64)
 
+    @property
+    def could_be_places(self) -> bool:
+        """Identifiers that only ever rise may be the rows' numbers, given after the file was sorted."""
+        if not isinstance(self.named_by, Column):
+            return self.named_by is None
+        first = replace(self.named_by, values=self.named_by.values[:RISING_SAMPLE]).text().to_pylist()
+        return all((len(one), one) < (len(later), later) for one, later in pairwise(first))
+
     def of_rows(self, kept: Flags) -> "Identity":
         if kept.all():
             return self
@@ -60,12 +71,10 @@ class Identity:
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Sums of hashes, which neither chunks nor the rows' order change. They are secrets, and never published."""
+    """What tells these rows from others."""
 
     key: int
-    """Of each row's identity with its outcome, or without outcomes with its groups."""
-    order: int
-    """The same, with each row's place too."""
+    """A secret: the sum of the hashes of each row's identity with its outcome, or without outcomes with its groups."""
     neighbours: Floats
     """How the first rows of each chunk compare with the next: see `_neighbours`."""
 
@@ -74,26 +83,27 @@ class Fingerprint:
         identity: Identity, facts: Sequence[NDArray[Any]], cases: Floats | None, output: Floats, usable: Flags
     ) -> "Fingerprint":
         """`output` is that of the first usable rows. A row counts as often as it has `cases`."""
-        key = order = 0
+        key = 0
         for block in blocks(len(usable)):
             hashes = mixed(identity.codes(block) * ODD + _combined(facts, block))
             if cases is not None:
                 hashes *= cases[block].astype(np.uint64)
-            key, order = key + int(hashes.sum()), order + int(hashes @ identity.positions(block))
+            key += int(hashes.sum())
         first = np.flatnonzero(usable[: 2 * ORDER_SAMPLE])[: len(output)]
         known = np.broadcast_to(_combined(facts, first), first.shape)
-        return Fingerprint(key % 2**64, order % 2**64, _neighbours(known, output[: len(first)]))
+        return Fingerprint(key % 2**64, _neighbours(known, output[: len(first)]) * identity.could_be_places)
 
     def __add__(self, other: "Fingerprint") -> "Fingerprint":
-        key, order = (self.key + other.key) % 2**64, (self.order + other.order) % 2**64
-        return Fingerprint(key, order, self.neighbours + other.neighbours)
+        return Fingerprint((self.key + other.key) % 2**64, self.neighbours + other.neighbours)
 
     @property
     def is_sorted(self) -> bool:
-        """Whether the model's output seems to have settled the order of rows that `key` cannot tell apart."""
+        """Whether the model's output goes with the order of rows that `key` cannot tell apart."""
         (rises, falls, changes, alike, distance), shuffled = self.neighbours
         runs_one_way = abs(rises - falls) > max(3 * np.sqrt(rises + falls), (rises + falls) / 10)
-        stands_in_runs = 2 * changes <= shuffled[2] and 2 * distance * shuffled[3] <= shuffled[4] * alike
+        stands_in_runs = (
+            2 * changes <= shuffled[2] and distance * shuffled[3] <= LIKE_NEIGHBOURS * shuffled[4] * alike
+        )
         return bool(alike and (runs_one_way or stands_in_runs))
 
 

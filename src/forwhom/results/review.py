@@ -93,7 +93,8 @@ class ChangeRecord(Subject):
     verdict: Literal["worse", "better", "moved", "unclear", "same"]
     """`moved` is beyond noise, in a figure that has no better direction."""
     role: NotRequired[Literal["gated", "headline", "other"]]
-    """Its family of tests."""
+    """Its family of tests, unless it is the main measure."""
+    is_main: NotRequired[bool]
     fails_gate: NotRequired[bool]
 
 
@@ -135,8 +136,8 @@ class RowIdentity(TypedDict):
     """It tells the rows or their clusters apart. Without one, their places do."""
     fingerprint: str | None
     """Of the rows' identities and outcomes."""
-    sorted_order: NotRequired[str]
-    """Of their order too, if the model's output seems to have settled it."""
+    is_sorted: NotRequired[bool]
+    """Rows are known by their place alone, and the model's output goes with it."""
     why_not: NotRequired[Unpaired]
 
 

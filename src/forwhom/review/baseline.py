@@ -103,8 +103,7 @@ def _why_unpaired(now: Index, then: Index, is_same_file: bool) -> Unpaired | Non
     if own["fingerprint"] != other["fingerprint"]:
         return "other_rows" if own["column"] == other["column"] else "other_identifier"
     # Two files that are each sorted by outcome and score look alike, whoever stands in which place.
-    is_sorted = "sorted_order" in own and own["sorted_order"] == other.get("sorted_order")
-    return "sorted" if is_sorted and not is_same_file else None
+    return "sorted" if own.get("is_sorted") and other.get("is_sorted") and not is_same_file else None
 
 
 def _classes(index: Index) -> list[str]:

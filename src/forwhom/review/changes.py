@@ -48,8 +48,10 @@ def changes(baseline: Baseline, checks: Sequence[CheckRecord]) -> list[ChangeRec
     main = next(((key, None, frozenset[Any]()) for key in MAIN_MEASURES if index.metric(key)), None)
     families: dict[str, list[ChangeRecord]] = {name: [] for name in RISKS}
     for change in found:
+        if subject(change) == main:
+            change["is_main"] = True
         if change["pairing"] != "identical":
-            families["main" if subject(change) == main else change["role"]].append(change)
+            families["main" if "is_main" in change else change["role"]].append(change)
     whole_risk = sum(RISKS[role] for role, family in families.items() if family)
     for role, family in families.items():
         for change, adjusted in zip(family, holm([one["p_value"] for one in family]), strict=True):
@@ -145,9 +147,9 @@ def _losers(index: Index, found: Sequence[ChangeRecord]) -> list[int]:
     def is_a_loss(change: ChangeRecord) -> bool:
         if change["metric"] in ("selection_rate", "scoring_rate") and change["verdict"] == "moved":
             return adverse * change["difference"] > 0 or "fails_gate" in change
-        return change["verdict"] == "worse" and (
-            change["metric"] not in in_their_favour or "fails_gate" in change
-        )
+        # An impact ratio falls when another group gains.
+        is_theirs = change["metric"] not in in_their_favour and not change["metric"].endswith("impact_ratio")
+        return change["verdict"] == "worse" and (is_theirs or "fails_gate" in change)
 
     losses = [
         at for at, one in enumerate(found) if one["group"] and index.is_named(one["group"]) and is_a_loss(one)
