@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from chunked import drawn
+from chunked import AUDITS, drawn
 from releases import one_run, overall, saved, versions
 from scipy.special import expit, logit, softmax
 from sklearn import metrics
@@ -15,6 +15,7 @@ import forwhom
 from forwhom.analyses import bucket_sums
 from forwhom.render.review_notes import review_lines
 from forwhom.review.step import exit_code, reviewed
+from forwhom.sources import loading
 
 
 @pytest.fixture(scope="module")
@@ -210,3 +211,36 @@ def test_damaged_sums_are_an_error(frame):
     then["bucket_sums"][0]["sums"] = "AAAA"
     with pytest.raises(forwhom.AuditError, match="damaged"):
         reviewed(saved(frame, score="same"), then)
+
+
+@pytest.mark.parametrize("name", [name for name in AUDITS if "few sites" not in name])
+def test_every_kind_of_audit_pairs_with_its_streamed_self_in_another_order(name, tmp_path, monkeypatch):
+    world, settings = AUDITS[name]
+    rows = drawn(world, 1500).assign(
+        person_id=np.arange(1500) // 3 if "count" in settings else np.arange(1500)
+    )
+    rows.to_parquet(tmp_path / "then.parquet")
+    # One model's output is lost for a few rows, so that the figures are not simply the same.
+    model = next(iter(settings.get("models", {"": settings}).values()))
+    output = model.get("score") or model.get("prediction") or CLASSES[0]
+    rows.assign(**{output: rows[output].mask(rows.index % 200 == 0)})[::-1].to_parquet(
+        tmp_path / "now.parquet"
+    )
+    settings = settings | {"groups": ["h"]}
+    forwhom.audit(data=tmp_path / "then.parquet", **settings).save(tmp_path / "then.json")
+    monkeypatch.setattr(loading, "MOST_HELD_VALUES", 5000)
+    audit = forwhom.audit(data=tmp_path / "now.parquet", baseline=tmp_path / "then.json", **settings)
+    assert "binning_error" in audit.results["data"] and why(audit.results) is None
+    changes = [one for one in audit.results["changes"] if one["role"] == "headline"]
+    assert {(one["pairing"], one["verdict"]) for one in changes} == {("paired", "unclear")}
+    audit.save(summary=tmp_path / "summary.md")
+    assert "row by row" in (tmp_path / "summary.md").read_text("utf-8")
+
+
+def test_a_figure_of_the_outcomes_alone_is_unchanged_on_the_same_rows():
+    rows, old, new = two_versions("multiclass")
+    settings = {"label": "y", "baseline": False, "gates": [{"metric": "base_rate", "max_drop": 0}]}
+    now, then = (forwhom.audit(rows, **model, **settings).results for model in (new, old))
+    assert [(one["pairing"], one["status"]) for one in reviewed(now, then)["gate_checks"]] == [
+        ("identical", "pass")
+    ] * 4

@@ -122,7 +122,7 @@ def test_who_changed_sides_is_counted_in_each_group(frame, tmp_path):
 
 def test_the_standings_rank_the_models_and_say_whose_gap_is_really_smaller(frame, tmp_path):
     in_b = frame.g == "b"
-    shifted = {"skewed": 0.8, "alike": 0.799, "mended": 0.97, "further": 0.5, "turned": 4}
+    shifted = {"skewed": 0.8, "alike": 0.799, "mended": 0.95, "further": 0.5, "turned": 4}
     rows = frame.assign(
         **{name: (frame.old * np.where(in_b, by, 1)).clip(0, 1) for name, by in shifted.items()}
     )

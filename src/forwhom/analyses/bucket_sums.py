@@ -111,7 +111,6 @@ def _figures(study: Study, breakdown: Breakdown) -> list[Figure]:
         for one in card.metrics
         if can_be_paired(one)
         and not one.retells
-        and table_of(one) != "outcomes"
         and (one.prominence != "detail" or table_of(one) if is_overall else one.is_compared)
         and (is_cheap(one) or one.prominence == "grid")
     ]
@@ -126,6 +125,7 @@ def _figures(study: Study, breakdown: Breakdown) -> list[Figure]:
         if against is None:  # a rate's sums serve the rate that retells it too
             is_retold = isinstance(figure.metric, Share) and figure.metric.retells in by_key
             found.append(figure._replace(metric=by_key[figure.metric.retells or ""]) if is_retold else figure)
+    found = [one for one in found if table_of(one.metric) != "outcomes"]  # no model moves those
     has_room = len(breakdown.with_neighbours) * BUCKETS * classes**2 <= MOST_ENTRIES
     kept = {one.key: one for one in found if has_room or not table_of(one.metric)}.values()
     return sorted(kept, key=lambda one: (not table_of(one.metric), _reads_scores(one.metric)))

@@ -120,7 +120,9 @@ def _narrowing(studies: Sequence[Study], rival: int, gap: _Gap, differences: Est
         verdict="unclear",
     )
     if adjusted <= 1 - studies[0].config.confidence:
-        # A gap that has turned round is smaller only if it surely stops short of the same size.
-        is_smaller = own.value >= 0 or own.low > -audited.low
-        found["verdict"] = "larger" if value > 0 else "smaller" if is_smaller else "reversed"
+        # Which is the larger in size follows from their difference only if their sum is surely positive.
+        if own.low + audited.low > 0:
+            found["verdict"] = "larger" if value > 0 else "smaller"
+        elif own.high < 0 < audited.low:
+            found["verdict"] = "reversed"
     return found
