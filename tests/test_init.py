@@ -89,7 +89,8 @@ def test_the_header_is_found_without_a_config(init):
 def test_the_positive_class_is_never_guessed(init, tmp_path):
     keys, said = init({"outcome": np.where(Y, "sick", "well"), "risk": P})
     assert (
-        keys["positive"] == "" and "Fill in:\n  positive: the positive class, one of 'sick', 'well'" in said
+        keys["positive"] == "???"
+        and "Fill in each ???:\n  positive: the positive class, one of 'sick', 'well'" in said
     )
     with pytest.raises(AuditError, match="positive class"):
         forwhom.audit(tmp_path / "audit.yaml")
@@ -97,7 +98,7 @@ def test_the_positive_class_is_never_guessed(init, tmp_path):
 
 def test_a_choice_among_scores_is_left_to_the_user(init):
     keys, said = init({"y": Y, "old_score": P, "new_score": P**2})
-    assert keys["score"] == "" and "one of 'old_score', 'new_score'" in said
+    assert keys["score"] == "???" and "one of 'old_score', 'new_score'" in said
 
 
 def test_a_workbook_of_several_sheets_gets_its_sheet_named(tmp_path):
@@ -138,3 +139,28 @@ def test_positive_is_is_offered_for_decisions_and_never_guessed(init, tmp_path, 
     keys, _ = init(columns)
     assert "positive_is" not in keys
     assert ("# positive_is:" in (tmp_path / "audit.yaml").read_text("utf-8")) == is_offered
+
+
+VISITS = np.arange(200) // 4
+
+
+@pytest.mark.parametrize(
+    ("identifiers", "expected"),
+    [
+        ({"PatientID": VISITS}, "PatientID"),
+        ({"patient_id": range(200)}, None),
+        ({"site_id": VISITS % 19}, None),
+        ({"patient_id": np.r_[0:100, 0:100], "split": ["train"] * 100 + ["test"] * 100}, None),
+        ({"visit_id": np.arange(200) // 2, "patient_id": (Y - P).rank().astype(int) // 8}, "patient_id"),
+    ],
+    ids=["repeats", "unique", "few", "unique among the audited rows", "the widest"],
+)
+def test_cluster_is_the_one_that_the_audit_would_find(init, tmp_path, identifiers, expected):
+    keys, _ = init({"y": Y, "p": P, **identifiers})
+    assert keys.pop("cluster", None) == expected
+    assert forwhom.audit(data=tmp_path / "data.csv", **keys).results["data"].get("cluster") == expected
+
+
+def test_cluster_is_written_beside_a_blank(init):
+    keys, said = init({"outcome": np.where(Y, "sick", "well"), "a": P, "b": P**2, "user_id": VISITS})
+    assert "Fill in" in said and keys["cluster"] == "user_id"

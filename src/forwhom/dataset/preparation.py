@@ -9,6 +9,7 @@ import numpy as np
 from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
+from forwhom.dataset import totals
 from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
@@ -23,7 +24,7 @@ from forwhom.metrics.rows import Rows
 from forwhom.progress import stage
 from forwhom.results.records import EXPOSED, ModelRecord
 from forwhom.tallies.cells import CellCounts
-from forwhom.tallies.mass import Flags, Integers
+from forwhom.tallies.mass import Flags, Integers, Mass
 from forwhom.tallies.moments import Moments
 
 NO_OUTPUT = ("missing_score", "missing_prediction")
@@ -143,8 +144,12 @@ def _batch(
     read: Reader,
     table: Table,
 ) -> Batch:
+    table = totals.in_halves(table) if config.selected else table
     trains = in_training(table, config)
     mass, unweighable = read_mass(table, config)
+    if config.selected and config.count:
+        weights = np.nan_to_num(table[config.weight].numbers()) if config.weight else None
+        mass = Mass.of(totals.cases(table, config.selected, config.count), weights)
     models = [replace(rows, mass=mass) for rows in read(table, found, config)]
     faults = {**table.faults, **_missing(models), **unweighable}
     training = []
@@ -175,6 +180,7 @@ def _batch(
         read_truth=models[0].truth,
         identity=Identity.of(table, config, named_by),
         passed_over=passed_over,
+        copies=totals.HALVES if config.selected else 1,
     )
 
 
