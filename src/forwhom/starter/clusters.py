@@ -30,7 +30,7 @@ def cluster_entries(sheet: Sheet, table: Table, entries: list[Entry]) -> list[En
     if not config.identifiers:
         return []
     rows = with_spellings(Whole(table), config)
-    found = [one.column for one in candidates(rows.map(lambda chunk: selected(config, chunk)), config)]
+    found = [one.column for one in candidates(rows.map(lambda chunk: selected(config, chunk)), config)[0]]
     if len(found) > 1 and None not in settings.values():
         # Slow to import, and seldom needed.
         from forwhom.dataset.preparation import prepare
