@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import altair as alt
@@ -128,7 +128,9 @@ class Audit:
         return notebook_frame(self.results, self.templates)
 
 
-def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, **settings: Any) -> Audit:
+def audit(
+    source: StrPath | Any = None, /, *, baseline: StrPath | Literal[False] | None = None, **settings: Any
+) -> Audit:
     """Audits a model. `source` is a YAML config's path or a data frame; keywords are config keys.
 
     >>> audit("audit.yaml", threshold=0.6)
@@ -137,8 +139,8 @@ def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, *
     >>> audit(X, label=y, model=fitted, groups=["sex"])
 
     A frame may be pandas, Polars, Dask or Arrow, and is never changed. An array or a Series may stand for a column's
-    name. `model` is a fitted scikit-learn estimator. `baseline` is an earlier results.json to compare with. Bad input
-    raises `AuditError`.
+    name. `model` is a fitted scikit-learn estimator. `baseline` is an earlier results.json to compare with, or `False`
+    for a first run, which skips the limits that need one. Bad input raises `AuditError`.
     """
     from forwhom.config.load import load_config
     from forwhom.fitting.asking import with_outputs
@@ -154,7 +156,7 @@ def audit(source: StrPath | Any = None, /, *, baseline: StrPath | None = None, *
 def run(
     config: Config,
     config_path: Path | None,
-    baseline: StrPath | None,
+    baseline: StrPath | Literal[False] | None,
     frame: Any = None,
     arrays: dict[str, Any] | None = None,
 ) -> Audit:
@@ -163,7 +165,7 @@ def run(
     from forwhom.review.step import reviewed
     from forwhom.sources.files import Inputs, read_files
 
-    earlier = None if baseline is None else load(baseline)
+    earlier = None if baseline is None or baseline is False else load(baseline)
     stage("Reading the data")
     files = Inputs.of(config)
     with ExitStack() as resources:
@@ -174,7 +176,7 @@ def run(
 
             results = analyse(read_frame(frame, arrays or {}, config, files, resources))
     inputs = [config_path, *files.local_paths, *(earlier.inputs if earlier else ())]
-    results = reviewed(results, earlier.results if earlier else None)
+    results = reviewed(results, earlier.results if earlier else None, is_first_run=baseline is False)
     return Audit(results, tuple(path.resolve() for path in inputs if path))
 
 

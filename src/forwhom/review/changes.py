@@ -1,97 +1,169 @@
 """What has changed since the baseline: figures beyond noise, findings, data and settings."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
-
-from scipy.special import stdtr
 
 from forwhom.analyses.figures import number
 from forwhom.analyses.verdicts import ROUNDING
-from forwhom.inference.intervals import z_for
-from forwhom.inference.significance import fisher, holm
+from forwhom.inference.significance import holm
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding
-from forwhom.results.review import ChangeRecord, GoneFinding, SettingChange, Since
-from forwhom.review.baseline import Baseline, Difference
+from forwhom.results.review import ChangeRecord, CheckRecord, GoneFinding, SettingChange, Since
+from forwhom.review.baseline import Baseline
+from forwhom.review.differences import Difference, subject
 from forwhom.review.figures import BEST, own_records
 
 UNTESTED_INTERVALS = ("none", "distance", "misfit")
+"""Older results call a distance from calibration a misfit."""
+NOT_LISTED = ("discrimination",)
+"""A part of the Brier score, whose name would mislead in a review of fairness."""
+ALSO_HEADLINE = ("accuracy", "cost")
 OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
 NOT_PROBLEMS = ("no_gap_found", "model_compared", "best_model")
 ORDER = ("worse", "better", "moved", "unclear", "same")
+SIDES = {"benefit": (-1, ("fpr", "specificity", "precision")), "harm": (1, ("fnr", "recall", "npv"))}
+"""By `positive_is`: the way that selection moves against people, and the figures of errors in their favour."""
+ROLES = ("gated", "headline", "other")
+MAIN_MEASURES = ("auc", "macro_auc", "mae", "accuracy")
+"""The first that an audit has says most of whether the model got worse, and so is a family of tests by itself."""
+RISKS = {"main": 2, "gated": 2, "headline": 1, "other": 1}
+"""How the families share the risk of any false alarm."""
 
 
-def changes(baseline: Baseline) -> list[ChangeRecord]:
-    """All figures are one family of tests, so that an audit with many groups raises no more false alarms."""
-    index, records = baseline.now, []
-    for record in _watched(index):
-        if earlier := baseline.earlier(record):
-            difference = baseline.difference(record, earlier)
-            records.append(_change(record, earlier, difference, index.config["confidence"]))
-    for change, adjusted in zip(records, holm([change["p_value"] for change in records]), strict=True):
-        change["p_adjusted"] = adjusted
-        if adjusted <= 1 - index.config["confidence"]:
-            better = index.definitions[change["metric"]]["better"]
-            before, after = change["before"], change["after"]
-            gain = {"higher": after - before, "lower": before - after}
-            gain |= {way: abs(before - best) - abs(after - best) for way, best in BEST.items()}
-            # A figure that crosses its best value may have moved for sure, and be no nearer or further.
-            noise = ((change["high"] or 0) - (change["low"] or 0)) / 2
-            is_level = better not in gain or (
-                better in BEST and abs(gain[better]) < min(noise, abs(after - before) - ROUNDING)
-            )
-            change["verdict"] = "moved" if is_level else "better" if gain[better] > 0 else "worse"
-    return sorted(records, key=lambda one: (ORDER.index(one["verdict"]), len(one["group"]), one["p_value"]))
+def changes(baseline: Baseline, checks: Sequence[CheckRecord]) -> list[ChangeRecord]:
+    """The gravest first. Holm's adjustment is made within each family, so that many groups drown no gated figure."""
+    index = baseline.now
+    gated = {subject(check) for check in checks if check["status"] != "skipped"}
+    failed = [one for one in checks if one["status"] == "fail"]
+    dropped = {
+        subject(one) for one in failed if one["limit"] == "drop" and _is_judged_on_interval(index, one)
+    }
+    watched = list(_watched(index, gated))
+    differences = baseline.differences([record for record, _ in watched])
+    found = [
+        _change(*one, difference) for one, difference in zip(watched, differences, strict=True) if difference
+    ]
+    main = next(((key, None, frozenset[Any]()) for key in MAIN_MEASURES if index.metric(key)), None)
+    families: dict[str, list[ChangeRecord]] = {name: [] for name in RISKS}
+    for change in found:
+        if subject(change) == main:
+            change["is_main"] = True
+        if change["pairing"] != "identical":
+            families["main" if "is_main" in change else change["role"]].append(change)
+    whole_risk = sum(RISKS[role] for role, family in families.items() if family)
+    for role, family in families.items():
+        for change, adjusted in zip(family, holm([one["p_value"] for one in family]), strict=True):
+            change["p_adjusted"] = min(adjusted * whole_risk / RISKS[role], 1.0)
+            # A loss that is surely past a gate's limit is not called noise, whatever else was tested.
+            if change["p_adjusted"] <= 1 - index.config["confidence"] or subject(change) in dropped:
+                change["verdict"] = _direction(index, change)
+    failing = set(map(subject, failed))
+    for change in found:
+        if subject(change) in failing:
+            change["fails_gate"] = True
+    return sorted(found, key=lambda change: _gravity(index, change))
 
 
-def _watched(index: Index) -> Iterator[Record]:
-    """Overall, every figure that can be tested. By group, those that groups are compared on."""
+def _is_judged_on_interval(index: Index, check: CheckRecord) -> bool:
+    gate = index.config["gates"][check["gate"]]
+    return gate["decide"] == "interval" and not gate.get("against")
+
+
+def _direction(index: Index, change: ChangeRecord) -> Any:
+    better, before, after = index.definitions[change["metric"]]["better"], change["before"], change["after"]
+    gain = {"higher": after - before, "lower": before - after}
+    gain |= {way: abs(before - best) - abs(after - best) for way, best in BEST.items()}
+    # A figure that crosses its best value may have moved for sure, and be no nearer or further.
+    noise = ((change["high"] or 0) - (change["low"] or 0)) / 2
+    if better not in gain or (
+        better in BEST and abs(gain[better]) < min(noise, abs(after - before) - ROUNDING)
+    ):
+        return "moved"
+    return "better" if gain[better] > 0 else "worse"
+
+
+def _size(index: Index, change: ChangeRecord) -> float:
+    """On a scale of about one, whatever the figure's units."""
+    if index.definitions[change["metric"]]["scale"] in ("rate", "points", "index"):
+        return abs(change["difference"])
+    return abs(change["difference"]) / (max(abs(change["before"]), abs(change["after"])) or 1)
+
+
+def _gravity(index: Index, change: ChangeRecord) -> tuple[Any, ...]:
+    is_detail = index.definitions[change["metric"]]["prominence"] == "detail" or change["metric"] == "kappa"
+    return (
+        ORDER.index(change["verdict"]),
+        not change.get("fails_gate"),
+        ROLES.index(change["role"]),
+        is_detail and change["role"] == "other",
+        -_size(index, change),
+    )
+
+
+def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
+    """With its role. Overall, every figure that can be tested; by group, those that groups are compared on."""
     of_groups = {"base_rate", "impact_ratio", *(gap["metric"] for gap in index.table("gaps"))}
+    told = {(index.definitions[key]["retells"], *rest) for key, *rest in gated}
     for record in own_records(index):
         key, group, of_class = record["metric"], record["group"], record.get("class")
-        if record["value"] is None or index.definitions[key]["interval"] in UNTESTED_INTERVALS:
+        definition = index.definitions[key]
+        if record["value"] is None or definition["interval"] in UNTESTED_INTERVALS:
             continue
-        is_watched = (
-            (not group or key in of_groups) if of_class is None else (not group and key in OF_EACH_CLASS)
-        )
-        if is_watched and index.definitions[key]["retells"] not in index.definitions:
-            yield record
+        if subject(record) in gated:
+            yield record, "gated"
+        elif key in NOT_LISTED or definition["retells"] in index.definitions or subject(record) in told:
+            continue
+        elif not group and of_class is None:
+            is_headline = definition["prominence"] == "grid" or key in ALSO_HEADLINE
+            yield record, "headline" if is_headline else "other"
+        elif key in of_groups if of_class is None else not group and key in OF_EACH_CLASS:
+            yield record, "other"
 
 
-def _change(record: Record, earlier: Record, difference: Difference, confidence: float) -> ChangeRecord:
-    p_value = _p_value(record, earlier, difference, confidence)
+def _change(record: Record, role: Any, difference: Difference) -> ChangeRecord:
+    value, low, high = difference.interval
     return {
         "metric": record["metric"],
         "group": record["group"],
         "class": record.get("class"),
-        "before": earlier["value"],
+        "before": difference.before,
         "after": record["value"],
-        "difference": difference.interval.value,
-        "low": number(difference.interval.low),
-        "high": number(difference.interval.high),
+        "difference": value,
+        "low": number(low),
+        "high": number(high),
         "pairing": difference.pairing,
-        "p_value": p_value,
-        "p_adjusted": p_value,
+        "p_value": difference.p_value,
+        "p_adjusted": difference.p_value,
         "verdict": "same" if difference.pairing == "identical" else "unclear",
+        "role": role,
     }
 
 
-def _p_value(record: Record, earlier: Record, difference: Difference, confidence: float) -> float:
-    if difference.pairing == "independent" and "k" in record and "k" in earlier:
-        return fisher(record["k"], record["n"], earlier["k"], earlier["n"])
-    value, low, high = difference.interval
-    reach = value - low if value > 0 else high - value
-    if not value or not math.isfinite(reach):
-        return 1.0
-    # Student's tails, because the normal ones are too eager for small groups at Holm's levels.
-    freedom = max(min(record["n"] or 0, earlier["n"] or 0) / 4, 1)
-    return float(2 * stdtr(freedom, -abs(value) / reach * z_for(confidence))) if reach > 0 else 0.0
+def _losers(index: Index, found: Sequence[ChangeRecord]) -> list[int]:
+    adverse, in_their_favour = SIDES.get(index.config["positive_is"], (0, ()))
+
+    def is_a_loss(change: ChangeRecord) -> bool:
+        if change["metric"] in ("selection_rate", "scoring_rate") and change["verdict"] == "moved":
+            return adverse * change["difference"] > 0 or "fails_gate" in change
+        # An impact ratio falls when another group gains.
+        is_theirs = change["metric"] not in in_their_favour and not change["metric"].endswith("impact_ratio")
+        return change["verdict"] == "worse" and (is_theirs or "fails_gate" in change)
+
+    losses = [
+        at for at, one in enumerate(found) if one["group"] and index.is_named(one["group"]) and is_a_loss(one)
+    ]
+    gravest: dict[Any, int] = {}
+    for at in losses:
+        gravest.setdefault(tuple(found[at]["group"].items()), at)
+    return sorted(
+        gravest.values(),
+        key=lambda at: (not found[at].get("fails_gate"), len(found[at]["group"]), -_size(index, found[at])),
+    )
 
 
-def since(baseline: Baseline) -> Since:
+def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
     now, then = baseline.now, baseline.then
     found, found_before = _findings(now), _findings(then)
     return Since(
@@ -107,6 +179,9 @@ def since(baseline: Baseline) -> Since:
             for kind, columns, metric in found_before
             if (kind, columns, metric) not in found
         ],
+        kept_findings=_kept(now, then),
+        unpaired=baseline.unpaired,
+        losers=_losers(now, changed),
     )
 
 
@@ -115,10 +190,23 @@ def _findings(index: Index) -> dict[tuple[str, tuple[str, ...], str | None], int
     positions: dict[tuple[str, tuple[str, ...], str | None], int] = {}
     for position, finding in enumerate(index.results["findings"]):
         if _is_a_problem(finding):
-            positions.setdefault(
-                (finding["kind"], tuple(finding.get("columns") or ()), finding.get("metric")), position
-            )
+            positions.setdefault(_sameness(finding), position)
     return positions
+
+
+def _kept(now: Index, then: Index) -> list[int]:
+    known = {
+        (_sameness(one), one["severity"])
+        for one in then.results["findings"]
+        if one["kind"] not in NOT_PROBLEMS
+    }
+    return [
+        at for at, one in enumerate(now.results["findings"]) if (_sameness(one), one["severity"]) in known
+    ]
+
+
+def _sameness(finding: Finding) -> tuple[str, tuple[str, ...], str | None]:
+    return finding["kind"], tuple(finding.get("columns") or ()), finding.get("metric")
 
 
 def _is_a_problem(finding: Finding) -> bool:
@@ -142,6 +230,7 @@ def _setting_values(index: Index) -> dict[tuple[str, str | None], Any]:
     model: Any = index.model
     values: dict[tuple[str, str | None], Any] = {(key, None): model[key] for key in MODEL_SETTINGS}
     values |= {(key, None): index.config.get(key) for key in SETTINGS}
+    values["cluster", None] = index.results["data"].get("cluster")
     for grouping in index.table("groupings"):
         if len(grouping["columns"]) == 1 and grouping["reference"]:
             values["reference", grouping["columns"][0]] = grouping["reference"][grouping["columns"][0]]

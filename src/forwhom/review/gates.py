@@ -1,21 +1,25 @@
 """Judges each gate: `pass` if the whole interval meets the limit, `fail` if none of it does."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, get_args
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
 
 from forwhom.analyses.figures import number
 from forwhom.analyses.verdicts import ROUNDING
 from forwhom.errors import AuditError
-from forwhom.inference.intervals import Interval, of_difference, of_ratio
+from forwhom.inference.intervals import Interval, of_difference, of_ratio, t_for
 from forwhom.results.index import Index, Record
 from forwhom.results.review import CheckRecord, GateRecord, Limit, Status
 from forwhom.review.baseline import Baseline
+from forwhom.review.differences import Difference, against_rival, subject
 from forwhom.review.doubts import doubt, unscored_cases
-from forwhom.review.figures import BEST, interval_of
-from forwhom.review.subjects import subjects
+from forwhom.review.figures import BEST, bounded, clusters_in_effect, interval_of
+from forwhom.review.subjects import compared_by, rival_named, subjects
 
 ORDER = (*get_args(Status), "skipped")
+NO_BASELINE = "there is no baseline yet"
 MOST_GROWTH = 1000
 """An estimate that needs this many times the data sits on its limit, for all practical purposes."""
 
@@ -28,6 +32,7 @@ class Trial(NamedTuple):
     highest: float = math.inf
     reference: Record | None = None
     """The other group's figure, if the interval rests on one."""
+    change: Difference | None = None
 
 
 def gravest(statuses: Iterable[Status]) -> Status:
@@ -35,30 +40,58 @@ def gravest(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=ORDER.index, default="inconclusive")
 
 
-def judge_gates(index: Index, baseline: Baseline | None) -> tuple[list[GateRecord], list[CheckRecord]]:
+def judge_gates(
+    index: Index, baseline: Baseline | None, is_first_run: bool = False
+) -> tuple[list[GateRecord], list[CheckRecord]]:
     gates, all_checks = [], []
     for position, gate in enumerate(index.config["gates"]):
         try:
-            records = subjects(index, gate, baseline)
+            records = subjects(index, gate, baseline, is_first_run)
         except AuditError as error:
             raise AuditError(f"`gates`, number {position + 1}: {error}") from None
-        checks = _checks(index, position, records, baseline)
-        status = gravest(check["status"] for check in checks if check["status"] != "skipped")
-        gates.append(GateRecord(metric=records[0]["metric"], status=status, each=list(records[0]["group"])))
+        checks = _checks(index, gate, position, records, baseline)
+        gates.append(
+            GateRecord(metric=records[0]["metric"], status=_of_gate(checks), each=list(records[0]["group"]))
+        )
         if _limits_size(index, gate, records[0]["metric"]):
             gates[-1]["limits_size"] = True
+        if baseline and (earlier := _in_the_baseline(baseline, gate, position, records[0]["metric"])):
+            gates[-1]["was"] = gravest(one["status"] for one in earlier if one["status"] != "skipped")
+            values = {(one["limit"], subject(one)): one["value"] for one in earlier}
+            for check in checks:
+                if None not in (check["value"], before := values.get((check["limit"], subject(check)))):
+                    check["before"] = before  # type: ignore[typeddict-item]
         all_checks += checks
     return gates, all_checks
 
 
+def _of_gate(checks: list[CheckRecord]) -> Status | Literal["skipped"]:
+    if checks and all(check.get("needs_baseline") for check in checks):
+        return "skipped"
+    return gravest(check["status"] for check in checks if check["status"] != "skipped")
+
+
+def _in_the_baseline(baseline: Baseline, gate: Record, position: int, metric: str) -> list[CheckRecord]:
+    """Today's limits on its figures, so that a gate does not flip for having been added or edited."""
+    alone = gate | {"max_drop": None, "min_gain": None}
+    then = Index(
+        baseline.then.results | {"config": baseline.then.config | {"gates": baseline.now.config["gates"]}}
+    )
+    try:
+        records = subjects(then, alone, None, False) if metric in baseline.metrics else []
+    except AuditError:  # it lacks the groups or the class
+        return []
+    return _checks(then, alone, position, records, None)
+
+
 def _checks(
-    index: Index, position: int, records: list[Record], baseline: Baseline | None
+    index: Index, gate: Record, position: int, records: list[Record], baseline: Baseline | None
 ) -> list[CheckRecord]:
     """The gravest first. Among equals, those that lack cases come first, and then those nearest the limit."""
     ranked = []
-    for record in records:
-        for limit, trial in _trials(index, index.config["gates"][position], record, baseline):
-            check = _check(index, position, record, limit, trial)
+    for record, compared in zip(records, _compared(index, gate, records, baseline), strict=True):
+        for limit, trial in (*_trials(index, gate, record), *compared):
+            check = _check(index, gate, position, record, limit, trial)
             lacks_cases = "size" in record or "doubt" in check
             ranked.append(((ORDER.index(check["status"]), not lacks_cases, _room(trial)), check))
     return [check for _, check in sorted(ranked, key=lambda pair: pair[0])]
@@ -69,9 +102,7 @@ def _limits_size(index: Index, gate: Record, metric: str) -> bool:
     return is_lone_max and index.definitions[metric]["better"] == "zero"
 
 
-def _trials(
-    index: Index, gate: Record, record: Record, baseline: Baseline | None
-) -> Iterator[tuple[Limit, Trial]]:
+def _trials(index: Index, gate: Record, record: Record) -> Iterator[tuple[Limit, Trial]]:
     if gate["min"] is not None or gate["max"] is not None:
         lowest = -math.inf if gate["min"] is None else gate["min"]
         highest = math.inf if gate["max"] is None else gate["max"]
@@ -82,18 +113,16 @@ def _trials(
     groupings = index.table("groupings")
     reference = next((one["reference"] for one in groupings if one["columns"] == list(record["group"])), None)
     if gate["max_gap"] is not None and record["group"] != reference:
-        yield "gap", _against(index, record, reference, of_difference, -gate["max_gap"], gate["max_gap"])
+        yield "gap", _against(index, record, reference, "gap", -gate["max_gap"], gate["max_gap"])
     if gate.get("min_ratio") and record["group"] != reference:
-        yield "ratio", _against(index, record, reference, of_ratio, gate["min_ratio"], math.inf)
-    if baseline and gate["max_drop"] is not None:
-        yield "drop", _drop(baseline, record, gate["max_drop"])
+        yield "ratio", _against(index, record, reference, "ratio", gate["min_ratio"], math.inf)
 
 
 def _against(
     index: Index,
     record: Record,
     reference: dict[str, str] | None,
-    compare: Callable[[Interval, Interval], Interval],
+    limit: Limit,
     lowest: float,
     highest: float,
 ) -> Trial:
@@ -102,7 +131,13 @@ def _against(
         return Trial(record["undefined"] or "there is no reference group")
     if other["undefined"]:
         return Trial(f"in the reference group, {other['undefined']}")
-    found = compare(interval_of(index, record), interval_of(index, other))
+    fields = ("difference", "low", "high") if limit == "gap" else ("ratio", "ratio_low", "ratio_high")
+    gap = index.gap(record["metric"], record["group"], of_class=record.get("class"))
+    if gap and gap[fields[0]] is not None:  # it allows for the clusters that the two groups share
+        found = bounded(*(gap[field] for field in fields))
+    else:
+        compare = of_difference if limit == "gap" else of_ratio
+        found = compare(interval_of(index, record), interval_of(index, other))
     return Trial(
         found if math.isfinite(found.value) else "the reference group’s figure is zero",
         lowest,
@@ -111,22 +146,52 @@ def _against(
     )
 
 
-def _drop(baseline: Baseline, record: Record, most: float) -> Trial:
-    earlier = baseline.earlier(record)
-    if record["undefined"] or earlier is None:
-        return Trial(record["undefined"] or "the baseline has no such figure")
-    change = baseline.difference(record, earlier).interval
-    match baseline.now.definitions[record["metric"]]["better"]:
+def _compared(
+    index: Index, gate: Record, records: list[Record], baseline: Baseline | None
+) -> list[list[tuple[Limit, Trial]]]:
+    """For each record, its trial against the other model or the baseline, if the gate has one."""
+    if not (key := compared_by(gate)):
+        return [[] for _ in records]
+    limit: Limit = "drop" if key == "max_drop" else "gain"
+    if gate.get("against"):
+        whose = f"“{(rival := rival_named(index, gate['against']))}”"
+        differences = against_rival(index, rival, records)
+    elif baseline:
+        whose, differences = "the baseline", baseline.differences(records)
+    else:
+        return [[(limit, Trial(NO_BASELINE))] for _ in records]
+    most = gate[key] if limit == "drop" else -gate[key]
+    return [
+        [
+            (
+                limit,
+                _drop(index, record, one, most)
+                if one
+                else Trial(record["undefined"] or f"{whose} has no such figure"),
+            )
+        ]
+        for record, one in zip(records, differences, strict=True)
+    ]
+
+
+def _drop(index: Index, record: Record, change: Difference, most: float) -> Trial:
+    """A gain is a drop of less than nothing."""
+    found = Trial(change.interval, change=change)
+    match index.definitions[record["metric"]]["better"]:
         case "lower":
-            return Trial(change, highest=most)
+            return found._replace(highest=most)
         case "zero" | "one" as best:  # it may end up this much further from its best, on either side
-            off = earlier["value"] - BEST[best]
-            return Trial(change, -abs(off) - most - off, abs(off) + most - off)
-    return Trial(change, lowest=-most)
+            off = change.before - BEST[best]
+            room = abs(off) + most
+            if room < 0:  # not even a perfect figure would gain that much
+                return found._replace(lowest=math.inf)
+            return found._replace(lowest=-room - off, highest=room - off)
+    return found._replace(lowest=-most)
 
 
-def _check(index: Index, position: int, record: Record, limit: Limit, trial: Trial) -> CheckRecord:
-    gate = index.config["gates"][position]
+def _check(
+    index: Index, gate: Record, position: int, record: Record, limit: Limit, trial: Trial
+) -> CheckRecord:
     size = record.get("size") or _size(index, record["group"])
     check: CheckRecord = {
         "gate": position,
@@ -145,6 +210,10 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
     }
     if record.get("is_gone"):
         check["is_gone"] = True
+    if trial.found is NO_BASELINE:
+        check["status"], check["needs_baseline"] = "skipped", True
+    if trial.change:
+        check["before"], check["pairing"] = trial.change.before, trial.change.pairing
     if isinstance(trial.found, str):
         return check
     value, low, high = trial.found
@@ -161,10 +230,12 @@ def _check(index: Index, position: int, record: Record, limit: Limit, trial: Tri
         check["status"], check["doubt"] = "inconclusive", found
     elif check["status"] == "inconclusive":
         is_share = limit == "level" and index.definitions[record["metric"]]["interval"] == "wilson"
-        growth = _growth(trial.found, trial, is_share)
+        growth = _with_more_freedom(index, record, _growth(trial.found, trial, is_share))
         if growth <= MOST_GROWTH:
             others = index.size(trial.reference["group"]) if trial.reference else 0
             check["more_cases"] = _rounded_up((size + others) * (growth - 1))
+            if "clusters" in index.results["data"] and not record["group"]:
+                check["more_clusters"] = _rounded_up(index.results["data"]["clusters"] * (growth - 1))
     return check
 
 
@@ -184,7 +255,7 @@ def _room(trial: Trial) -> float:
     """How far inside its limits the estimate is."""
     if isinstance(trial.found, str):
         return math.inf
-    return min(trial.found.value - trial.lowest, trial.highest - trial.found.value)
+    return float(min(trial.found.value - trial.lowest, trial.highest - trial.found.value))
 
 
 def _growth(found: Interval, trial: Trial, is_share: bool) -> float:
@@ -200,6 +271,16 @@ def _growth(found: Interval, trial: Trial, is_share: bool) -> float:
         variances = limit * (1 - limit) / (end * (1 - end)) if is_share and 0 < end < 1 else 1
         growth = max(growth, variances * ((end - found.value) / (limit - found.value)) ** 2)
     return growth
+
+
+def _with_more_freedom(index: Index, record: Record, growth: float) -> float:
+    """More clusters narrow an interval twice over, since Student's factor falls too."""
+    clusters, confidence = clusters_in_effect(index, record), index.config["confidence"]
+    if math.isinf(clusters + growth):
+        return growth
+    times = growth ** np.linspace(0, 1, 200)
+    needed = growth * (t_for(confidence, clusters * times - 1) / t_for(confidence, clusters - 1)) ** 2
+    return float(times[np.argmax(times >= needed - ROUNDING)])
 
 
 def _rounded_up(cases: float) -> int:
