@@ -50,6 +50,7 @@ class Model(Settings):
     threshold: float | None = Field(
         None, description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks."
     )
+    join: Join | None = Field(None, description="A second file that holds the model's output.")
 
     @field_validator("probabilities", mode="before")
     @classmethod
@@ -111,6 +112,17 @@ class Model(Settings):
         named |= dict.fromkeys([self.vector, *self.class_columns.values()], "probabilities")
         named[getattr(self, "selected", None)] = "selected"
         return {column: key for column, key in named.items() if column is not None}
+
+    def apart(self, name: str) -> Self:
+        """Under `models`, the columns of a file of its own take its name, since other files may have the same."""
+
+        def renamed(columns: Any) -> Any:
+            if isinstance(columns, dict):
+                return {key: renamed(one) for key, one in columns.items()}
+            return f"{columns} of {name}"
+
+        keys = set(self.output_columns.values()) if self.join else ()
+        return self.model_copy(update={key: renamed(getattr(self, key)) for key in keys})
 
 
 class GroupColumn(Settings):
@@ -209,7 +221,6 @@ def _by_column(groups: Any) -> Any:
 class Config(Model):
     title: Text | None = Field(None, description="The heading of every output.")
     data: Source | None = Field(None, description="The file of predictions, relative to the config.")
-    join: Join | None = Field(None, description="A second file that holds the model's output.")
     where: Selection = Field({}, description="The rows to keep: `{split: test}`, `{fold: [1, 2]}`.")
     task: Literal["binary", "multiclass", "regression"] | None = Field(
         None,
@@ -322,7 +333,7 @@ class Config(Model):
             and self.recalibrate.wanted
         ):
             raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
-        if self.scheduler and self.join:
+        if self.scheduler and self.joins:
             raise KeyProblem(
                 "scheduler", "it cannot go with `join`. Join the files first, as a Dask DataFrame can"
             )
@@ -382,6 +393,7 @@ class Config(Model):
         seen: dict[object, str] = {}
         for name, model in self.models.items():
             columns = (
+                str(model.join),
                 model.score,
                 model.prediction,
                 model.vector,
@@ -399,7 +411,13 @@ class Config(Model):
     @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        return self.models or {self.score or self.vector or self.prediction or self.selected or "model": self}
+        models = {name: model.apart(name) for name, model in self.models.items()}
+        return models or {self.score or self.vector or self.prediction or self.selected or "model": self}
+
+    @property
+    def joins(self) -> dict[str | None, Join]:
+        """The config's own under None, and each model's under its name."""
+        return {name: one.join for name, one in [(None, self), *self.models.items()] if one.join}
 
     @property
     def audited(self) -> Model:

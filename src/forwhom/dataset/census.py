@@ -1,14 +1,16 @@
 """How many rows are audited, in which groups, and how many are left out and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from forwhom.config.schema import Config
+from forwhom.dataset.classes import MISSING
 from forwhom.dataset.groups import Levels
+from forwhom.dataset.identity import ORDER_SAMPLE, Fingerprint
 from forwhom.dataset.rows import Batch
-from forwhom.results.records import LeftOutRecord, ModelRecord
+from forwhom.results.records import EXPOSED, LeftOutRecord, ModelRecord
 from forwhom.tallies.cells import CellCounts
 from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.sums import added
@@ -32,6 +34,9 @@ class Census:
     """What each group lost, by reason."""
     unscored: dict[Columns, Floats]
     """The lost cases that lack a model's output, whatever else they lack."""
+    unscored_by_outcome: dict[Columns, Floats]
+    """Those of them whose true class is known, with one more axis for it. Empty if there are none."""
+    fingerprint: Fingerprint
 
     @staticmethod
     def of(batch: Batch, groups: Mapping[str, Levels], folds: Levels | None, config: Config) -> "Census":
@@ -52,6 +57,13 @@ class Census:
             codes = [batch.read_codes[name][rows] for name in columns] or [np.zeros(len(rows), np.int8)]
             return cross_tabulate(codes, sizes[columns].shape, select(batch.read_mass, rows)).cases
 
+        def by_outcome(columns: Columns, truth: Integers) -> Floats:
+            rows = batch.unscored[truth[batch.unscored] != MISSING]
+            codes = [batch.read_codes[name][rows] for name in columns] or [np.zeros(len(rows), np.int8)]
+            shape = (*sizes[columns].shape, len(first.model["classes"]))
+            return cross_tabulate([*codes, truth[rows]], shape, select(batch.read_mass, rows)).cases
+
+        truth = batch.read_truth if len(batch.unscored) and first.model["classes"] else None
         return Census(
             [rows.model for rows in batch.models],
             len(first) // batch.copies,
@@ -67,13 +79,16 @@ class Census:
                 for columns in sizes
             },
             {columns: counted(columns, batch.unscored) for columns in sizes},
+            {
+                columns: by_outcome(columns, truth)
+                for columns in sizes
+                if truth is not None and truth.ndim == 1
+            },
+            _fingerprint(batch, config),
         )
 
     def __add__(self, other: "Census") -> "Census":
-        parts = (
-            (one.rows, one.mass, one.left_out, one.cells, one.sizes, one.lost, one.unscored)
-            for one in (self, other)
-        )
+        parts = ([getattr(one, field.name) for field in fields(self)[1:]] for one in (self, other))
         return Census(self.models, *added(*parts))
 
     @property
@@ -99,3 +114,21 @@ class Census:
                     )
                 )
         return records if any(record["k"] for record in records) else []
+
+
+def _fingerprint(batch: Batch, config: Config) -> Fingerprint:
+    """Of the unscored rows too, which another model may score. Nothing may depend on the exposed ones."""
+    cases = batch.read_mass.cases if batch.read_mass and config.count else None
+    if EXPOSED in batch.lost:
+        cases = np.ones(len(batch.usable)) if cases is None else cases.copy()
+        cases[batch.lost[EXPOSED]] = 0
+    facts = [codes for _, codes in sorted(batch.read_codes.items())]
+    first = batch.models[0].take(slice(ORDER_SAMPLE))
+    output = np.asarray(first.prediction if first.score is None else first.score, np.float64)
+    return Fingerprint.of(
+        batch.identity,
+        facts if batch.read_truth is None else [batch.read_truth],
+        cases,
+        output if output.ndim == 1 else output.max(1),
+        batch.usable,
+    )

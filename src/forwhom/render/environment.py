@@ -13,6 +13,7 @@ from markupsafe import Markup
 from forwhom.errors import AuditError
 from forwhom.render import formats, pictures
 from forwhom.render.cache import TemplateCache
+from forwhom.render.change_words import before_and_after
 
 
 @cache
@@ -44,10 +45,10 @@ def environment(templates: Path | None) -> jinja2.Environment:
         "p_value": formats.p_value,
         "sentence": formats.sentence,
         "series": formats.series,
-        "minus": formats.printed_difference,
         "bar_scale": pictures.bar_scale,
         "in_hundreds": pictures.in_hundreds,
         "dots": pictures.dots,
+        "before_and_after": before_and_after,
         "markdown": _markdown,
         "settings": _settings,
         "each": lambda items, function: [function(item) for item in items],
