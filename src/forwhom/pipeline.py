@@ -1,7 +1,6 @@
 """The analysis stage: a config and its data become results."""
 
 from collections.abc import Callable
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -44,7 +43,7 @@ def analyse(data: Data) -> Results:
     config, dataset, axes, fitting = _prepared(task, stated, chunks, name)
     if dataset.exposed and stated.fit and not stated.fit.train:
         # The errors in cross-validation are figures too, so the rows that are left out must be out of them.
-        barred = partial(dataset.exposed_rows, config)
+        barred = dataset.exposed_rows
         config, dataset, axes, fitting = _prepared(task, stated, chunks, name, barred)
     del data, chunks  # the arrays are all that is needed now
     pa.default_memory_pool().release_unused()

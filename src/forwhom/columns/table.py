@@ -7,7 +7,8 @@ import numpy as np
 
 from forwhom.columns.arrays import end_to_end
 from forwhom.columns.column import Column
-from forwhom.config.fields import Selection
+from forwhom.columns.dates import Calendar, ordinals
+from forwhom.config.ranges import Range, ends, is_of_dates
 from forwhom.tallies.mass import Flags, Floats
 
 SEED = 0
@@ -22,6 +23,8 @@ class Table:
     """Rows in `columns` that cannot be audited, by reason. They stay so that they can be counted by group."""
     spellings: Mapping[tuple[str, str], frozenset[str]] = field(default_factory=dict)
     """For each column and value that the config selects rows by, how the data spells that value."""
+    calendars: Mapping[str, Calendar] = field(default_factory=dict)
+    """Of the columns that the config takes for dates."""
 
     def __len__(self) -> int:
         return len(self._first.values)
@@ -43,10 +46,19 @@ class Table:
             faults={reason: faulty[index] for reason, faulty in self.faults.items()},
         )
 
-    def matches(self, selection: Selection) -> Flags:
-        """The rows that have one of the listed values in every listed column."""
+    def matches(self, selection: Mapping[str, list[str] | Range]) -> Flags:
+        """The rows that have one of the listed values, or lie in the range, in every listed column."""
         matching = np.ones(len(self), dtype=bool)
         for name, values in selection.items():
+            if isinstance(values, dict):
+                first, last = ends(values)
+                numbers = (
+                    ordinals(self[name], self.calendars[name])
+                    if is_of_dates(values)
+                    else self[name].numbers()
+                )
+                matching &= (first <= numbers) & (numbers <= last)
+                continue
             wanted = frozenset().union(*(self.spellings[name, value] for value in values))
             categories = self[name].categories()
             matching &= np.array([spelling in wanted for spelling in categories.names]).take(categories.codes)

@@ -46,6 +46,9 @@ class Gate(_OfClass):
         None,
         description="Another of `models`. `max_drop` and `min_gain` then compare with it, and need no baseline.",
     )
+    period: Literal["latest"] | None = Field(
+        None, description="With `time`: `latest` judges the last period alone. Unset: all periods together."
+    )
     skip_below: int = Field(0, ge=0, description="Groups with fewer cases are listed, and not judged.")
     decide: Literal["interval", "estimate"] = Field(
         "interval", description="`estimate` judges the point value alone, whatever its uncertainty."
@@ -63,6 +66,11 @@ class Gate(_OfClass):
             raise KeyProblem(
                 "metric",
                 f"give {self.metric} a limit: `min`, `max`, `max_gap`, `min_ratio`, `max_drop` or `min_gain`",
+            )
+        if self.period and (self.each or self.compares):
+            raise KeyProblem(
+                "period",
+                "it judges all of a period's rows by `min` and `max`. Give other limits a gate of their own",
             )
         if self.against is not None and not self.compares:
             raise KeyProblem("against", "it applies to `max_drop` and `min_gain`. Add one, or remove it")

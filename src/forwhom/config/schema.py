@@ -10,12 +10,14 @@ from forwhom.config.card import Card
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
+from forwhom.config.periods import PERIOD, Time
+from forwhom.config.ranges import Where
 from forwhom.config.source import Join, Source
 from forwhom.errors import listed, quoted, suggestion
 from forwhom.text import folded, folded_value
 
 Section = Literal[
-    "summary", "performance", "groups", "thresholds", "calibration", "comparison", "causes", "method"
+    "summary", "performance", "groups", "time", "thresholds", "calibration", "comparison", "causes", "method"
 ]
 MOST_BINS = 100
 MOST_MODELS = 20
@@ -24,6 +26,7 @@ DEFAULT_THRESHOLD = 0.5
 _NEVER_ONE_COLUMN = (
     *(("label", key) for key in ("prediction", "score", "probabilities", "selected", "groups")),
     *(("prediction", "groups"), ("selected", "groups"), ("count", "selected")),
+    *((key, "adjust_for") for key in ("label", "prediction", "score", "probabilities", "selected")),
 )
 
 
@@ -221,7 +224,11 @@ def _by_column(groups: Any) -> Any:
 class Config(Model):
     title: Text | None = Field(None, description="The heading of every output.")
     data: Source | None = Field(None, description="The file of predictions, relative to the config.")
-    where: Selection = Field({}, description="The rows to keep: `{split: test}`, `{fold: [1, 2]}`.")
+    where: Where = Field(
+        {},
+        description="The rows to keep: `{split: test}`, `{fold: [1, 2]}`, or a range of numbers or dates with "
+        "both ends included, `{seen: {from: 2024-03-01, to: 2024-03-31}}`.",
+    )
     task: Literal["binary", "multiclass", "regression"] | None = Field(
         None,
         description="Unset: binary with a `score`, vectors of two, or two label values; "
@@ -250,6 +257,9 @@ class Config(Model):
     fold: Text | None = Field(
         None, description="The column that names each prediction's cross-validation fold."
     )
+    time: Time | None = Field(
+        None, description="A column of dates, to follow the figures from period to period."
+    )
     count: Text | None = Field(
         None, description="The column that says how many identical cases a row stands for."
     )
@@ -261,14 +271,20 @@ class Config(Model):
     weight: Text | None = Field(None, description="The column of sampling weights.")
     cluster: Text | Literal[False] | None = Field(
         None,
-        description="The column whose rows go together: a patient, a customer, a site. Intervals and tests allow for "
-        "it. Unset: an identifier such as `patient_id` that the config does not name, if it has at least 20 values "
+        description="The column whose rows go together: a patient, a customer, a site, or the column of `time` for its "
+        "periods. Intervals and tests allow for it. "
+        "Unset: an identifier such as `patient_id` that the config does not name, if it has at least 20 values "
         "and some repeat. `false`: none.",
     )
     groups: Annotated[dict[Text, GroupColumn], BeforeValidator(_by_column)] = Field(
         {}, description="A list of columns, or each column with its settings."
     )
     intersections: list[Texts] = Field([], description="Pairs of group columns to cross: `[[race, sex]]`.")
+    adjust_for: Texts = Field(
+        [],
+        max_length=10,
+        description="Columns to hold equal, so that each gap is also shown among like cases.",
+    )
     min_group_size: int = Field(
         10, ge=1, le=10**12, description="A smaller group shows its name and size, and nothing else."
     )
@@ -323,6 +339,7 @@ class Config(Model):
         if self.top_k and not (self.fit or self.audited.probabilities):
             raise KeyProblem("top_k", "it needs each class's probability. Add `probabilities`, or remove it")
         self._check_selected()
+        self._check_time_and_factors()
         self._refuse_double_roles()
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
             if self.label is None and getattr(self, key) and not (key == "probabilities" and self.vector):
@@ -350,6 +367,18 @@ class Config(Model):
                     raise KeyProblem("intersections", f"add {quoted(column)} to `groups` too. {hint}")
         return self
 
+    def _check_time_and_factors(self) -> None:
+        if self.adjust_for and not any(
+            {*map(folded, self.adjust_for)} - {folded(one)} for one in self.groups
+        ):
+            raise KeyProblem(
+                "adjust_for", "it compares groups. Name another column under `groups`, or remove it"
+            )
+        if len(set(map(folded, self.adjust_for))) < len(self.adjust_for):
+            raise KeyProblem("adjust_for", f"a column is named twice among {listed(self.adjust_for)}")
+        if not self.time and any(gate.period for gate in self.gates):
+            raise KeyProblem("gates", "`period` needs `time`. Name the column of dates there")
+
     def _check_selected(self) -> None:
         if self.selected and not self.count:
             raise KeyProblem("selected", "it needs `count`, the column of all the cases in a row")
@@ -362,7 +391,7 @@ class Config(Model):
     def _refuse_double_roles(self) -> None:
         """An audit of a column against itself finds a perfect model, or a total gap."""
         roles = [("label", self.label), ("selected", self.selected), ("count", self.count)]
-        roles += [("groups", column) for column in self.groups]
+        roles += [(key, column) for key in ("groups", "adjust_for") for column in getattr(self, key)]
         for model in self.audited_models.values():
             roles += [("prediction", model.prediction), ("score", model.score)]
             roles += [("probabilities", column) for column in (model.vector, *model.class_columns.values())]
@@ -384,6 +413,7 @@ class Config(Model):
                 *self.training_rows,
                 self.cluster,
                 self.fold,
+                self.time and self.time.column,
             ):
                 raise KeyProblem(
                     "probabilities", f"{quoted(column)} holds vectors, so no other key can name it"
@@ -431,6 +461,15 @@ class Config(Model):
         return list({frozenset(pair): pair for pair in reversed(pairs)}.values())[::-1]
 
     @property
+    def splits(self) -> dict[Literal["fold", "period"], str]:
+        """The columns that split the rows without being groups."""
+        return {**({"fold": self.fold} if self.fold else {}), **({"period": PERIOD} if self.time else {})}  # type: ignore[dict-item]
+
+    def by_period(self, column: str) -> str:
+        """As a cluster or a factor, the column of `time` stands for its periods."""
+        return PERIOD if self.time and folded(column) == folded(self.time.column) else column
+
+    @property
     def training_rows(self) -> Selection:
         return self.recalibrate.train if self.recalibrate else {}
 
@@ -472,6 +511,8 @@ class Config(Model):
             "where": self.where,
             "recalibrate": self.training_rows,
             "discover": self.discover,
+            "adjust_for": self.adjust_for,
+            "time": [self.time.column] if self.time else [],
         }
         lists["fit"] = [*self.fit.features, *self.fit.train] if self.fit else []
         named += [(column, key) for key, columns in lists.items() for column in columns]

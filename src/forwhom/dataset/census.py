@@ -28,7 +28,7 @@ class Census:
     left_out: dict[str, int]
     """In rows. All else is in cases."""
     cells: CellCounts | None
-    """The audited cases, by every group column and then by fold."""
+    """The audited cases, by every group column and then by fold and period."""
     sizes: dict[Columns, Floats]
     lost: dict[Columns, dict[str, Floats]]
     """What each group lost, by reason."""
@@ -36,13 +36,16 @@ class Census:
     """The lost cases that lack a model's output, whatever else they lack."""
     unscored_by_outcome: dict[Columns, Floats]
     """Those of them whose true class is known, with one more axis for it. Empty if there are none."""
+    unscored_by_period: Floats | None
     fingerprint: Fingerprint
 
     @staticmethod
-    def of(batch: Batch, groups: Mapping[str, Levels], folds: Levels | None, config: Config) -> "Census":
+    def of(
+        batch: Batch, groups: Mapping[str, Levels], splits: Mapping[str, Levels], config: Config
+    ) -> "Census":
         first, names = batch.models[0], list(groups)
         mass = Mass.of(len(first)) if first.mass is None else first.mass.sum()
-        shape = tuple(len(axis.names) for axis in (*groups.values(), *filter(None, [folds])))
+        shape = tuple(len(axis.names) for axis in (*groups.values(), *splits.values()))
         cells = (
             CellCounts.of(batch.factors, shape, first.mass.cases if first.mass else None) if shape else None
         )
@@ -84,6 +87,11 @@ class Census:
                 for columns in sizes
                 if truth is not None and truth.ndim == 1
             },
+            None
+            if batch.read_periods is None
+            else cross_tabulate(
+                [batch.read_periods[batch.unscored]], shape[-1:], select(batch.read_mass, batch.unscored)
+            ).cases,
             _fingerprint(batch, config),
         )
 

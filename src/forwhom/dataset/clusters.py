@@ -29,13 +29,15 @@ class Clusters:
     count: int
     hashes: Hashes | None
     """All of them, in order, if each can have a bucket of its own."""
+    read_from: str | None = None
+    """Another column that stands for it, as its periods do for a column of dates."""
 
     @property
     def buckets(self) -> int:
         return MOST_BUCKETS if self.hashes is None else len(self.hashes)
 
     def codes(self, table: Table) -> Integers:
-        hashes = cluster_hashes(table, self.column)[0]
+        hashes = cluster_hashes(table, self.read_from or self.column)[0]
         codes = (
             hashes % np.uint64(MOST_BUCKETS) if self.hashes is None else np.searchsorted(self.hashes, hashes)
         )
@@ -88,16 +90,29 @@ def candidates(tables: Chunks[Table], config: Config) -> tuple[list[Clusters], s
     And the first identifier that tells every row apart.
     """
     columns = [config.cluster] if config.cluster else config.identifiers
-    seen = tables.total(lambda table: {name: _Lowest.of(table, name) for name in columns}) if columns else {}
+    seen = (
+        tables.total(lambda table: {name: _Lowest.of(table, config.by_period(name)) for name in columns})
+        if columns
+        else {}
+    )
     found = []
     for name, lowest in seen.items():
+        if config.time and config.by_period(name) != name and lowest.count == 1:
+            raise AuditError(
+                f"{lowest.place} lies within one {config.time.by}, and `cluster` needs several. Shorten `time.by`."
+            )
         if config.cluster and lowest.count == 1:
             raise AuditError(
                 f"{lowest.place} has one value, and `cluster` needs several. Name another column."
             )
         if config.cluster or (lowest.count - lowest.blanks >= FEWEST_UNASKED and lowest.rows.max() > 1):
             found.append(
-                Clusters(name, lowest.count, lowest.hashes if lowest.count <= MOST_BUCKETS else None)
+                Clusters(
+                    name,
+                    lowest.count,
+                    lowest.hashes if lowest.count <= MOST_BUCKETS else None,
+                    config.by_period(name),
+                )
             )
     unique = (name for name, one in seen.items() if not one.blanks and one.rows.max(initial=0) == 1)
     return found, next(unique, None)

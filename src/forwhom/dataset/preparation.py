@@ -8,11 +8,13 @@ import numpy as np
 
 from forwhom.columns.column import Column
 from forwhom.columns.table import Table
+from forwhom.config.periods import PERIOD
 from forwhom.config.schema import Config
 from forwhom.dataset import totals
 from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
+from forwhom.dataset.factors import Factor
 from forwhom.dataset.groups import Levels
 from forwhom.dataset.identity import Identity
 from forwhom.dataset.rows import Batch, read_mass
@@ -45,12 +47,14 @@ class Searched:
 class Dataset:
     batches: Chunks[Batch]
     groups: Mapping[str, Levels]
-    folds: Levels | None
+    splits: Mapping[str, Levels]
     census: Census
     clusters: Clusters | None
     searched: Searched | None
     identifier: str | None
     """A column that tells every row apart."""
+    factors: Mapping[str, Factor]
+    """By column of `adjust_for`."""
     exposed: CellCounts | None = None
     """The cells whose rows are left out because subtraction would give them away."""
 
@@ -64,18 +68,17 @@ class Dataset:
         if searched:
             kept = Table(searched.columns).keep(~exposed.holds(searched.batch.factors))
             searched = Searched(_without(exposed, searched.batch), kept.columns)
-        census = batches.total(partial(Census.of, groups=self.groups, folds=self.folds, config=config))
+        census = batches.total(partial(Census.of, groups=self.groups, splits=self.splits, config=config))
         return replace(self, batches=batches, census=census, searched=searched, exposed=exposed)
 
     def with_models(self, models: list[ModelRecord]) -> "Dataset":
         batches = self.batches.map(partial(_with_models, models))
         return replace(self, batches=batches, census=replace(self.census, models=models))
 
-    def exposed_rows(self, config: Config, table: Table) -> Flags:
+    def exposed_rows(self, table: Table) -> Flags:
         assert self.exposed
-        codes = [groups.codes(table[name]) for name, groups in self.groups.items()]
-        folds = [self.folds.codes(table[config.fold])] if self.folds and config.fold else []
-        return self.exposed.holds([*codes, *folds])
+        columns = [*self.groups.items(), *self.splits.items()]
+        return self.exposed.holds([levels.codes(table[name]) for name, levels in columns])
 
 
 def _with_models(models: list[ModelRecord], batch: Batch) -> Batch:
@@ -100,7 +103,7 @@ def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_
     as_batch = partial(_batch, found, clusters, identifier, config, read)
     batches = tables.map(as_batch)
     stage("Counting the groups")
-    census = batches.total(lambda batch: Census.of(batch, found.groups, found.folds, config))
+    census = batches.total(lambda batch: Census.of(batch, found.groups, found.splits, config))
     if not census.rows:
         lost = (
             (reason, rows) for reason, rows in census.left_out.items() if reason not in ("where", "training")
@@ -116,7 +119,14 @@ def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_
         columns = Table({name: sample[name] for name in config.discover})
         searched = Searched(batch, columns.keep(~in_training(sample, config)).keep(batch.usable).columns)
     return Dataset(
-        batches, found.groups, found.folds, census, next(iter(clusters), None), searched, identifier
+        batches,
+        found.groups,
+        found.splits,
+        census,
+        next(iter(clusters), None),
+        searched,
+        identifier,
+        found.factors,
     )
 
 
@@ -161,6 +171,7 @@ def _batch(
         faults = {reason: rows[audited] for reason, rows in faults.items()}
     lost, usable = _first_faults(faults)
     codes = {name: groups.codes(table[name]) for name, groups in found.groups.items()}
+    splits = {name: levels.codes(table[name]) for name, levels in found.splits.items()}
     kept = None if usable.all() else np.flatnonzero(usable)
     passed_over = {"where": 0, "training": 0, **table.left_out}
     passed_over["training"] += int(trains.sum())
@@ -169,13 +180,18 @@ def _batch(
     return Batch(
         models=[rows.take(kept) for rows in models],
         codes={name: own if kept is None else own[kept] for name, own in codes.items()},
-        folds=found.folds.codes(table[config.fold])[usable] if found.folds and config.fold else None,
+        splits={name: own[usable] for name, own in splits.items()},
+        held_equal={
+            name: one.levels.codes(table[config.by_period(name)])[usable]
+            for name, one in found.factors.items()
+        },
         clusters={name: own[usable] for name, own in of_clusters.items()},
         training=training,
         usable=usable,
         lost=lost,
         unscored=np.flatnonzero(np.any([faults[reason] for reason in NO_OUTPUT if reason in faults], 0)),
         read_codes=codes,
+        read_periods=splits.get(PERIOD),
         read_mass=models[0].mass,
         read_truth=models[0].truth,
         identity=Identity.of(table, config, named_by),

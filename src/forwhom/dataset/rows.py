@@ -21,7 +21,10 @@ class Batch:
     models: list[Rows]
     codes: Mapping[str, Integers]
     """By group column, row for row with the models."""
-    folds: Integers | None
+    splits: Mapping[str, Integers]
+    """Of the folds and the periods, by column."""
+    held_equal: Mapping[str, Integers]
+    """By column of `adjust_for`."""
     clusters: Mapping[str, Integers]
     """By column that may be the cluster, each row's bucket. One is left once it is chosen."""
     training: list[Rows]
@@ -33,6 +36,7 @@ class Batch:
     unscored: Integers
     """The positions of those among them that lack a model's output."""
     read_codes: Mapping[str, Integers]
+    read_periods: Integers | None
     read_mass: Mass | None
     read_truth: NDArray[Any] | None
     """Like `read_codes`, of the lost rows too."""
@@ -44,8 +48,8 @@ class Batch:
 
     @property
     def factors(self) -> list[Integers]:
-        """Of each group column, and then of the folds."""
-        return [*self.codes.values(), *([] if self.folds is None else [self.folds])]
+        """Of each group column, and then of the folds and the periods."""
+        return [*self.codes.values(), *self.splits.values()]
 
     def without(self, rows: Flags, reason: str) -> "Batch":
         kept, lost, usable = np.flatnonzero(~rows), np.flatnonzero(self.usable)[rows], self.usable.copy()
@@ -54,7 +58,8 @@ class Batch:
             self,
             models=[one.take(kept) for one in self.models],
             codes={name: own[kept] for name, own in self.codes.items()},
-            folds=None if self.folds is None else self.folds[kept],
+            splits={name: own[kept] for name, own in self.splits.items()},
+            held_equal={name: own[kept] for name, own in self.held_equal.items()},
             clusters={name: own[kept] for name, own in self.clusters.items()},
             usable=usable,
             lost={**self.lost, reason: lost},

@@ -9,6 +9,7 @@ import numpy as np
 
 from forwhom.columns.table import Table, stacked
 from forwhom.config.schema import Config
+from forwhom.dataset.periods import with_dates
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.execution.chunks import Chunks, Whole
 from forwhom.sources.loading import most_held_rows
@@ -20,8 +21,10 @@ MOST_SAMPLED = 1_000_000
 
 
 def with_spellings(tables: Chunks[Table], config: Config) -> Chunks[Table]:
-    """Settles, over all rows, which spellings each selected value means. `Table.matches` needs that."""
-    selections = {"where": config.where, "train": config.training_rows}
+    """Settles, over all rows, which spellings each selected value means, and how dates are written. `Table.matches` needs that."""
+    tables = with_dates(tables, config)
+    values = {name: one for name, one in config.where.items() if isinstance(one, list)}
+    selections = {"where": values, "train": config.training_rows}
     selections["fit.train"] = config.fit.train if config.fit else {}
     keys = {(name, value): key for key, one in selections.items() for name in one for value in one[name]}
     if not keys:

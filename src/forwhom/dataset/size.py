@@ -16,7 +16,7 @@ def within_limits(dataset: Dataset) -> Dataset:
     census = dataset.census
     classes, models = len(census.models[0]["classes"]), len(census.models)
     groups = sum(int(np.count_nonzero(sizes)) for columns, sizes in census.sizes.items() if columns)
-    groups += len(np.unique(census.cells.codes[-1])) if dataset.folds and census.cells else 0
+    groups += sum(len(levels.names) for levels in dataset.splits.values())
     cells = MOST_CONFUSION_CELLS // (CLUSTERS_TAKE if dataset.clusters else 1)
     most = min(MOST_CLASSES_BY_GROUPS // classes, cells // classes**2) // models
     if groups > most:

@@ -12,7 +12,9 @@ from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.dataset.classes import MOST_SPELLINGS_OF_TWO_CLASSES
+from forwhom.dataset.factors import Factor, read_factors
 from forwhom.dataset.groups import Levels, known_numbers, named_groups, read_groups
+from forwhom.dataset.periods import read_periods
 from forwhom.dataset.probabilities import Span, could_be_logits
 from forwhom.dataset.rows import read_mass
 from forwhom.dataset.selection import in_training
@@ -36,7 +38,9 @@ class Survey:
     by_decision: Mapping[str, Mapping[str, Span]]
     """Of the models whose score may be a confidence: its span under each decision, by folded name."""
     groups: Mapping[str, Levels]
-    folds: Levels | None
+    splits: Mapping[str, Levels]
+    """Of the folds and the periods, by column."""
+    factors: Mapping[str, Factor]
 
 
 def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) -> Survey:
@@ -59,7 +63,15 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
             column: read_groups(groups.get(column), settings, partial(_spread, tables, config, column))
             for column, settings in config.groups.items()
         },
-        named_groups(groups[config.fold], {}) if config.fold else None,
+        {
+            column: read_periods(groups[column], config.time)
+            if config.time and role == "period"
+            else named_groups(groups[column], {})
+            for role, column in config.splits.items()
+        },
+        read_factors(
+            groups, config, lambda column, unknown: _spread(tables, config, config.by_period(column), unknown)
+        ),
     )
 
 
@@ -82,7 +94,10 @@ def _look(config: Config, has_classes: bool, table: Table) -> tuple[dict[str, An
             for name, model in config.audited_models.items()
             if model.probabilities and model.score_is == "logit"
         },
-        {name: Vocabulary.of(audited[name]) for name in filter(None, [*of_groups, config.fold])},
+        {
+            name: Vocabulary.of(audited[name])
+            for name in {*of_groups, *config.splits.values(), *map(config.by_period, config.adjust_for)}
+        },
     )
 
 

@@ -13,7 +13,7 @@ OVERALL: GroupKey = {}
 
 
 class Index:
-    """Unless told otherwise, a look-up means the audited model, over all classes and folds."""
+    """Unless told otherwise, a look-up means the audited model, over all classes, folds and periods."""
 
     def __init__(self, results: Results) -> None:
         self.results = results
@@ -34,14 +34,20 @@ class Index:
         model: str | None = None,
         of_class: str | None = None,
         fold: str | None = None,
+        period: str | None = None,
     ) -> list[Record]:
         """One group's records in a table."""
         if table not in self._tables:
             self._tables[table] = defaultdict(list)
             for record in self.table(table):
-                where = record.get("model", self.model["model"]), record.get("class"), record.get("fold")
+                where = (
+                    record.get("model", self.model["model"]),
+                    *map(record.get, ("class", "fold", "period")),
+                )
                 self._tables[table][*where, *record.get("group", {}).items()].append(record)
-        return self._tables[table].get((model or self.model["model"], of_class, fold, *group.items()), [])
+        return self._tables[table].get(
+            (model or self.model["model"], of_class, fold, period, *group.items()), []
+        )
 
     def metric(self, key: str, group: GroupKey = OVERALL, **where: str | None) -> Record | None:
         return _with_metric(self.of("metrics", group, **where), key)

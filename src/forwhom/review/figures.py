@@ -32,9 +32,13 @@ def bounded(value: float, low: float | None, high: float | None) -> Interval:
 
 
 def own_records(index: Index) -> list[Record]:
-    """The audited model's metrics, over all folds together."""
+    """The audited model's metrics, over all folds and periods together."""
     model = index.model["model"]
-    return [one for one in index.table("metrics") if one["model"] == model and one.get("fold") is None]
+    return [
+        one
+        for one in index.table("metrics")
+        if one["model"] == model and one.get("fold") is None and "period" not in one
+    ]
 
 
 def _cluster_freedom(index: Index) -> float:

@@ -15,9 +15,9 @@ from forwhom.errors import AuditError, quoted
 from forwhom.text import folded
 
 ONE_COLUMN = ("label", "score", "prediction", "count", "selected", "weight", "fold", "cluster")
-SEVERAL_COLUMNS = ("groups", "discover")
+SEVERAL_COLUMNS = ("groups", "discover", "adjust_for")
 MOST_NAMES = 100
-_NAME_COLUMNS_WITHIN = ("where", "fit", "recalibrate", "join")
+_NAME_COLUMNS_WITHIN = ("where", "fit", "recalibrate", "join", "time")
 _PAIRING = "To pair rows by position, pass `.to_numpy()`; by label, `.reindex(...)` it first."
 
 

@@ -19,7 +19,7 @@ from forwhom.sources.sheet import BATCH_CELLS, Batches, EmptyFile, Segment, Shee
 from forwhom.sources.streams import BYTES_PER_ROW, File, decoding, open_seekable
 from forwhom.text import folded
 
-_MEANS_NAMES = ("groups", "where", "discover", "fold", "recalibrate")
+_MEANS_NAMES = ("groups", "where", "discover", "adjust_for", "fold", "recalibrate")
 """Under these keys a Stata column is read by its value labels. An outcome keeps its numbers, as its decision has."""
 _LATER_TRANSPORT = b"HEADER RECORD*******LIBV8"
 _CARD = 80
