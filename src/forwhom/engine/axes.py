@@ -22,7 +22,7 @@ MOST_STRATA_CELLS = 2500
 
 @dataclass(frozen=True)
 class Axis:
-    role: Literal["all", "group", "fold", "stratum"]
+    role: Literal["all", "group", "fold", "period", "stratum"]
     factors: tuple[int, ...] = ()
     """Positions among the dataset's factors. Two are crossed."""
     shape: tuple[int, ...] = ()
@@ -84,10 +84,10 @@ def guarded(dataset: Dataset, config: Config) -> tuple[Dataset, list[Axis]]:
         _check_crossing(columns, int(np.count_nonzero(dataset.census.sizes[columns])))
     names, preferred = list(dataset.groups), _configured_references(dataset, config)
     tables = [tuple(map(names.index, columns)) for columns in [*((name,) for name in names), *config.crossed]]
-    folds = [(len(names),)] * bool(dataset.folds)
+    splits = {(at,): role for at, role in enumerate(config.splits, len(names))}
     plan = Withholding(
         dataset.census.cells,
-        [*tables, *folds],
+        [*tables, *splits],
         config.min_group_size,
         frozenset(
             ((names.index(name),), dataset.groups[name].names.index(one)) for name, one in preferred.items()
@@ -99,10 +99,10 @@ def guarded(dataset: Dataset, config: Config) -> tuple[Dataset, list[Axis]]:
         },
     )
     dataset, axes = dataset.without(plan.cells.take(plan.left_out), config), [ALL]
-    for factors in [*tables, *folds]:
+    for factors in [*tables, *splits]:
         neighbours = {code for table, code in plan.neighbours if table == factors}
-        if factors in folds:
-            axes.append(_folds(dataset, config, neighbours))
+        if factors in splits:
+            axes.append(_split(splits[factors[0],], factors[0], dataset, config, neighbours))
         else:
             axes.append(_groups(factors, dataset, config, neighbours, preferred))
             preferred |= (
@@ -121,18 +121,23 @@ def _check_crossing(columns: tuple[str, ...], count: int) -> None:
         )
 
 
-def _folds(dataset: Dataset, config: Config, neighbours: Collection[int]) -> Axis:
-    cells = dataset.census.cells
-    assert cells and dataset.folds
-    sizes = np.bincount(cells.codes[-1], cells.cases)
+def _split(
+    role: Literal["fold", "period"],
+    factor: int,
+    dataset: Dataset,
+    config: Config,
+    neighbours: Collection[int],
+) -> Axis:
+    cells, names = dataset.census.cells, dataset.splits[config.splits[role]].names
+    assert cells
+    sizes = np.bincount(cells.codes[factor], cells.cases, len(names))
+    if role == "period":
+        sizes *= np.array(names) != MISSING_GROUP
     shown = [
         code for code in np.flatnonzero(sizes >= config.min_group_size).tolist() if code not in neighbours
     ]
-    folds = [
-        GroupRecord(group={"fold": dataset.folds.names[code]}, n=round(sizes[code]), withheld=None)
-        for code in shown
-    ]
-    return Axis("fold", (len(dataset.groups),), cells.shape[-1:], shown, folds)
+    levels = [GroupRecord(group={role: names[code]}, n=round(sizes[code]), withheld=None) for code in shown]
+    return Axis(role, (factor,), (len(names),), shown, levels)
 
 
 def _strata(dataset: Dataset) -> list[Axis]:

@@ -108,11 +108,15 @@ def _study(
 
     def breakdown(at: int) -> Breakdown:
         axis = axes[at]
+        own = design_by_period(design, config) if axis.role == "period" else design
         measured = (
-            measure(tallies[at][: len(axis.groups)], card, design, overall, correlation) if at else overall
+            measure(tallies[at][: len(axis.groups)], card, own, overall, correlation) if at else overall
         )
         abouts = [
-            {"model": model["model"], **({"group": {}, **key} if axis.role == "fold" else {"group": key})}
+            {
+                "model": model["model"],
+                **({"group": {}, **key} if axis.role in config.splits else {"group": key}),
+            }
             for key in axis.keys
         ]
         found = Breakdown(axis, measured, abouts, tallies[at])
@@ -135,6 +139,13 @@ def _study(
         shared_edges=tallied.shared_edges[position] if tallied.shared_edges else None,
         binning_error=tallied.binning_error,
         passes=passes,
+    )
+
+
+def design_by_period(design: Design, config: Config) -> Design:
+    """Where the periods are the clusters, a period's own figure rests on its rows."""
+    return replace(
+        design, is_within_cluster=bool(config.cluster and config.by_period(config.cluster) != config.cluster)
     )
 
 

@@ -98,10 +98,12 @@ class Design:
     confidence: float
     is_hashed: bool = False
     """Whether a bucket may hold several clusters."""
+    is_within_cluster: bool = False
+    """Each cell is one cluster, and its figure speaks for that cluster alone."""
 
     def effect(self, influence: Influence, correlation: Any = None) -> DesignEffect:
         """`correlation` is that among all rows, which steadies the effect of a cell with few clusters or no spread."""
-        if influence.by_bucket is None or influence.squares is None:
+        if influence.by_bucket is None or influence.squares is None or self.is_within_cluster:
             return DesignEffect()
         sums, sizes, weight = influence.by_bucket
         has_spread = influence.variance > 0
