@@ -21,6 +21,7 @@ from forwhom.engine.measuring import studies
 from forwhom.engine.passes import Passes
 from forwhom.execution.chunks import Chunks
 from forwhom.findings import contradictions
+from forwhom.findings.likeness import among_like_cases
 from forwhom.findings.record import ranked
 from forwhom.fitting.step import with_fitted_model
 from forwhom.inference.estimators import interval_method
@@ -62,6 +63,10 @@ def analyse(data: Data) -> Results:
         thin_outcomes(dataset, audited),
         comparisons(Passes(dataset.batches, audited.passes.buckets), all_studies),
     ]
+    if config.adjust_for:
+        from forwhom.analyses.adjusted import adjusted_gaps
+
+        found.append(adjusted_gaps(audited, dataset.factors))
     tables: Any = {"metrics": [], "gaps": [], "sweeps": []}
     for table, records in (item for own in found for item in own.items()):
         tables.setdefault(table, []).extend(records)
@@ -86,8 +91,16 @@ def analyse(data: Data) -> Results:
     )
     results.update(tables | bucket_sums(dataset, audited))
     index = Index(results)
-    findings = (one for rule in (*task.rules, *contradictions.RULES, *DIAGNOSIS_RULES) for one in rule(index))
+    rules = (*task.rules, among_like_cases, *contradictions.RULES, *DIAGNOSIS_RULES)
+    findings = [one for rule in rules for one in rule(index)]
     results["findings"] = ranked(contradictions.without_the_moot(findings), list(config.groups))
+    if config.time:
+        from forwhom.analyses.trends import over_time
+        from forwhom.findings.trends import drift
+
+        results.update(over_time(audited, dataset, results["findings"]))  # type: ignore[typeddict-item]
+        findings += drift(Index(results))
+        results["findings"] = ranked(contradictions.without_the_moot(findings), list(config.groups))
     return results
 
 

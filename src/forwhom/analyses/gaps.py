@@ -171,7 +171,7 @@ def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: 
     verdicts = provisional(
         metric.scale, found.difference, ratios if has_ratio else None, tolerance, study.typical_error
     )
-    if _complement_counts(study, metric):
+    if complement_counts(study, metric):
         complements = (side.transformed(1 - side.value, lambda end, _: 1 - end) for side in sides)
         verdicts = np.minimum(
             verdicts, provisional("rate", found.difference, ratio_of(*complements), tolerance)
@@ -182,7 +182,7 @@ def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: 
     )
 
 
-def _complement_counts(study: Study, metric: Metric) -> bool:
+def complement_counts(study: Study, metric: Metric) -> bool:
     """Whether one minus this rate is reported too: as a metric, or as the favourable rate."""
     card = study.scorecard
     is_inverted = study.config.positive_is == "harm" and any(one.of.key == metric.key for one in card.impact)

@@ -7,15 +7,13 @@ from forwhom.analyses.verdicts import GAP, SIMILAR, provisional
 from forwhom.engine.axes import Axis
 from forwhom.engine.study import FEW_CASES, Breakdown, Study
 from forwhom.inference.contrast import contrast
-from forwhom.inference.strata import by_side, effect_within, matched
+from forwhom.inference.strata import FEWEST_MATCHED, by_side, rates_within
 from forwhom.inference.tables import of_share
 from forwhom.metrics.record import Share
 from forwhom.results.records import StratumGap, Tables
 from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Flags, Floats, Integers
 
-FEWEST_MATCHED = 0.5
-"""The share of a group that must have counterparts in the reference, for a stratified gap to speak for it."""
 NEARLY_ALL_MATCHED = 0.9
 
 
@@ -59,9 +57,7 @@ def _within(
         return []
     own, other = (by_side(rate, table.nested(cells[rows])) for rows in (groups, [reference]))
     overall = by_side(rate, table.nested(cells)).mass.sum(0)[None]
-    found = matched(
-        own.mass, other.mass, overall, effect_within(own, other, study.design), study.config.confidence
-    )
+    found = rates_within(own, other, overall, study.design)
 
     rates = of_share(rate, table, study.design)
     each = contrast(rates[cells[groups].ravel()], rates[np.tile(cells[reference], len(groups))])

@@ -463,7 +463,7 @@ class Config(Model):
     @property
     def splits(self) -> dict[Literal["fold", "period"], str]:
         """The columns that split the rows without being groups."""
-        return {**({"fold": self.fold} if self.fold else {}), **({"period": PERIOD} if self.time else {})}  # type: ignore[dict-item]
+        return {**({"fold": self.fold} if self.fold else {}), **({"period": PERIOD} if self.time else {})}
 
     def by_period(self, column: str) -> str:
         """As a cluster or a factor, the column of `time` stands for its periods."""

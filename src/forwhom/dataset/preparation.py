@@ -14,7 +14,7 @@ from forwhom.dataset import totals
 from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
-from forwhom.dataset.factors import Factor
+from forwhom.dataset.factors import Factor, read_factors
 from forwhom.dataset.groups import Levels
 from forwhom.dataset.identity import Identity
 from forwhom.dataset.rows import Batch, read_mass
@@ -95,12 +95,13 @@ def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_
     tables = tables.map(partial(selected, config))
     found = survey(name, tables, config, has_classes)
     clusters, identifier = candidates(tables, config)
+    factors = read_factors(found.held_equal, tables, config, min((one.count for one in clusters), default=0))
     if len(clusters) > 1:
-        spreads = tables.map(partial(_batch, found, clusters, None, config, read)).total(
+        spreads = tables.map(partial(_batch, found, {}, clusters, None, config, read)).total(
             partial(_spreads, clusters)
         )
         clusters = [one for one in clusters if one.column == widest(spreads)]
-    as_batch = partial(_batch, found, clusters, identifier, config, read)
+    as_batch = partial(_batch, found, factors, clusters, identifier, config, read)
     batches = tables.map(as_batch)
     stage("Counting the groups")
     census = batches.total(lambda batch: Census.of(batch, found.groups, found.splits, config))
@@ -126,7 +127,7 @@ def prepare(name: str, tables: Chunks[Table], config: Config, read: Reader, has_
         next(iter(clusters), None),
         searched,
         identifier,
-        found.factors,
+        factors,
     )
 
 
@@ -148,6 +149,7 @@ def _spreads(clusters: list[Clusters], batch: Batch) -> dict[str, list[Moments]]
 
 def _batch(
     found: Survey,
+    factors: Mapping[str, Factor],
     clusters: list[Clusters],
     identifier: str | None,
     config: Config,
@@ -182,8 +184,7 @@ def _batch(
         codes={name: own if kept is None else own[kept] for name, own in codes.items()},
         splits={name: own[usable] for name, own in splits.items()},
         held_equal={
-            name: one.levels.codes(table[config.by_period(name)])[usable]
-            for name, one in found.factors.items()
+            name: one.levels.codes(table[config.by_period(name)])[usable] for name, one in factors.items()
         },
         clusters={name: own[usable] for name, own in of_clusters.items()},
         training=training,

@@ -21,7 +21,7 @@ MOST_SAMPLED = 1_000_000
 
 
 def with_spellings(tables: Chunks[Table], config: Config) -> Chunks[Table]:
-    """Settles, over all rows, which spellings each selected value means, and how dates are written. `Table.matches` needs that."""
+    """Settles, over all rows, which spellings each selected value means and how dates are written."""
     tables = with_dates(tables, config)
     values = {name: one for name, one in config.where.items() if isinstance(one, list)}
     selections = {"where": values, "train": config.training_rows}

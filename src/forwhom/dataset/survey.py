@@ -12,7 +12,6 @@ from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.dataset.classes import MOST_SPELLINGS_OF_TWO_CLASSES
-from forwhom.dataset.factors import Factor, read_factors
 from forwhom.dataset.groups import Levels, known_numbers, named_groups, read_groups
 from forwhom.dataset.periods import read_periods
 from forwhom.dataset.probabilities import Span, could_be_logits
@@ -40,7 +39,8 @@ class Survey:
     groups: Mapping[str, Levels]
     splits: Mapping[str, Levels]
     """Of the folds and the periods, by column."""
-    factors: Mapping[str, Factor]
+    held_equal: Mapping[str, Vocabulary]
+    """By column of `adjust_for`."""
 
 
 def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) -> Survey:
@@ -60,7 +60,7 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
         scores,
         by_decision,
         {
-            column: read_groups(groups.get(column), settings, partial(_spread, tables, config, column))
+            column: read_groups(groups.get(column), settings, partial(spread, tables, config, column))
             for column, settings in config.groups.items()
         },
         {
@@ -69,9 +69,7 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
             else named_groups(groups[column], {})
             for role, column in config.splits.items()
         },
-        read_factors(
-            groups, config, lambda column, unknown: _spread(tables, config, config.by_period(column), unknown)
-        ),
+        {column: groups[config.by_period(column)] for column in config.adjust_for},
     )
 
 
@@ -111,7 +109,7 @@ def _by_decision(scores: Floats, decisions: Column) -> dict[str, Span]:
     return dict(spans)
 
 
-def _spread(tables: Chunks[Table], config: Config, column: str, unknown: list[str] | None) -> Distribution:
+def spread(tables: Chunks[Table], config: Config, column: str, unknown: list[str] | None) -> Distribution:
     def of(table: Table) -> dict[str, Distribution]:
         audited = table.keep(~in_training(table, config))
         numbers = known_numbers(audited[column], unknown)[0]

@@ -5,6 +5,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from forwhom.results.diagnosis import DiagnosisTables
+from forwhom.results.questions import QuestionTables
 from forwhom.results.review import ForReview, ReviewTables
 
 FORMAT = 1
@@ -128,6 +129,7 @@ class Figure(TypedDict):
 class MetricRecord(OfGroup, OfClass, Figure):
     metric: str
     fold: NotRequired[str | None]
+    period: NotRequired[str]
     covers: NotRequired[list[str]]
     """For an average that leaves classes out, those that it covers."""
     against: NotRequired[GroupKey]
@@ -390,7 +392,7 @@ class FoldSummaryRecord(TypedDict):
     most: float
 
 
-class Tables(DiagnosisTables, ForReview, total=False):
+class Tables(DiagnosisTables, ForReview, QuestionTables, total=False):
     """What analyses add to. A table that does not apply is absent."""
 
     metrics: list[MetricRecord]

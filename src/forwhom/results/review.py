@@ -55,6 +55,7 @@ class CheckRecord(Subject):
     """For a drop or a gain, the other model's figure. Otherwise, the `value` that the baseline has."""
     pairing: NotRequired[Pairing]
     needs_baseline: NotRequired[bool]
+    period: NotRequired[str]
     is_gone: NotRequired[bool]
     """Only the baseline has the group, and `n` is its size there."""
 

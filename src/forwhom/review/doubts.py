@@ -4,6 +4,7 @@ from forwhom.analyses.coverage import is_too_few, least_scored
 from forwhom.results.index import Index, Record
 from forwhom.results.records import GroupKey
 from forwhom.results.review import Doubt, ThinOutcomes
+from forwhom.review.periods import period_of
 
 UNAFFECTED = ("scored", "n")
 OF_ONE_OUTCOME = {"recall": 1, "fnr": 1, "fpr": 0, "specificity": 0}
@@ -19,7 +20,12 @@ def doubt(index: Index, figures: list[Record], is_exact: bool) -> Doubt | None:
     """`is_exact` if the check needs no interval, as when the estimate alone is judged."""
     for figure in figures:
         group, unscored = figure["group"], unscored_cases(index, figure["group"])
-        if unscored and figure["metric"] not in UNAFFECTED:
+        if "period" in figure and figure["metric"] not in UNAFFECTED:
+            period = period_of(index, figure["period"])
+            cases = period["n"] + period["unscored"]
+            if is_too_few(period["n"] / cases, least_scored(index.config["gates"])):
+                return Doubt(reason="unscored", group=group, unscored=period["unscored"], of=cases)
+        elif unscored and figure["metric"] not in UNAFFECTED:
             # Scored cases that have no outcome are in no figure, so they must not dilute the share.
             cases = unscored + index.size(group)
             if is_too_few(1 - unscored / cases, least_scored(index.config["gates"])):

@@ -16,6 +16,7 @@ from forwhom.review.baseline import Baseline
 from forwhom.review.differences import Difference, against_rival, subject
 from forwhom.review.doubts import doubt, unscored_cases
 from forwhom.review.figures import BEST, bounded, clusters_in_effect, interval_of
+from forwhom.review.periods import period_of
 from forwhom.review.subjects import compared_by, rival_named, subjects
 
 ORDER = (*get_args(Status), "skipped")
@@ -193,6 +194,8 @@ def _check(
     index: Index, gate: Record, position: int, record: Record, limit: Limit, trial: Trial
 ) -> CheckRecord:
     size = record.get("size") or _size(index, record["group"])
+    if "period" in record:
+        size = sum(period_of(index, record["period"])[key] or 0 for key in ("n", "unscored"))
     check: CheckRecord = {
         "gate": position,
         "limit": limit,
@@ -208,6 +211,8 @@ def _check(
         "margin": None,
         "more_cases": None,
     }
+    if "period" in record:
+        check["period"] = record["period"]
     if record.get("is_gone"):
         check["is_gone"] = True
     if trial.found is NO_BASELINE:
@@ -234,7 +239,7 @@ def _check(
         if growth <= MOST_GROWTH:
             others = index.size(trial.reference["group"]) if trial.reference else 0
             check["more_cases"] = _rounded_up((size + others) * (growth - 1))
-            if "clusters" in index.results["data"] and not record["group"]:
+            if "clusters" in index.results["data"] and not record["group"] and "period" not in record:
                 check["more_clusters"] = _rounded_up(index.results["data"]["clusters"] * (growth - 1))
     return check
 

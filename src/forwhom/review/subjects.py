@@ -8,6 +8,7 @@ from forwhom.errors import AuditError, listed, quoted, suggestion
 from forwhom.results.index import Index, Record
 from forwhom.review.baseline import DEFINED_BY, Baseline
 from forwhom.review.figures import own_records
+from forwhom.review.periods import latest
 from forwhom.text import folded, folded_value
 
 LIMITS = ("min", "max", "max_gap", "min_ratio", "max_drop", "min_gain")
@@ -36,6 +37,8 @@ def subjects(index: Index, gate: Record, baseline: Baseline | None, is_first_run
         elif not is_first_run:
             _check_baseline(baseline, key, columns, limit)
     records = _of_class(records, gate["class"])
+    if gate.get("period"):
+        return latest(index, records)
     present = {tuple(record["group"].values()) for record in records}
     classes = dict.fromkeys(record.get("class") for record in records)
     return records + [

@@ -36,8 +36,14 @@ class CellCounts:
 
     def holds(self, codes: Sequence[Integers]) -> Flags:
         """Which rows lie in one of these cells."""
+        return self.positions(codes) < len(self.cases)
+
+    def positions(self, codes: Sequence[Integers]) -> Integers:
+        """Each row's cell among these, which are in order, or else their number."""
         keys = _keys([np.concatenate(pair) for pair in zip(self.codes, codes, strict=True)], self.shape)
-        return np.isin(keys[len(self.cases) :], keys[: len(self.cases)])
+        own, rows = np.split(keys, [len(self.cases)])
+        places = np.searchsorted(own, rows)
+        return np.where(np.append(own, -1)[places] == rows, places, len(own))
 
     def __add__(self, other: "CellCounts") -> "CellCounts":
         codes = np.concatenate([self.codes, other.codes], axis=1)

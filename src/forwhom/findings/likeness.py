@@ -1,0 +1,89 @@
+"""What becomes of a column's leading gap among like cases."""
+
+from collections.abc import Iterator
+
+from forwhom.findings.groups import severity_of, unequal
+from forwhom.findings.pairs import sure_width
+from forwhom.findings.record import finding, gravity
+from forwhom.inference.strata import FEWEST_MATCHED
+from forwhom.results.index import Index, Record
+from forwhom.results.records import Finding, Severity
+
+TOLD_BY = {"rmse": "mae"}
+"""A root is no mean, and cannot be adjusted."""
+
+
+def among_like_cases(index: Index) -> Iterator[Finding]:
+    if not index.table("adjusted_gaps"):
+        return
+    leading = sorted(unequal(index), key=gravity)
+    for columns in (grouping["columns"] for grouping in index.table("groupings")):
+        adjusted = [one for one in index.within("adjusted_gaps", columns) if index.is_named(one["group"])]
+        if not adjusted:
+            continue
+        remaining = sorted(
+            (one for one in adjusted if one["verdict"] == "gap"), key=lambda one: _rank(index, one)
+        )
+        told = (
+            (found, one)
+            for found in leading
+            for one in adjusted
+            if found["columns"] == columns and found["story"] and _is_about(found, one)
+        )
+        lead, own = next(told, (None, None))
+        own = own or min(remaining or adjusted, key=lambda one: _rank(index, one))
+        raw = index.gap(own["metric"], own["group"]) or {}
+        others = [one for one in remaining if one["group"] != own["group"] or own not in remaining]
+        severity: Severity = (
+            lead["severity"] if lead else severity_of(index, own["metric"]) if remaining else "low"
+        )
+        yield finding(
+            "among_like_cases",
+            severity,
+            "groups",
+            f"like cases by {columns[0]}",
+            sure_width(index, own) if remaining and own["verdict"] else 0,
+            columns=columns,
+            gap=raw,
+            adjusted=own,
+            fate=_fate(raw, own),
+            elsewhere=next(iter(others), None),
+        )
+
+
+def _is_about(found: Finding, adjusted: Record) -> bool:
+    sides = [found[side]["group"] for side in ("worse", "better")]
+    is_pair = adjusted["group"] in sides and adjusted["reference"] in sides
+    return is_pair and TOLD_BY.get(found["metric"], found["metric"]) == adjusted["metric"]
+
+
+def _rank(index: Index, adjusted: Record) -> tuple[bool, bool, bool, float]:
+    """The gravest first, and where none is a gap, a raw gap or else the largest group's."""
+    raw = index.gap(adjusted["metric"], adjusted["group"]) or {}
+    is_gap = adjusted["verdict"] == "gap"
+    return (
+        not is_gap and raw.get("verdict") != "gap",
+        adjusted["verdict"] is None,
+        severity_of(index, adjusted["metric"]) != "high",
+        -sure_width(index, adjusted) if is_gap else -adjusted["n"],
+    )
+
+
+def _fate(raw: Record, adjusted: Record) -> str:
+    if adjusted["verdict"] is None:
+        return "undefined"
+    was_gap, low, high = raw["verdict"] == "gap", adjusted["low"], adjusted["high"]
+    is_smaller = max(low, high, key=lambda end: end * raw["difference"]) / (raw["difference"] or 1) < 1
+    if adjusted["verdict"] == "gap":
+        if not was_gap:
+            return "appears"
+        if adjusted["difference"] * raw["difference"] < 0:
+            return "reverses"
+        return "remains" if low <= raw["difference"] <= high else "narrows" if is_smaller else "widens"
+    if "disagreement" in adjusted:
+        return "varies"
+    if adjusted["unmatched"] > adjusted["n"] * (1 - FEWEST_MATCHED):
+        return "unmatched"
+    if not was_gap:
+        return "none"
+    return "closes" if adjusted["verdict"] == "similar" else "may_close" if is_smaller else "unclear"
