@@ -9,6 +9,7 @@ from forwhom.config.card import Card
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
+from forwhom.config.handout import Handout
 from forwhom.config.source import Join, Source
 from forwhom.errors import listed, quoted, suggestion
 from forwhom.text import folded
@@ -201,6 +202,7 @@ class Config(Model):
     discover: Texts = Field([], description="Columns to search for slices where the model does badly.")
     gates: list[Gate] = Field([], description="Limits that the model must meet, which set the exit code.")
     card: Card = Field(Card(), description="Your own text for the model card.")
+    handout: Handout | None = Field(None, description="Your choices for the course handout.")
     terms: Terms = Field(Terms(), description="Your domain's words, for the commentary.")
     notes: dict[Section, Text] = Field({}, description="Your own Markdown, by section of the report.")
     scripts: bool = Field(True, description="`false` leaves all JavaScript out of the report.")
@@ -233,8 +235,16 @@ class Config(Model):
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
             if self.label is None and getattr(self, key):
                 raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
-        if not (self.fit or self.audited.score) and self.recalibrate and self.recalibrate.wanted:
-            raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
+        if self.recalibrate and self.recalibrate.wanted:
+            if self.audited.probabilities or self.task in ("multiclass", "regression"):
+                raise KeyProblem("recalibrate", "only a binary audit's score can be recalibrated. Remove it")
+            if not (self.fit or self.audited.score):
+                raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
+        if (followed := self.handout and self.handout.column) and folded(followed) not in map(
+            folded, self.groups
+        ):
+            hint = suggestion(followed, self.groups) if self.groups else ""
+            raise KeyProblem("handout", f"add {quoted(followed)} to `groups` too. {hint}")
         if self.scheduler and self.join:
             raise KeyProblem(
                 "scheduler", "it cannot go with `join`. Join the files first, as a Dask DataFrame can"
