@@ -1,16 +1,20 @@
 """The handout holds the lessons that fit, its sums are right, and its answers stay in the key."""
 
-import html
 import re
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
+import student
 from helpers import calibrated, counted, run
 from sklearn import metrics
+from student import text
 
 import forwhom
+from forwhom.config.schema import Section
+from forwhom.render import calculator
 from forwhom.render.handout import handout_files
 from forwhom.render.job import Job
 
@@ -28,19 +32,20 @@ CONFUSIONS = pd.DataFrame(
 BY_CLASS = {"task": "multiclass", "label": "y", "prediction": "d", "count": "k"}
 NUMBERS = pd.DataFrame({"y": [10, 20, 30, 40], "p": [12, 18, 33, 33]})
 BY_NUMBER = {"task": "regression", "label": "y", "prediction": "p"}
+ADMISSIONS = pd.DataFrame(
+    [
+        (dept, gender, admitted, round(size * (rate if admitted else 1 - rate)))
+        for dept, rate, sizes in (("easy", 0.7, (200, 1200)), ("hard", 0.2, (1000, 200)))
+        for gender, size in zip(("women", "men"), sizes, strict=True)
+        for admitted in (0, 1)
+    ],
+    columns=["dept", "gender", "d", "k"],
+)
 
 
 def handout(data, answer_key=True, **settings):
     path = Path("handout.html")
     return handout_files(Job(forwhom.audit(data, **settings).results, path, None, answer_key))[path].decode()
-
-
-def text(page):
-    """What a reader sees, with a fraction as `(top)/(bottom)`."""
-    page = re.sub(r"<(style|svg).*?</\1>", "", page, flags=re.S)
-    page = re.sub(r"<mfrac><mrow>(.*?)</mrow><mrow>(.*?)</mrow></mfrac>", r"(\1)/(\2)", page)
-    page = re.sub(r"</(td|th|p|div)>", " ", page)
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", page)).split())
 
 
 def lessons_and_key(page):
@@ -96,8 +101,8 @@ def test_formulas_hold_this_datas_counts_and_exercises_hold_others_back():
         assert f"{sum_} ={answer}" in key
         assert answer not in lessons
     # North at south's error rates: 0.5 × 0.4 / (0.5 × 0.4 + 0.5 × 0.05).
-    assert "×5.0%) =89%" in key
-    assert "89%" not in lessons.split("fairness criteria conflict")[-1]
+    assert "×5.0%) =88.9%" in key
+    assert "88.9%" not in lessons.split("fairness criteria conflict")[-1]
 
 
 def test_answers_at_another_threshold_match_scikit_learn(full):
@@ -107,7 +112,7 @@ def test_answers_at_another_threshold_match_scikit_learn(full):
     assert f": {threshold:g} " not in lessons  # not a row of the lesson's table
     tn, fp, fn, tp = metrics.confusion_matrix(SCORED.y, SCORED.p >= threshold).ravel()
     assert f"({tp})/({tp}+{fn}) ={metrics.recall_score(SCORED.y, SCORED.p >= threshold):.1%}" in key
-    assert f"(1×{fp}+3×{fn})/({tp}+{fp}+{fn}+{tn}) ={(fp + 3 * fn) / 900:.3f}" in key
+    assert f"(1×{fp}+3×{fn})/({tp}+{fp}+{fn}+{tn}) ={(fp + 3 * fn) / 900:.3g}" in key
 
 
 def test_the_curves_are_lettered_and_the_folds_reported(full):
@@ -120,6 +125,135 @@ def test_the_made_up_ranking_is_five_sixths(full):
     auc = metrics.roc_auc_score([1, 1, 0, 1, 0], [0.21, 0.20, 0.19, 0.18, 0.17])
     assert "Score 0.21 0.20 0.19 0.18 0.17 Outcome yes yes no yes no" in text(full)
     assert f"(5)/(6) ={auc:.2f}" in text(full)
+
+
+def awkward(seed):
+    """Data and settings for each task, at a scale, a rarity and a weighting that the seed picks."""
+    random = np.random.default_rng(seed)
+    rows, scale = 3000, [1, 5.53e5, 3.1e-7, 7.7e11][seed % 4]
+    data = calibrated(rows, seed, mean=[-0.3, -5, 3.5, -2][seed % 4])
+    data["g"] = random.choice(list("abc"), rows, p=[0.5, 0.3, 0.2])
+    data["p"] = 1 - (1 - data.p) ** np.where(data.g == "b", 2.5, 1)
+    data["y"] = (random.random(rows) < data.p).astype(int)
+    data["rank"], data["q"] = (data.p.rank(pct=True) * 10).round(), data.p * random.uniform(0.5, 1, rows)
+    data["w"], data["k"] = random.lognormal(0, 1, rows) * scale, random.integers(1, 10**7, rows)
+    data["amount"] = random.lognormal(0, 1, rows) * scale
+    data["guess"] = data.amount + random.normal(0, [0.5, 0.01, 9, 1][seed % 4], rows) * scale * (1 + data.p)
+    data["other"] = data.guess + random.normal(0, 0.02, rows) * scale
+    data[list("ABC")] = random.dirichlet([3, 1, 0.3], rows)
+    data["class"] = np.array(list("ABC"))[
+        (random.random((rows, 1)) > data[list("AB")].cumsum(axis=1)).sum(axis=1)
+    ]
+    shared = {"groups": ["g"]} | [{}, {"weight": "w"}, {"count": "k"}][seed % 3]
+    cut, costs = (
+        float(f"{data.p.quantile(0.7):.2g}"),
+        {"false_positive": scale, "false_negative": scale * 7 / 3},
+    )
+    tasks = {
+        "binary": {
+            "label": "y",
+            "costs": costs,
+            "recalibrate": False,
+            "models": {one: {"score": one, "threshold": cut} for one in "pq"},
+        },
+        "ranks": {"label": "y", "score": "rank"},
+        "selection": {"score": "p", "threshold": cut, "positive_is": ["harm", "benefit"][seed % 2]},
+        "multiclass": {"label": "class", "probabilities": {name: name for name in "ABC"}},
+        "regression": {
+            "task": "regression",
+            "label": "amount",
+            "models": {one: {"prediction": one} for one in ("guess", "other")},
+        },
+    }
+    return data, {task: settings | shared for task, settings in tasks.items()}
+
+
+def worked_through(page):
+    """The cues of its exercises, once every formula and every answer has been checked."""
+    for name, *steps in student.formulas(page):
+        for step in (step for step in steps[:-1] if not re.search("[A-Za-z]", step)):
+            assert student.is_right(student.calculated(step), steps[-1]), (name, steps)
+    assert not re.search(r"\de[+-]?\d", " ".join(" ".join(steps) for steps in student.formulas(page)))
+    return [student.work(exercise) for exercise in student.exercises(page)]
+
+
+@pytest.mark.parametrize("task", ["binary", "ranks", "selection", "multiclass", "regression"])
+@pytest.mark.parametrize("seed", range(6))
+def test_every_answer_follows_from_the_printed_figures(seed, task, monkeypatch):
+    monkeypatch.setattr("forwhom.render.page.chart_spec", lambda *arguments: None)  # no sum needs a chart
+    data, settings = awkward(seed)
+    assert len(worked_through(handout(data, **settings[task]))) >= 4
+
+
+def test_the_student_notices_a_wrong_last_digit():
+    page = handout(NUMBERS, **BY_NUMBER)
+    worked_through(page)
+    with pytest.raises(AssertionError):
+        worked_through(page.replace(">11.2<", ">11.3<"))
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        (calculator.share(1 / 16), "6.3%"),
+        (calculator.share(0.99996), "99.9960%"),
+        (calculator.figure(306_143_210_987.0, 5), "306,140,000,000"),
+        (calculator.figure(-3.061e-11), "−3.06 × 10⁻¹¹"),
+        (calculator.ratio(calculator.read("79.97%")), "0.7997"),
+        (calculator.subtraction(161_911, 161_874.2, False).second, "161,874"),
+        (calculator.distinct([0.25012, 0.25034, 0.4])[0], "0.2501"),
+    ],
+)
+def test_figures_keep_the_digits_that_matter(printed, expected):
+    assert text(printed) == expected
+
+
+@pytest.mark.parametrize("groups", [["gender", "dept"], ["dept", "gender"]])
+def test_a_gap_that_is_a_mix_is_followed_and_explained(groups):
+    page = handout(ADMISSIONS, prediction="d", count="k", groups=groups, intersections=[["dept", "gender"]])
+    assert "split the cases by gender" in text(page)
+    assert "Simpson’s paradox" in titles(page)
+    assert "hard 20% (200 of 1,000) 20% (40 of 200)" in text(page)
+    assert "In the made-up college" in worked_through(page)
+
+
+def test_the_instructor_chooses_the_column():
+    data = pd.concat([COUNTS.assign(h="left"), COUNTS.assign(h="right")]).assign(lone="same")
+    settings = BY_COUNTS | {"groups": ["h", "g", "lone"]}
+    assert "split the cases by g," in text(handout(data, **settings))
+    chosen = text(handout(data, **settings, handout={"column": "H"}))
+    assert "split the cases by h," in chosen
+    assert "Two groups in our data, by h" in chosen
+    assert "south" not in chosen
+    with pytest.raises(forwhom.AuditError, match="Add 'hh' to `groups`"):
+        handout(data, **settings, handout={"column": "hh"})
+    with pytest.raises(forwhom.AuditError, match="Choose another column"):
+        handout(data, **settings, handout={"column": "lone"})
+
+
+def test_every_note_reaches_the_students_once():
+    notes = {section: f"On *{section}* <u>." for section in get_args(Section)}
+    page = handout(COUNTS, False, **BY_COUNTS, notes=notes, card={"description": "It sorts post."})
+    opening, *lessons = map(text, page.split("<section"))
+    assert [text(page).count(f"On {section} <u>.") for section in notes] == [1] * len(notes)
+    assert all(words in opening for words in ("It sorts post.", "On summary", "On method", "On calibration"))
+    assert "On groups" in next(lesson for lesson in lessons if "The audit by group" in lesson)
+
+
+def test_only_the_copy_with_the_key_is_marked_as_the_teachers():
+    with_key, without = (text(handout(COUNTS, key, **BY_COUNTS)) for key in (True, False))
+    assert with_key.index("Teacher’s copy") < with_key.index("Course handout")
+    assert "eacher" not in without
+
+
+@pytest.mark.parametrize(
+    "settings", [BY_CLASS, BY_NUMBER, {"label": "y", "probabilities": {"a": "a", "b": "b"}}]
+)
+def test_recalibrating_another_task_is_refused_with_advice_that_works(settings):
+    with pytest.raises(
+        forwhom.AuditError, match=r"Only a binary audit's score can be recalibrated\. Remove it"
+    ):
+        handout(CONFUSIONS, **settings, recalibrate=True)
 
 
 def test_without_the_key_no_answer_is_in_the_file():
@@ -153,7 +287,7 @@ def test_a_withheld_group_shows_only_its_name_and_size():
 def test_a_class_is_worked_against_the_rest():
     lessons, key = lessons_and_key(handout(CONFUSIONS, **BY_CLASS))
     assert "Recall =(TP)/(TP+FN) =(4)/(4+6) =40.0%" in lessons
-    assert "(0.833+0.600+0.400)/(3) =0.61" in lessons
+    assert "(83.3%+60.0%+40.0%)/(3) =61.1%" in lessons
     assert "Taking “b” for “a”: 10 cases, which is 33.3%" in key
     assert "(18)/(18+11) =62.1%" in key
 
@@ -170,7 +304,7 @@ def test_class_probabilities_trace_the_weakest_class():
 
 def test_regression_is_worked_against_the_mean():
     lessons, key = lessons_and_key(handout(NUMBERS, **BY_NUMBER))
-    assert "MAE =(sum of |error|)/(4) =3.50" in lessons  # errors 2, −2, 3, −7
+    assert "MAE =(sum of |error|)/(4) =3.5 " in lessons  # errors 2, −2, 3, −7
     assert "=1−(16.5)/(125) =0.87" in lessons
     assert "√125 =11.2" in key
     assert "11.2" not in lessons
@@ -185,7 +319,9 @@ def test_the_impact_ratio_of_a_harm_compares_those_spared():
 
 def test_fit_shows_each_setting_and_asks_for_the_best():
     fit = {"features": ["p"], "estimator": "logistic", "grid": {"C": [0.0001, 100]}, "folds": 3}
-    lessons, key = lessons_and_key(handout(SCORED[:200], label="y", fit=fit))
+    page = handout(SCORED[:200], label="y", fit=fit)
+    lessons, key = lessons_and_key(page)
+    assert "Which setting in the table" in worked_through(page)
     assert "C = 0.0001" in lessons
     assert "C = 100, whose validation error is the lowest" in key
 

@@ -2,9 +2,11 @@
 
 from functools import cached_property
 
+from forwhom.errors import AuditError, quoted
 from forwhom.render.layout import Block, Layout
 from forwhom.results.index import OVERALL, Record
-from forwhom.results.records import GroupKey
+from forwhom.results.records import Finding, GroupKey
+from forwhom.text import folded
 
 STEP_TARGETS = (0.25, 0.9, 0.6)
 PRACTICE_TARGET = 0.45
@@ -77,15 +79,71 @@ class Course:
 
     @cached_property
     def block(self) -> Block | None:
-        """The column that the lessons follow: that of the first finding, if it has groups to compare."""
-        told = [self.layout.block(finding.get("columns") or []) for finding in self.index.table("findings")]
-        columns = [block for block in [*told, *self.layout.columns] if block and len(block.columns) == 1]
-        return next((block for block in columns if len(self._comparable(block)) > 1), None)
+        """The column that the lessons follow: the instructor's, or else that of the leading finding."""
+        if chosen := (self.index.config.get("handout") or {}).get("column"):
+            return self._chosen_block(chosen)
+        findings = sorted(self.index.table("findings"), key=lambda finding: not finding["lead"])
+        told = [column for finding in findings for column in finding.get("columns") or []]
+        # Where one column's gap is the other's mix, the lesson is about the gap, and not about the mix.
+        told[:0] = [one["columns"][0] for one in self._paradoxes if one["inside"]["within"] in told[:1]]
+        blocks = [*(self.layout.block([column]) for column in told), *self.layout.columns]
+        return next((block for block in blocks if block and self._can_be_followed(block)), None)
+
+    def _chosen_block(self, column: str) -> Block:
+        for block in self.layout.columns:
+            if folded(block.columns[0]) == folded(column) and self._can_be_followed(block):
+                return block
+        raise AuditError(
+            f"`handout.column` is {quoted(column)}, where the reference and another group are not both "
+            "large enough to compare. Choose another column, or remove the key."
+        )
+
+    def _can_be_followed(self, block: Block) -> bool:
+        groups = self._comparable(block)
+        return block.reference in groups and len(groups) > 1
+
+    @cached_property
+    def _paradoxes(self) -> list[Finding]:
+        return [one for one in self.index.table("findings") if one["kind"] == "simpsons_paradox"]
+
+    @cached_property
+    def paradox(self) -> Finding | None:
+        """A gap in the followed column that changes once another column is held equal."""
+        return next(
+            (one for one in self._paradoxes if self.block and one["columns"] == self.block.columns), None
+        )
+
+    @cached_property
+    def strata(self) -> list[tuple[str, list[Record]]]:
+        """The paradox's two rates within each group of the other column, if the audit crossed the two."""
+        if not self.paradox:
+            return []
+        gap, within = self.paradox["gap"], self.paradox["inside"]["within"]
+        crossed = [one for one in self.layout.intersections if {*one.columns} == {within, *gap["group"]}]
+        block, found = self.layout.block([within]), []
+        for stratum in block.listed if block and crossed else []:
+            keys = (stratum["group"] | gap[side] for side in ("group", "reference"))
+            cells = ({column: key[column] for column in crossed[0].columns} for key in keys)
+            rates = [rate for cell in cells if (rate := self.index.defined(gap["metric"], cell))]
+            if len(rates) == 2:
+                found.append((stratum["group"][within], rates))
+        return found
+
+    @cached_property
+    def unequal_base_rates(self) -> list[GroupKey]:
+        """The pair, higher base rate first, if the two surely differ and the lower's precision can move."""
+        rates = [rate for group in self.pair if (rate := self.index.defined("base_rate", group))]
+        if len(rates) < 2:
+            return []
+        lower, higher = sorted(rates, key=lambda rate: rate["value"])
+        cut = self.cut_of(lower["group"]) or {}
+        differ = higher["low"] > lower["high"] and 0 < (cut.get("precision") or 0) < 1
+        return [higher["group"], lower["group"]] if differ else []
 
     @cached_property
     def pair(self) -> list[GroupKey]:
         """The largest group that has a gap, or else the largest, and then the reference."""
-        if self.block is None or self.block.reference not in self._comparable(self.block):
+        if self.block is None:
             return []
         others = [group for group in self._comparable(self.block) if group != self.block.reference]
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from forwhom.render import calculator
 from forwhom.render.course import Course
 from forwhom.render.exercises import Exercises
 from forwhom.render.job import Job
@@ -10,5 +11,6 @@ from forwhom.render.page import Page
 
 def handout_files(job: Job) -> dict[Path, bytes]:
     page = Page(job.results, job.templates)
-    html = page.render("handout.html.j2", course=Course(page.layout), exercises=Exercises(job.answer_key))
+    course, exercises = Course(page.layout), Exercises(job.answer_key)
+    html = page.render("handout.html.j2", course=course, exercises=exercises, calc=calculator)
     return {job.path: html.encode()}
