@@ -27,6 +27,11 @@ terms:
   positive_decision: rated high risk
   negative_decision: rated low risk
 
+card:
+  description: |
+    COMPAS is a commercial tool that US courts have used in decisions on bail and sentencing. It scores each
+    defendant from 1 to 10 for the risk of offending again.
+
 notes:
   thresholds: |
     ProPublica's criticism of COMPAS rested on the error rates. Its maker, Northpointe, answered with precision
