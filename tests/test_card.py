@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import forwhom
-from forwhom.render.card import card_omissions
+from forwhom.config.card import Card
+from forwhom.render.card import NOT_EXPECTED, card_omissions
 
 NAMES = ["a|b", "[x](y)", "@name", "<b>"]
 SECTIONS = [
@@ -24,7 +25,7 @@ SECTIONS = [
         "Evaluation data",
         "Training data",
     ),
-    *("Results", "Ethical considerations", "Caveats and recommendations"),
+    *("Results", "Ethical considerations", "Caveats and recommendations", "Definitions"),
 ]
 OWN_README = """---
 # why this licence
@@ -213,7 +214,7 @@ def test_odd_names_stay_text_and_small_groups_stay_withheld(tmp_path):
     }
     assert set(NAMES) <= rows.keys()
     assert set(rows["tiny"]) == {"7", "withheld"}
-    assert "wrongly predicted positive" in "".join(document[-1].itertext())
+    assert "wrongly predicted positive" in "".join(document[-3].itertext())
 
 
 @pytest.mark.parametrize(
@@ -236,6 +237,80 @@ def test_every_task_has_a_card_and_a_summary(frame, tmp_path, settings, metric):
     assert "Passed" in (tmp_path / "summary.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("key", [key for key in Card.model_fields if key not in NOT_EXPECTED])
+def test_each_key_that_is_left_out_is_marked_in_the_card(audit, key, tmp_path, monkeypatch):
+    monkeypatch.setattr("forwhom.render.card.chart_spec", lambda *arguments: None)
+    whole = dict.fromkeys(Card.model_fields, "Words") | {"business_metric": "recall"}
+    assert "Not stated" not in write(with_card(audit, **whole), tmp_path / "whole.md")
+    blank = None if key == "business_metric" else " "
+    assert "Not stated by the author" in write(with_card(audit, **whole | {key: blank}), tmp_path / "less.md")
+
+
+@pytest.mark.parametrize(
+    ("use", "shown"),
+    [
+        ("Sorting\n*post*.\n\nAnd parcels.", "Sorting post."),
+        ("- letters\n- parcels", "See Intended use."),
+        ("Sorting:\n\n1. letters", "See Intended use."),
+        ("Sorting post. " * 30, "See Intended use."),
+    ],
+)
+def test_the_first_screen_takes_only_a_short_opening(audit, tmp_path, use, shown):
+    write(with_card(audit, intended_use=use), tmp_path / "README.md")
+    assert "".join(next(as_document(tmp_path / "README.md").iter("li")).itertext()) == f"For: {shown}"
+
+
+def test_a_card_with_the_earlier_parts_gains_the_first_screen_and_keeps_its_edits(audit, tmp_path):
+    path = tmp_path / "README.md"
+    added = "verdict|figures|finding|definitions"
+    earlier = re.sub(rf"(?s)<!-- forwhom:start ({added}) .*?forwhom:end \1 .*?-->\n", "", write(audit, path))
+    path.write_text(earlier.replace("## Factors\n", "## Factors\n\nOur own.\n"), encoding="utf-8")
+    text = write(audit, path)
+    parts = re.findall(r"forwhom:start (\w+)", text)
+    assert (parts[:4], parts[-1]) == (["title", "verdict", "figures", "finding"], "definitions")
+    assert text.count("Our own.") == 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"label": "y", "models": {"new": {"score": "p"}, "old": {"score": "q"}}},
+        {"score": "p", "prediction": "y"},
+        {"label": "kind", "probabilities": {"0": "p", "1": "rest", "2": "rest_too"}},
+        {"label": "price", "prediction": "estimate", "task": "regression"},
+    ],
+)
+def test_tables_fit_the_hub(browser, frame, tmp_path, settings, monkeypatch):
+    monkeypatch.setattr("forwhom.render.card.chart_spec", lambda *arguments: None)
+    rows = np.arange(len(frame))
+    frame = frame.assign(q=frame.p**2, kind=rows % 3, rest=(1 - frame.p) / 2, rest_too=(1 - frame.p) / 2)
+    frame = frame.assign(price=frame.p * 9e8, estimate=frame.q * 9e8, k=1 + rows % 900)
+    frame["g"] = frame.g.map({"a": "African-American", "b": "Native Hawaiian or Pacific Islander"})
+    write(forwhom.audit(frame, groups=["g"], count="k", **settings), tmp_path / "README.md")
+    page = browser.new_page(viewport={"width": 830, "height": 800})
+    style = "<style>body { margin: 0; font: 16px Arial } td, th { padding: 6px 13px }</style>"
+    page.set_content(style + ElementTree.tostring(as_document(tmp_path / "README.md"), "unicode", method="html"))
+    assert max(page.locator("table").evaluate_all("all => all.map(one => one.offsetWidth)")) <= 830
+
+
+def test_the_first_screen_is_the_card(browser, tmp_path):
+    forwhom.audit(ROOT / "configs" / "release_review.yaml").save(card=tmp_path / "card.html")
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.goto((tmp_path / "card.html").as_uri())
+    in_sight = {
+        ".part-title": "Ordering the queue",
+        ".part-verdict": "False negative rate within 10 points",
+        ".part-figures": "accuracy",
+        ".part-finding figure": "minority",
+    }
+    for selector, words in in_sight.items():
+        box = page.locator(selector).bounding_box()
+        assert words in page.inner_text(selector)
+        assert box["y"] + box["height"] <= 800
+    targets = page.locator("a[href^='#']").evaluate_all("all => all.map(one => one.hash)")
+    assert [page.locator(target).count() for target in targets] == [1] * len(targets) != []
+
+
 def test_the_page_stands_alone(browser, tmp_path):
     audit = forwhom.audit(ROOT / "configs" / "release_review.yaml")
     with_card(audit, caveats="![their chart](chart.png) <script>x</script>").save(card=tmp_path / "card.html")
@@ -244,7 +319,7 @@ def test_the_page_stands_alone(browser, tmp_path):
     page.on("console", lambda message: errors.append(message.text))
     page.goto((tmp_path / "card.html").as_uri())
     assert (len(requests), errors, len(list(tmp_path.iterdir()))) == (1, [], 1)
-    assert page.locator("h2").all_inner_texts() == SECTIONS
+    assert page.locator("[class^=part-] h2").all_inner_texts() == SECTIONS
     assert page.locator("figure svg").count() == 4
     assert "their chart <script>x</script>" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -1,5 +1,6 @@
 """The model card: Markdown for the Hugging Face Hub with its charts beside it, or one page."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import count
@@ -11,7 +12,7 @@ from markupsafe import Markup
 
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.render.card_metadata import split_metadata, with_results
-from forwhom.render.card_parts import Body
+from forwhom.render.card_parts import UNSTATED, Body
 from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
 from forwhom.render.digest import digest
@@ -26,6 +27,8 @@ from forwhom.results.records import Finding, Results
 from forwhom.safe_write import is_stream
 
 NOT_EXPECTED = ("name", "citation", "hub_task", "hub_dataset")
+LONGEST_OPENING = 240
+_STARTS_A_BLOCK = re.compile(r"\s*([-+*] |\d+[.)] |[#>|<]|```|~~~|[-=]{3})")
 SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again. -->\n"
 
 ChartAddress = Callable[[str, list[str]], str | None]
@@ -33,15 +36,19 @@ ChartAddress = Callable[[str, list[str]], str | None]
 
 
 def card_omissions(results: Results) -> list[str]:
+    keys = _omitted(results)
+    return [f"The model card leaves out what `card:` does not give: {', '.join(keys)}."] if keys else []
+
+
+def _omitted(results: Results) -> list[str]:
     has_threshold = results["models"][0]["decided_by"] == "threshold"
-    keys = [
+    return [
         key
         for key, text in results["config"]["card"].items()
         if not (text or "").strip()
         and key not in NOT_EXPECTED
         and (has_threshold or key != "threshold_reason")
     ]
-    return [f"The model card leaves out what `card:` does not give: {', '.join(keys)}."] if keys else []
 
 
 def card_files(job: Job) -> dict[Path, bytes]:
@@ -65,10 +72,19 @@ def _parts(layout: Layout, templates: Path | None, chart: ChartAddress, body: Bo
     """The Markdown of each part, by name."""
     variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "body": body}
     variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
+    variables |= {"omitted": _omitted(layout.index.results), "UNSTATED": UNSTATED, "opening": _opening}
     variables["limitations"] = _limitations(variables["remarks"])
     with template_errors(templates):
         module = markdown_environment(templates).get_template("card.md.j2").make_module(variables)
     return dict(exported(module, "parts", templates))
+
+
+def _opening(markdown: str) -> str:
+    """Its first paragraph on one line, if that is short and is plain prose."""
+    lines = re.split(r"\n\s*\n", markdown.strip())[0].splitlines()
+    text = " ".join(line.strip() for line in lines)
+    is_prose = not any(_STARTS_A_BLOCK.match(line) for line in lines) and not text.endswith(":")
+    return text if is_prose and len(text) <= LONGEST_OPENING else ""
 
 
 def _limitations(remarks: list[Remark]) -> list[Remark]:
@@ -92,7 +108,7 @@ def _is_a_limitation(finding: Finding) -> bool:
 
 
 def _page(job: Job) -> str:
-    from forwhom.render.card_page import as_html
+    from forwhom.render.card_page import CardPage
 
     page, charts = Page(job.results, job.templates), dict[str, Markup]()
 
@@ -102,8 +118,10 @@ def _page(job: Job) -> str:
         return address if drawn else None
 
     parts = _parts(page.layout, job.templates, chart, Body(""))
-    body = as_html("\n\n".join(parts.values()), charts)
-    return page.render("card.html.j2", name=_name(page.index), body=body)
+    shown = CardPage(parts, charts)
+    return page.render(
+        "card.html.j2", name=_name(page.index), body=shown.body, shown=shown, on_paper=job.on_paper
+    )
 
 
 def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:

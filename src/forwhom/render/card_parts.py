@@ -11,6 +11,7 @@ from forwhom.errors import AuditError
 _MARKER = re.compile(r"^ {0,3}<!-- forwhom:(start|end) (\w+) ?([\w+/]*) -->[ \t]*$\n?", re.MULTILINE)
 _LAYOUT = re.compile(r"[\s\\*_|:-]")  # what a Markdown formatter may change
 _FINGERPRINT = 4
+UNSTATED = "Not stated by the author"
 KEPT = "<!-- Edited inside the part above, and moved here by forwhom. Any figures in it are not updated. -->"
 
 

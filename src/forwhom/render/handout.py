@@ -12,5 +12,5 @@ from forwhom.render.page import Page
 def handout_files(job: Job) -> dict[Path, bytes]:
     page = Page(job.results, job.templates)
     course, exercises = Course(page.layout), Exercises(job.answer_key)
-    html = page.render("handout.html.j2", course=course, exercises=exercises, calc=calculator)
+    html = page.render("handout.html.j2", course=course, exercises=exercises, calc=calculator, on_paper=job.on_paper)
     return {job.path: html.encode()}
