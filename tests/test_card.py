@@ -208,7 +208,9 @@ def test_odd_names_stay_text_and_small_groups_stay_withheld(tmp_path):
     audit = forwhom.audit(frame, label="y", prediction="d", count="k", groups=["g"], title="a: b\n---\n<i>")
     write(audit, tmp_path / "README.md")
     document = as_document(tmp_path / "README.md")
-    assert not {element.tag for element in document.iter()} & {"a", "b", "i"}
+    assert not {element.tag for element in document.iter()} & {"b", "i"}
+    assert all(link.get("href").startswith("#") for link in document.iter("a"))
+    assert "<b>" in "".join(ElementTree.parse(tmp_path / "README-finding.svg").getroot().itertext())
     rows = {
         "".join(row[0].itertext()).split()[0]: [cell.text for cell in row[1:]] for row in document.iter("tr")
     }
@@ -289,7 +291,9 @@ def test_tables_fit_the_hub(browser, frame, tmp_path, settings, monkeypatch):
     write(forwhom.audit(frame, groups=["g"], count="k", **settings), tmp_path / "README.md")
     page = browser.new_page(viewport={"width": 830, "height": 800})
     style = "<style>body { margin: 0; font: 16px Arial } td, th { padding: 6px 13px }</style>"
-    page.set_content(style + ElementTree.tostring(as_document(tmp_path / "README.md"), "unicode", method="html"))
+    page.set_content(
+        style + ElementTree.tostring(as_document(tmp_path / "README.md"), "unicode", method="html")
+    )
     assert max(page.locator("table").evaluate_all("all => all.map(one => one.offsetWidth)")) <= 830
 
 
@@ -320,6 +324,6 @@ def test_the_page_stands_alone(browser, tmp_path):
     page.goto((tmp_path / "card.html").as_uri())
     assert (len(requests), errors, len(list(tmp_path.iterdir()))) == (1, [], 1)
     assert page.locator("[class^=part-] h2").all_inner_texts() == SECTIONS
-    assert page.locator("figure svg").count() == 4
+    assert page.locator("figure:has(svg)").count() >= 4
     assert "their chart <script>x</script>" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") == 390

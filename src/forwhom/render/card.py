@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,14 @@ from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
 from forwhom.render.digest import digest
 from forwhom.render.drawing import draw, tidy
-from forwhom.render.environment import exported, template_errors
+from forwhom.render.environment import environment, exported, template_errors
+from forwhom.render.formats import printable
 from forwhom.render.job import Job
 from forwhom.render.layout import Layout
 from forwhom.render.markdown import markdown_environment
+from forwhom.render.marks import mark_of
 from forwhom.render.page import Page
+from forwhom.render.review_notes import worded
 from forwhom.results.index import Index
 from forwhom.results.records import Finding, Results
 from forwhom.safe_write import is_stream
@@ -33,6 +37,7 @@ SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again
 
 ChartAddress = Callable[[str, list[str]], str | None]
 """Where the named chart of some group columns is to be found, if it has anything to show."""
+PictureAddress = Callable[[Finding], str | None]
 
 
 def card_omissions(results: Results) -> list[str]:
@@ -68,15 +73,27 @@ def _name(index: Index) -> str:
     return str(index.config["card"]["name"] or index.config["title"] or index.model["model"])
 
 
-def _parts(layout: Layout, templates: Path | None, chart: ChartAddress, body: Body) -> dict[str, str]:
+def _parts(
+    layout: Layout, templates: Path | None, chart: ChartAddress, picture: PictureAddress, body: Body
+) -> dict[str, str]:
     """The Markdown of each part, by name."""
-    variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "body": body}
+    variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "picture": picture, "body": body}
+    variables["mark"] = partial(mark_of, layout.index)
     variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
     variables |= {"omitted": _omitted(layout.index.results), "UNSTATED": UNSTATED, "opening": _opening}
     variables["limitations"] = _limitations(variables["remarks"])
     with template_errors(templates):
         module = markdown_environment(templates).get_template("card.md.j2").make_module(variables)
     return dict(exported(module, "parts", templates))
+
+
+def _picture(layout: Layout, templates: Path | None, finding: Finding, form: str) -> Markup:
+    index = layout.index
+    variables = {"index": index, "w": layout.words, "layout": layout, "finding": finding}
+    variables |= {"results": index.results, "config": index.config}
+    with template_errors(templates):
+        module = environment(templates).get_template("card_picture.html.j2").make_module(variables)
+    return Markup(exported(module, form, templates).strip())
 
 
 def _opening(markdown: str) -> str:
@@ -110,22 +127,31 @@ def _is_a_limitation(finding: Finding) -> bool:
 def _page(job: Job) -> str:
     from forwhom.render.card_page import CardPage
 
-    page, charts = Page(job.results, job.templates), dict[str, Markup]()
+    page, charts = Page(job.results, job.templates, job.on_paper), dict[str, Markup]()
+    pictures: dict[str, Markup] = {}
 
     def chart(name: str, columns: list[str]) -> str | None:
         drawn, address = page.chart(name, columns), f"forwhom-chart-{len(charts)}"
         charts[address] = drawn
         return address if drawn else None
 
-    parts = _parts(page.layout, job.templates, chart, Body(""))
-    shown = CardPage(parts, charts)
-    return page.render(
-        "card.html.j2", name=_name(page.index), body=shown.body, shown=shown, on_paper=job.on_paper
-    )
+    def picture(finding: Finding) -> str | None:
+        drawn, address = (
+            _picture(page.layout, job.templates, finding, "inline"),
+            f"forwhom-picture-{len(pictures)}",
+        )
+        pictures[address] = drawn
+        return address if drawn else None
+
+    shown = CardPage(_parts(page.layout, job.templates, chart, picture, Body("")), charts, pictures)
+    verdict = worded("gates", page.words, job.templates)
+    status = verdict.status if verdict.gates else "none"
+    return page.render("card.html.j2", name=_name(page.index), body=shown.body, shown=shown, status=status)
 
 
 def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
     drawings: dict[Path, Future[str]] = {}
+    images: dict[Path, bytes] = {}
 
     def chart(name: str, columns: list[str]) -> str | None:
         spec, block = chart_spec(layout, name, columns), layout.block(columns)
@@ -135,6 +161,14 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
         drawings[path] = draw(spec)
         return quote(path.name)
 
+    def picture(finding: Finding) -> str | None:
+        svg = _picture(layout, job.templates, finding, "standalone")
+        if not svg or is_stream(job.path):
+            return None
+        path = _image_path(job.path, "finding")
+        images[path] = SIGNATURE + printable(str(svg)).encode()
+        return quote(path.name)
+
     existing = _existing(job.path)
     try:
         metadata, text = split_metadata(existing.replace("\r\n", "\n"))
@@ -142,8 +176,8 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
         body = Body(text)
     except AuditError as error:
         raise AuditError(f"Cannot update {job.path}: {error}") from None
-    card = f"---\n{metadata}---\n" + body.merged(_parts(layout, job.templates, chart, body))
-    images = {path: SIGNATURE + tidy(svg.result(), "chart").encode() for path, svg in drawings.items()}
+    card = f"---\n{metadata}---\n" + body.merged(_parts(layout, job.templates, chart, picture, body))
+    images |= {path: SIGNATURE + tidy(svg.result(), "chart").encode() for path, svg in drawings.items()}
     return {job.path: card.replace("\n", "\r\n" if "\r\n" in existing else "\n").encode(), **images}
 
 

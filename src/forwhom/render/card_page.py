@@ -11,6 +11,8 @@ from markupsafe import Markup
 from forwhom.render.card_parts import UNSTATED
 
 _FIGURE = Markup("<figure><figcaption><b>{}</b></figcaption>{}</figure>")
+_PICTURE = Markup('<figure class="picture" aria-label="{}">{}</figure>')
+_ARROW = re.compile("[▲▼]\u00a0")
 _PART = Markup('<div class="part-{}">{}</div>')
 _AROUND_TABLE = {
     "table_open": '<div class="scroll" tabindex="0" role="group" aria-label="Table"><table>',
@@ -19,11 +21,14 @@ _AROUND_TABLE = {
 
 
 class CardPage:
-    """HTML stays text, but for `<br/>`. Any image but one of `charts` would be a request, so it becomes its description."""
+    """HTML stays text, but for `<br/>`. An image that is not ours would be a request, so its description stands in."""
 
-    def __init__(self, parts: Mapping[str, str], charts: Mapping[str, Markup]) -> None:
+    def __init__(
+        self, parts: Mapping[str, str], charts: Mapping[str, Markup], pictures: Mapping[str, Markup]
+    ) -> None:
         self._parser = MarkdownIt("commonmark").enable("table").disable("html_block")
-        self._charts = charts
+        self._figures = {address: (_FIGURE, drawn) for address, drawn in charts.items()}
+        self._figures |= {address: (_PICTURE, drawn) for address, drawn in pictures.items()}
         self._anchors: set[str] = set()
         self._links: dict[str, object] = {}
         self.contents: list[tuple[str, str]] = []
@@ -37,7 +42,9 @@ class CardPage:
     def _html(self, markdown: str) -> Markup:
         tokens = self._parser.parse(markdown, self._links)
         for position, token in enumerate(tokens):
-            if token.attrs.pop("style", None) == "text-align:left":  # the page's policy allows no inline style
+            if (
+                token.attrs.pop("style", None) == "text-align:left"
+            ):  # the page's policy allows no inline style
                 token.attrs["class"] = "words"
             if token.type in _AROUND_TABLE:
                 token.type, token.content = "html_block", _AROUND_TABLE[token.type]
@@ -65,13 +72,20 @@ class CardPage:
                 child.type = "text"
             elif child.type == "em_open" and children[position + 1].content.startswith(UNSTATED):
                 child.attrs["class"] = "unstated"
-            elif child.type == "image" and child.attrs["src"] in self._charts:
+            elif child.type == "image" and child.attrs["src"] in self._figures:
+                frame, drawn = self._figures[str(child.attrs["src"])]
                 # As plain text: adding Markup to what the renderer has built would escape all of that.
-                child.content = str(_FIGURE.format(_text(child), self._charts[str(child.attrs["src"])]))
+                child.content = str(frame.format(_text(child), drawn))
                 child.type, token.children = "html_inline", [child]  # the figure has its own caption
                 opening.hidden = closing.hidden = True
             elif child.type == "image":
                 child.type, child.content = "text", _text(child)
+        if (
+            opening.tag == "td"
+            and any(child.type == "strong_open" for child in children)
+            and _ARROW.search(token.content)
+        ):
+            opening.attrs["class"] = "worse"
         if breaks and opening.tag in ("td", "th"):
             breaks[0].content = " <br><small>"
             children.append(Token("html_inline", "", 0, content="</small>"))

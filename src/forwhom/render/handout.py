@@ -10,7 +10,7 @@ from forwhom.render.page import Page
 
 
 def handout_files(job: Job) -> dict[Path, bytes]:
-    page = Page(job.results, job.templates)
+    page = Page(job.results, job.templates, job.on_paper)
     course, exercises = Course(page.layout), Exercises(job.answer_key)
-    html = page.render("handout.html.j2", course=course, exercises=exercises, calc=calculator, on_paper=job.on_paper)
+    html = page.render("handout.html.j2", course=course, exercises=exercises, calc=calculator)
     return {job.path: html.encode()}
