@@ -18,6 +18,8 @@ MOST_LISTED = 12
 MOST_DRAWN = 6
 MOST_CLASSES_DRAWN = 4
 RARE = 0.05
+MOST_IN_MATRIX = 50
+MOST_CONFUSED = 20
 FEWEST_TO_DRAW = 50
 TABLE_THRESHOLDS = 9
 ROOM_FOR_BASE_RATE = 4
@@ -66,6 +68,11 @@ class Layout:
 
     def findings_on(self, block: Block) -> list[Finding]:
         return [one for one in self.index.table("findings") if one.get("columns") == block.columns]
+
+    def explains(self, finding: Finding) -> Block | None:
+        """The column whose gap a finding explains, if that is what it does."""
+        side = {"same_auc_different_errors": "own", "criteria_conflict": "higher"}.get(finding["kind"])
+        return self.block(list(finding[side]["group"])) if side else None
 
     @cached_property
     def gravest_first(self) -> list[Block]:
@@ -168,6 +175,14 @@ class Layout:
         """The cells of the confusion matrix that are errors, commonest first."""
         errors = (cell for cell in self.index.of("confusion") if cell["actual"] != cell["predicted"])
         return sorted(errors, key=lambda cell: -cell["n"])
+
+    @cached_property
+    def confused_classes(self) -> list[str]:
+        """Those of the confusion chart: all, or of very many those in the commonest errors."""
+        if len(self.index.model["classes"]) <= MOST_IN_MATRIX:
+            return self.index.model["classes"]
+        pairs = (name for cell in self.confusions for name in (cell["actual"], cell["predicted"]))
+        return list(dict.fromkeys(pairs))[:MOST_CONFUSED]
 
     @cached_property
     def fewest_in_bin(self) -> int:

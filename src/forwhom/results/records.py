@@ -56,6 +56,11 @@ class ModelRecord(TypedDict):
     threshold: float | None
     classes: list[str]
     """For a binary task, the negative class and then the positive."""
+    read_from: NotRequired[Literal["logit", "confidence", "vector"]]
+    """What the column holds, where the probability was worked out from it."""
+    top_k: NotRequired[list[int]]
+    outside: NotRequired[int]
+    """The rows whose score lies outside 0..1, if that alone made the scores ranks."""
     median: NotRequired[float]
     """Of the scores, while an audit without outcomes runs. It may be one person's, so the results leave it out."""
 
@@ -320,6 +325,13 @@ class RecalibrationRecord(TypedDict):
     map: dict[str, Any]
 
 
+class AgreementRecord(TypedDict):
+    """How far the given decisions follow from the score. With a threshold, or the likeliest class, it is 1."""
+
+    model: str
+    value: float
+
+
 class ConfusionRecord(TypedDict):
     model: str
     actual: str
@@ -399,6 +411,7 @@ class Tables(DiagnosisTables, total=False):
     recalibration: list[RecalibrationRecord]
     recalibrated: list[RecalibratedRecord]
     recalibrated_reliability: list[RecalibratedBinRecord]
+    agreement: list[AgreementRecord]
     confusion: list[ConfusionRecord]
     cells: list[CellRecord]
     along_range: list[RangeRecord]
