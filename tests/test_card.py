@@ -9,6 +9,7 @@ import pytest
 from helpers import ROOT, calibrated, counted
 from huggingface_hub import EvalResult, ModelCard
 from markdown_it import MarkdownIt
+from pypdf import PdfReader
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import forwhom
@@ -287,7 +288,7 @@ def test_tables_fit_the_hub(browser, frame, tmp_path, settings, monkeypatch):
     rows = np.arange(len(frame))
     frame = frame.assign(q=frame.p**2, kind=rows % 3, rest=(1 - frame.p) / 2, rest_too=(1 - frame.p) / 2)
     frame = frame.assign(price=frame.p * 9e8, estimate=frame.q * 9e8, k=1 + rows % 900)
-    frame["g"] = frame.g.map({"a": "African-American", "b": "Native Hawaiian or Pacific Islander"})
+    frame["g"] = frame.g.map({"a": "x" * 5000, "b": "Native Hawaiian or Pacific Islander"})
     write(forwhom.audit(frame, groups=["g"], count="k", **settings), tmp_path / "README.md")
     page = browser.new_page(viewport={"width": 830, "height": 800})
     style = "<style>body { margin: 0; font: 16px Arial } td, th { padding: 6px 13px }</style>"
@@ -313,6 +314,17 @@ def test_the_first_screen_is_the_card(browser, tmp_path):
         assert box["y"] + box["height"] <= 800
     targets = page.locator("a[href^='#']").evaluate_all("all => all.map(one => one.hash)")
     assert [page.locator(target).count() for target in targets] == [1] * len(targets) != []
+
+
+def test_the_pdfs_first_page_is_the_card_and_its_contents(audit, tmp_path):
+    with_card(audit, intended_use="Sorting post.").save(card=tmp_path / "card.pdf")
+    pages = [" ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "card.pdf").pages]
+    assert all(
+        words in pages[0] for words in ("Sorting post.", "no verdict", "Right overall", f"1 of {len(pages)}")
+    )
+    listed = int(re.search(r"Definitions[ .]*(\d+)", pages[0])[1])
+    assert "Definitions" in pages[listed - 1]
+    assert list(tmp_path.iterdir()) == [tmp_path / "card.pdf"]
 
 
 def test_the_page_stands_alone(browser, tmp_path):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import student
 from helpers import calibrated, counted, run
+from pypdf import PdfReader
 from sklearn import metrics
 from student import text
 
@@ -213,7 +214,7 @@ def test_a_gap_that_is_a_mix_is_followed_and_explained(groups):
     page = handout(ADMISSIONS, prediction="d", count="k", groups=groups, intersections=[["dept", "gender"]])
     assert "split the cases by gender" in text(page)
     assert "Simpson’s paradox" in titles(page)
-    assert "hard 20% (200 of 1,000) 20% (40 of 200)" in text(page)
+    assert "hard 20% 200 of 1,000 20% 40 of 200" in text(page)
     assert "In the made-up college" in worked_through(page)
 
 
@@ -341,6 +342,17 @@ def test_render_needs_only_the_results(tmp_path):
     done = run("render", "results.json", "--handout", "class.html", "--no-answer-key", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "class.html").read_text("utf-8") == handout(COUNTS, False, **BY_COUNTS)
+
+
+def test_the_pdf_is_marked_and_numbered_on_every_page(tmp_path):
+    forwhom.audit(COUNTS, **BY_COUNTS, prepared_by="Ada").save(handout=tmp_path / "teacher.pdf")
+    pages = [" ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "teacher.pdf").pages]
+    assert all(
+        "Teacher’s copy" in page and f"{at} of {len(pages)}" in page for at, page in enumerate(pages, 1)
+    )
+    assert "Prepared by Ada" in pages[0]
+    listed = int(re.search(r"Answer key[ .]*(\d+)", pages[0])[1])
+    assert "Each answer is worked out" in pages[listed - 1]
 
 
 def test_it_fits_a_phone_and_nothing_can_split_across_pages(browser, full):

@@ -16,6 +16,7 @@ from forwhom.render.card_metadata import split_metadata, with_results
 from forwhom.render.card_parts import UNSTATED, Body
 from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
+from forwhom.render.dates import prepared_on
 from forwhom.render.digest import digest
 from forwhom.render.drawing import draw, tidy
 from forwhom.render.environment import environment, exported, template_errors
@@ -32,6 +33,7 @@ from forwhom.safe_write import is_stream
 
 NOT_EXPECTED = ("name", "citation", "hub_task", "hub_dataset")
 LONGEST_OPENING = 240
+_LONG_WORD = re.compile(r"[^\s-]{14}(?=[^\s-]{4})")
 _STARTS_A_BLOCK = re.compile(r"\s*([-+*] |\d+[.)] |[#>|<]|```|~~~|[-=]{3})")
 SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again. -->\n"
 
@@ -78,9 +80,14 @@ def _parts(
 ) -> dict[str, str]:
     """The Markdown of each part, by name."""
     variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "picture": picture, "body": body}
-    variables["mark"] = partial(mark_of, layout.index)
+    variables |= {"mark": partial(mark_of, layout.index), "prepared_on": prepared_on(layout.index.config)}
     variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
-    variables |= {"omitted": _omitted(layout.index.results), "UNSTATED": UNSTATED, "opening": _opening}
+    variables |= {
+        "omitted": _omitted(layout.index.results),
+        "UNSTATED": UNSTATED,
+        "opening": _opening,
+        "breakable": _breakable,
+    }
     variables["limitations"] = _limitations(variables["remarks"])
     with template_errors(templates):
         module = markdown_environment(templates).get_template("card.md.j2").make_module(variables)
@@ -94,6 +101,11 @@ def _picture(layout: Layout, templates: Path | None, finding: Finding, form: str
     with template_errors(templates):
         module = environment(templates).get_template("card_picture.html.j2").make_module(variables)
     return Markup(exported(module, form, templates).strip())
+
+
+def _breakable(name: str) -> str:
+    """With places to wrap in a long word, which would widen its table."""
+    return _LONG_WORD.sub("\\g<0>\u200b", name)
 
 
 def _opening(markdown: str) -> str:

@@ -114,22 +114,6 @@ class Course:
         )
 
     @cached_property
-    def strata(self) -> list[tuple[str, list[Record]]]:
-        """The paradox's two rates within each group of the other column, if the audit crossed the two."""
-        if not self.paradox:
-            return []
-        gap, within = self.paradox["gap"], self.paradox["inside"]["within"]
-        crossed = [one for one in self.layout.intersections if {*one.columns} == {within, *gap["group"]}]
-        block, found = self.layout.block([within]), []
-        for stratum in block.listed if block and crossed else []:
-            keys = (stratum["group"] | gap[side] for side in ("group", "reference"))
-            cells = ({column: key[column] for column in crossed[0].columns} for key in keys)
-            rates = [rate for cell in cells if (rate := self.index.defined(gap["metric"], cell))]
-            if len(rates) == 2:
-                found.append((stratum["group"][within], rates))
-        return found
-
-    @cached_property
     def unequal_base_rates(self) -> list[GroupKey]:
         """The pair, higher base rate first, if the two surely differ and the lower's precision can move."""
         rates = [rate for group in self.pair if (rate := self.index.defined("base_rate", group))]

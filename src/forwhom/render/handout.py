@@ -4,6 +4,7 @@ from pathlib import Path
 
 from forwhom.render import calculator
 from forwhom.render.course import Course
+from forwhom.render.dates import prepared_on
 from forwhom.render.exercises import Exercises
 from forwhom.render.job import Job
 from forwhom.render.page import Page
@@ -12,5 +13,8 @@ from forwhom.render.page import Page
 def handout_files(job: Job) -> dict[Path, bytes]:
     page = Page(job.results, job.templates, job.on_paper)
     course, exercises = Course(page.layout), Exercises(job.answer_key)
-    html = page.render("handout.html.j2", course=course, exercises=exercises, calc=calculator)
+    day = prepared_on(page.index.config)
+    html = page.render(
+        "handout.html.j2", course=course, exercises=exercises, calc=calculator, prepared_on=day
+    )
     return {job.path: html.encode()}

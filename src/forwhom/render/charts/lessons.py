@@ -1,5 +1,7 @@
 """The handout's charts: the report's curves, with a letter at each threshold that a lesson uses."""
 
+from copy import copy
+
 from forwhom.render.charts import classes, curves
 from forwhom.render.charts.style import INK, Drawing, field, layer, short
 from forwhom.render.course import Course
@@ -23,7 +25,9 @@ def _lettered(course: Course, curve: Drawing, x: str, y: str) -> Drawing:
 def roc_steps(layout: Layout, block: Block | None) -> Drawing:
     course = Course(layout)
     chart = classes.class_roc if course.classes else curves.roc
-    return _lettered(course, chart(layout, None), "fpr", "recall")
+    whole = copy(layout)
+    whole.roc_reach = 1  # the lesson traces all of the curve, even for a rare outcome
+    return _lettered(course, chart(whole, None), "fpr", "recall")
 
 
 def precision_recall_steps(layout: Layout, block: Block | None) -> Drawing:
