@@ -7,8 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from forwhom.analyses.bucket_sums import bucket_sums
 from forwhom.analyses.comparison import comparisons
-from forwhom.analyses.coverage import coverage
+from forwhom.analyses.coverage import coverage, thin_outcomes
 from forwhom.analyses.verdicts import settle_verdicts
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
@@ -59,6 +60,7 @@ def analyse(data: Data) -> Results:
     found += [analysis(all_studies) for analysis in task.joint_analyses]
     found += [
         coverage(dataset, config),
+        thin_outcomes(dataset, audited),
         comparisons(Passes(dataset.batches, audited.passes.buckets), all_studies),
     ]
     tables: Any = {"metrics": [], "gaps": [], "sweeps": []}
@@ -83,7 +85,7 @@ def analyse(data: Data) -> Results:
         groups=[group for axis in axes if axis.grouping for group in axis.records],
         left_out=dataset.census.left_out_by_group(dataset.groups, config.min_group_size),
     )
-    results.update(tables)
+    results.update(tables | bucket_sums(dataset, audited))
     index = Index(results)
     findings = (one for rule in (*task.rules, *contradictions.RULES, *DIAGNOSIS_RULES) for one in rule(index))
     results["findings"] = ranked(contradictions.without_the_moot(findings), list(config.groups))

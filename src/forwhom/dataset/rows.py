@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
+from forwhom.dataset.identity import Identity
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass
 
@@ -31,7 +34,9 @@ class Batch:
     """The positions of those among them that lack a model's output."""
     read_codes: Mapping[str, Integers]
     read_mass: Mass | None
+    read_truth: NDArray[Any] | None
     """Like `read_codes`, of the lost rows too."""
+    identity: Identity
     passed_over: Mapping[str, int]
     """The rows that were never offered for audit, by reason."""
     copies: int = 1
