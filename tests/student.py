@@ -122,10 +122,10 @@ def work(exercise):
     return cue
 
 
-@method("Under the baseline")
+@method("Under the trivial rule")
 def _(it):
     flagged = re.search(r"What share of all .*? were (.*?)\? ", text(it.lessons))[1]
-    it.says("100% and 100%" if f"are {flagged}. The baseline" in text(it.lesson) else "0% and 0%")
+    it.says("100% and 100%" if f"are {flagged}. The trivial rule" in text(it.lesson) else "0% and 0%")
 
 
 @method("This is the selection rate")
@@ -228,9 +228,9 @@ def _(it):
     assert ("along with" in it.answer) == (sum(value(row[2]) == least for row in rows) > 1)
 
 
-@method("the baseline’s own RMSE")
+@method("the trivial rule’s own RMSE")
 def _(it):
-    it.gives(it.find(r"=1−\(.*?\)/\(#\)", text(it.lesson).split("baseline’s MSE)")[1])[0] ** 0.5)
+    it.gives(it.find(r"=1−\(.*?\)/\(#\)", text(it.lesson).split("trivial rule’s MSE)")[1])[0] ** 0.5)
 
 
 @method("Find the commonest mistake")
