@@ -149,7 +149,7 @@ def _total(symbols: Sequence[str]) -> Decimal:
             terms.append([Decimal(1 if symbol == "+" else -1)])
         elif symbol != "×":
             terms[-1].append(read(symbol))
-    return sum((math.prod(factors) for factors in terms), Decimal(0))
+    return sum((math.prod(factors, start=Decimal(1)) for factors in terms), Decimal(0))
 
 
 def _decimal(value: Amount) -> Decimal:
