@@ -1,13 +1,9 @@
 """A figure before and after, as text."""
 
-import re
-from decimal import Decimal
-
 from forwhom.render.figure_words import FigureWords
-from forwhom.render.formats import MINUS, NOT_AVAILABLE, number
+from forwhom.render.formats import MINUS, NOT_AVAILABLE, as_printed, printed_difference
 from forwhom.results.index import Record
 
-_SIGNS = re.compile("[+,%]")
 MOST_EXTRA_DIGITS = 3
 
 
@@ -27,8 +23,7 @@ def before_and_after(record: Record, words: FigureWords, width: float | None = N
         if max(_decimals(before), _decimals(after)) >= _decimals(change):
             break
     if "e" not in before + after:
-        printed = _parsed(after) - _parsed(before)
-        change = number(float(printed), max(_decimals(before), _decimals(after)), signed=True)
+        change = printed_difference(after, before)
     unit = " point" if change.strip(f"+{MINUS}") == "1" else " points"
     is_points = words.scale(key) == "points"
     return {
@@ -39,9 +34,5 @@ def before_and_after(record: Record, words: FigureWords, width: float | None = N
     }
 
 
-def _parsed(text: str) -> Decimal:
-    return Decimal(_SIGNS.sub("", text).replace(MINUS, "-"))
-
-
 def _decimals(text: str) -> int:
-    return 0 if text == NOT_AVAILABLE else -int(_parsed(text).as_tuple().exponent)
+    return 0 if text == NOT_AVAILABLE else -int(as_printed(text).as_tuple().exponent)
