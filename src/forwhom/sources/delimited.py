@@ -135,10 +135,14 @@ def _read_regular(block: Block, layout: _Layout, positions: list[int]) -> Column
     has_quotes = b'"' in block.text
     parsing = arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes)
 
+    # Arrow's threads may let go of their input after the call. If Python owned it and is exiting, they would abort.
+    content = pa.allocate_buffer(len(block.text))
+    pa.FixedSizeBufferWriter(content).write(block.text)
+
     def read(chosen: Collection[int]) -> Columns:
         types = {str(position): layout.type_of(position) for position in chosen}
         converting = arrow_csv.ConvertOptions(include_columns=list(types), column_types=types)
-        table = arrow_csv.read_csv(pa.BufferReader(block.text), reading, parsing, converting)
+        table = arrow_csv.read_csv(pa.BufferReader(content), reading, parsing, converting)
         return dict(zip(chosen, table.columns, strict=True))
 
     try:
