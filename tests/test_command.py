@@ -148,4 +148,5 @@ def test_results_saved_by_a_released_version_open_whole(saved, tmp_path):
     assert audit.to_dict() == json.loads(text)
     pages = {kind: tmp_path / f"{kind}.html" for kind in ("html", "card", "handout")}
     written = audit.save(summary=tmp_path / "summary.md", **pages)
-    assert all(audit.results["config"]["title"] in path.read_text("utf-8") for path in written)
+    title = audit.results["config"]["title"] or audit.results["models"][0]["model"]
+    assert all(title in path.read_text("utf-8") for path in written)

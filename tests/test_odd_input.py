@@ -217,8 +217,11 @@ def audit_damaged_file(folder, seed):
 def audit_from_starter(folder, seed):
     random = Random(seed)
     names = ["label", "pred", "score", "class", "age", "split", "fold", "y_true", "p_1", "p_0", *ODD_CELLS]
-    cells = odd_table(random).values()
-    columns = {random.choice(names): column for column in cells if random.random() < 0.7}
+    columns = {
+        random.choice(names) if random.random() < 0.3 else {"y": "label", "p": "score"}.get(name, name): column
+        for name, column in odd_table(random).items()
+        if random.random() < 0.9
+    }
     (folder / "a.csv").write_bytes(as_csv(columns))
     with suppress(AuditError):
         write_starter(folder / "a.csv", folder / "audit.yaml")
