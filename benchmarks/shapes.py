@@ -46,6 +46,10 @@ def hundred_classes(random, rows):
 SHAPES = {
     "Binary": binary_with(),
     "with weights": binary_with(lambda frame, random: {"w": noisier(frame, random)}, weight="w"),
+    "with five rows a person": binary_with(
+        lambda frame, random: {"person": np.char.add("P", (np.arange(len(frame)) // 5).astype(str))},
+        cluster="person",
+    ),
     "with heavy ties": binary_with(lambda frame, random: {"p": frame.p.round(2)}),
     "with five folds": binary_with(lambda frame, random: {"f": random.integers(0, 5, len(frame))}, fold="f"),
     "with five models": binary_with(

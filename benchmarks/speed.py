@@ -1,8 +1,8 @@
 """Every table of docs/performance.md, as Markdown.
 
-uv run python benchmarks/speed.py BASELINES [--only TABLE ...]
+uv run python benchmarks/speed.py [--only TABLE ...]
 
-BASELINES is the folder with gen.py and the run_*.py scripts. Each peer gets an environment of its own.
+Each tool in peers/ gets an environment of its own.
 It needs Linux, Chromium, a quiet machine and 6 GB of free disk.
 """
 
@@ -24,10 +24,11 @@ from distributed import LocalCluster
 from playwright.sync_api import sync_playwright
 from pyarrow import csv, parquet
 from shapes import GROUPS, SHAPES
-from timing import FORWHOM, fastest, heading, report, row, timed, watched
+from timing import FORWHOM, fastest, heading, output_name, report, row, timed, watched
 
 import forwhom
 
+SCRIPTS = Path(__file__).parent / "peers"
 WORKLOAD = {"label": "label", "score": "score", "groups": list(GROUPS)}
 SIZES = {"10k.csv": 10_000, "1M.csv": 1_000_000, "10M.parquet": 10_000_000}
 PEERS = {
@@ -38,10 +39,10 @@ PEERS = {
 }
 
 
-def peers(baselines, folder):
+def peers(folder):
     """forwhom is timed again beside each peer, since a shared machine's speed drifts."""
     for name, rows in SIZES.items():
-        subprocess.run([sys.executable, baselines / "gen.py", str(rows), folder / name, "1"], check=True)
+        subprocess.run([sys.executable, SCRIPTS / "gen.py", str(rows), folder / name, "1"], check=True)
     heading("", *SIZES)
     for peer, (packages, option) in PEERS.items():
         python = folder / peer / "bin/python"
@@ -53,7 +54,7 @@ def peers(baselines, folder):
         cells = []
         for name in list(SIZES)[: 1 if peer == "fairlearn" else None]:
             ours = timed(report(folder, option, WORKLOAD | {"data": name}), folder)
-            theirs = timed([python, baselines / f"run_{peer}.py", name, "out"], folder, N_BOOT="100")
+            theirs = timed([python, SCRIPTS / f"run_{peer}.py", name, "out"], folder, N_BOOT="100")
             cells.append(f"{ours:.2f} s against {theirs:.1f} s: {theirs / ours:.1f}×")
         row(f"`{option}` against {peer}", *cells)
     for option in ("--json", "-o"):
@@ -61,7 +62,7 @@ def peers(baselines, folder):
         row(f"Peak memory, `{option}`", *(f"{peak:.2f} GB" for peak in peaks))
 
 
-def shapes(baselines, folder):
+def shapes(folder):
     heading(
         "",
         "HTML, 20,000 rows",
@@ -84,7 +85,7 @@ def shapes(baselines, folder):
         row(name, *times)
 
 
-def inputs(baselines, folder):
+def inputs(folder):
     def uneven(frame, path):
         path.write_text(frame.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1))
 
@@ -133,7 +134,7 @@ def inputs(baselines, folder):
         )
 
 
-def outputs(baselines, folder):
+def outputs(folder):
     frame, config = SHAPES["Binary"](np.random.default_rng(0), 20_000)
     frame.to_parquet(folder / "data.parquet")
     audit = forwhom.audit(frame, **config)
@@ -144,8 +145,10 @@ def outputs(baselines, folder):
         row(
             f"`{option}`",
             timed(command, folder),
-            fastest(partial(audit.save, **{kind: folder / f"{kind}.md"})),
+            fastest(partial(audit.save, **{kind: folder / output_name(option)})),
         )
+    pdf = [*report(folder, "-o", config | {"data": "data.parquet"})[:-1], "out.pdf"]
+    row("`-o`, as a PDF", timed(pdf, folder), fastest(partial(audit.save, folder / "out.pdf")))
     row("`--help`", timed([FORWHOM, "--help"], folder, 10), "")
     row(
         "An error in the config",
@@ -181,7 +184,7 @@ def slider_milliseconds(page_file):
         return slider.evaluate(steps)
 
 
-def beyond_memory(baselines, folder):
+def beyond_memory(folder):
     def written(shape, millions, file):
         writer = None
         for seed in range(millions):
@@ -222,10 +225,9 @@ TABLES = {table.__name__: table for table in (peers, shapes, inputs, outputs, be
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("baselines", type=Path)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     arguments = parser.parse_args()
     compileall.compile_dir(Path(forwhom.__file__).parent, quiet=1)  # as installing a wheel would
     for table in arguments.only:
         with tempfile.TemporaryDirectory() as scratch:
-            TABLES[table](arguments.baselines.resolve(), Path(scratch))
+            TABLES[table](Path(scratch))

@@ -53,10 +53,14 @@ def watched(command, folder, every=0.02):
     return time.perf_counter() - start, peak / 1e9
 
 
+def output_name(option):
+    return "out.md" if option == "--card" else "out"
+
+
 def report(folder, option, config):
     """The command that audits `config` and writes the output of `option`."""
     (folder / "audit.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
-    return [FORWHOM, "report", "audit.yaml", option, "out.md" if option == "--card" else "out"]
+    return [FORWHOM, "report", "audit.yaml", option, output_name(option)]
 
 
 def row(*cells):
