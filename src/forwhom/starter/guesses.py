@@ -7,6 +7,7 @@ from forwhom.starter.groups import group_entry
 from forwhom.starter.label_lines import label_entries
 from forwhom.starter.outcome import find_outcome
 from forwhom.starter.output_lines import POSITIVE_IS, output_entries
+from forwhom.starter.periods import time_entries
 from forwhom.starter.profile import profiles
 from forwhom.starter.totals import totals
 
@@ -41,5 +42,6 @@ def guess_entries(table: Table) -> list[Entry]:
         *entries,
         *design.where_entries(split, runs),
         *(Entry("fold", one.header, "the cross-validation fold") for one in folds[:1]),
+        *time_entries(columns),
         *(Entry("weight", one.header, "if these are sampling weights", True) for one in weights[:1]),
     ]
