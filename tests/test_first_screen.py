@@ -160,7 +160,7 @@ def test_a_difference_in_the_gap_table_is_that_of_the_printed_figures():
             )
             first, second, difference = map(as_printed, words.subtraction(*sides))
             assert first - second == difference
-            exact = gap["difference"] * (100 if words._differs_in_points(gap["metric"]) else 1)
+            exact = gap["difference"] * (100 if words.differs_in_points(gap["metric"]) else 1)
             assert (
                 abs(float(difference) - exact)
                 <= max(10.0 ** difference.as_tuple().exponent, abs(float(first)) / 10) * 1.01

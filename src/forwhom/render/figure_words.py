@@ -77,7 +77,7 @@ class FigureWords:
     def with_interval(self, figure: Figures) -> str:
         return f"{self.value(figure)} ({self.level} interval {self.interval(figure)})"
 
-    def _differs_in_points(self, metric: str) -> bool:
+    def differs_in_points(self, metric: str) -> bool:
         return self.in_percent(metric) or self.scale(metric) == "points"
 
     def difference(self, metric: str, gap: Figures, field: str = "difference", signed: bool = True) -> str:
@@ -85,7 +85,7 @@ class FigureWords:
         value, decimals = gap[field], supported_decimals(gap["low"], gap["high"])
         if value is None:
             return NOT_AVAILABLE
-        if self._differs_in_points(metric):
+        if self.differs_in_points(metric):
             decimals = max(
                 (decimals or 0) - 2, int(0 < abs(gap["difference"]) < 0.01 and (decimals or 2) > 1)
             )
@@ -104,7 +104,7 @@ class FigureWords:
             low, high = (None if gap[end] is None else -gap[end] for end in ("high", "low"))
             gap = {"difference": -gap["difference"], "low": low, "high": high}
         size = self.difference(metric, gap, signed=False)
-        unit = (" point" if size == "1" else " points") if self._differs_in_points(metric) else ""
+        unit = (" point" if size == "1" else " points") if self.differs_in_points(metric) else ""
         interval = self.difference_interval(metric, gap, signed=False)
         return f"{size}{unit} {up if rises else down} ({self.level} interval {interval})"
 
@@ -116,7 +116,7 @@ class FigureWords:
         }
         low, high = (self.difference(metric, flipped, end, signed=False) for end in ("low", "high")[::sign])
         way, other_way = (up, down)[::sign]
-        unit = " points" if self._differs_in_points(metric) else ""
+        unit = " points" if self.differs_in_points(metric) else ""
         if NOT_AVAILABLE in (low, high):
             span = way if low == NOT_AVAILABLE or as_printed(low) <= 0 else f"at least {low}{unit} {way}"
         elif as_printed(low) < 0:

@@ -7,6 +7,7 @@ from forwhom.render.figure_words import Figures, FigureWords
 from forwhom.render.formats import bound, exact, number, sentence, series
 from forwhom.results.index import Index
 from forwhom.results.records import EXPOSED, MISSING_GROUP, GroupKey
+from forwhom.text import folded
 
 DECISIONS = {
     "harm": ("flagged", "cleared"),
@@ -134,6 +135,51 @@ class Words(FigureWords):
             else f"{self.column_term(column)} is “{self._short(name)}”"
         )
 
+    def selected(self, values: list[str] | dict[str, str]) -> str:
+        """One column's entry under `where`."""
+        if isinstance(values, list):
+            return series(values, "or")
+        return " ".join(
+            f"{word} {values[end]}" for end, word in (("from", "from"), ("to", "up to")) if end in values
+        )
+
+    def held_equal(self, column: str) -> str:
+        """The columns of `adjust_for`, when this one's groups are compared."""
+        return series(
+            [
+                self.column_term(one)
+                for one in self.index.config["adjust_for"]
+                if folded(one) != folded(column)
+            ]
+        )
+
+    def part(self, disagreement: Figures, end: Figures) -> str:
+        column = disagreement["column"]
+        return (
+            f"{self.column_term(column)} is {end['part']}"
+            if disagreement["is_banded"]
+            else self._condition(column, end["part"])
+        )
+
+    @property
+    def period(self) -> str:
+        return str(self.index.config["time"]["by"])
+
+    @property
+    def has_periods_as_clusters(self) -> bool:
+        time = self.index.config.get("time")
+        return bool(time and self.cluster and folded(self.cluster) == folded(time["column"]))
+
+    def from_to(self, trend: Figures) -> str:
+        """The ends of a fitted line."""
+        metric = trend["metric"]
+        if "reference" in trend:
+            start, end = (self.difference(metric, trend, one) for one in ("start", "end"))
+        else:
+            start, end = (self.format(metric, trend[one], trend) for one in ("start", "end"))
+        in_points = self.differs_in_points(metric) if "reference" in trend else self.scale(metric) == "points"
+        return f"from {start} to {end}{' points' * in_points}"
+
     def conditions(self, found_slice: Figures) -> str:
         phrases = []
         for one in found_slice["conditions"]:
@@ -184,7 +230,8 @@ class Words(FigureWords):
             )
         count = data["clusters"]
         amount = f"about {number(round(count, -3))}" if count >= MOST_COUNTED_CLUSTERS else number(count)
-        said = f"Intervals allow for rows that share a value of “{self.cluster}” ({amount} clusters)."
+        shared = self.period if self.has_periods_as_clusters else "value"
+        said = f"Intervals allow for rows that share a {shared} of “{self.cluster}” ({amount} clusters)."
         if data["cluster_unasked"]:
             said += " That column looks like an identifier; “cluster: false” in the config turns this off."
         if count < FEW_CLUSTERS:

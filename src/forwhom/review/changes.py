@@ -21,7 +21,7 @@ ALSO_HEADLINE = ("accuracy", "cost")
 OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
-NOT_PROBLEMS = ("no_gap_found", "model_compared", "best_model")
+NOT_PROBLEMS = ("no_gap_found", "no_trend_found", "model_compared", "best_model")
 ORDER = ("worse", "better", "moved", "unclear", "same")
 SIDES = {"benefit": (-1, ("fpr", "specificity", "precision")), "harm": (1, ("fnr", "recall", "npv"))}
 """By `positive_is`: the way that selection moves against people, and the figures of errors in their favour."""
@@ -206,11 +206,13 @@ def _kept(now: Index, then: Index) -> list[int]:
 
 
 def _sameness(finding: Finding) -> tuple[str, tuple[str, ...], str | None]:
-    return finding["kind"], tuple(finding.get("columns") or ()), finding.get("metric")
+    about = finding.get("trend") or finding
+    return finding["kind"], tuple(finding.get("columns") or about.get("reference", ())), about.get("metric")
 
 
 def _is_a_problem(finding: Finding) -> bool:
-    return bool(finding["severity"] != "info" and finding["kind"] not in NOT_PROBLEMS)
+    is_harmless = finding.get("way") in ("better", "narrows") or finding.get("fate") == "none"
+    return bool(finding["severity"] != "info" and finding["kind"] not in NOT_PROBLEMS and not is_harmless)
 
 
 def _groups_only_in(index: Index, other: Index) -> list[dict[str, str]]:

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from forwhom.errors import AuditError, listed, quoted, suggestion
-from forwhom.render.charts import classes, curves, diagnosis, gaps, lessons, matrices, residuals, scores
+from forwhom.render.charts import (
+    classes,
+    curves,
+    diagnosis,
+    gaps,
+    lessons,
+    matrices,
+    periods,
+    residuals,
+    scores,
+)
 from forwhom.render.charts.labelling import labelled
 from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
 from forwhom.render.layout import MODELS, Block, Layout
@@ -17,7 +27,7 @@ if TYPE_CHECKING:
 CHARTS: dict[str, Callable[[Layout, Block | None], Drawing]] = {
     chart.__name__: chart
     for chart in (
-        *(matrices.confusion, matrices.intersection, gaps.gaps),
+        *(matrices.confusion, matrices.intersection, gaps.gaps, periods.gap_by_period),
         *(scores.distribution, scores.reliability, scores.recalibrated),
         *(curves.roc, curves.precision_recall, curves.rates, curves.gain, curves.lift, curves.net_benefit),
         *(curves.true_positive_rate, curves.false_positive_rate, curves.selection_rate),
@@ -38,14 +48,15 @@ OVERLAYS = {
 
 def chart_spec(layout: Layout, name: str, columns: list[str]) -> dict[str, Any] | None:
     """None if the results hold nothing for this chart."""
-    if name not in CHARTS and name not in OVERLAYS:
+    metric = name.removeprefix("by_period:")
+    if name not in CHARTS and name not in OVERLAYS and metric == name:
         raise AuditError(f"There is no chart {quoted(name)}. {suggestion(name, [*CHARTS, *OVERLAYS])}")
     name, block = (OVERLAYS[name], MODELS) if name in OVERLAYS else (name, layout.block(columns))
     if columns and block is None:
         raise AuditError(
             f"The audit has no groups by {listed(columns)}. Add them to `groups` or `intersections`."
         )
-    drawing = CHARTS[name](layout, block)
+    drawing = CHARTS[name](layout, block) if name in CHARTS else periods.by_period(layout, metric)
     if not drawing.rows:
         return None
     drawing = labelled(drawing)
