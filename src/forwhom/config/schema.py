@@ -10,6 +10,7 @@ from forwhom.config.card import Card
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
+from forwhom.config.measures import Measure
 from forwhom.config.source import Join, Source
 from forwhom.errors import listed, quoted, suggestion
 from forwhom.text import folded, folded_value
@@ -218,6 +219,10 @@ def _by_column(groups: Any) -> Any:
     return {column: {} if settings is None else settings for column, settings in merged.items()}
 
 
+def _as_entries(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else as_list(value)
+
+
 class Config(Model):
     title: Text | None = Field(None, description="The heading of every output.")
     data: Source | None = Field(None, description="The file of predictions, relative to the config.")
@@ -241,6 +246,10 @@ class Config(Model):
         max_length=10,
         description="With `probabilities`: `[5]` adds `top_5_accuracy`, how often the outcome is among the five "
         "likeliest classes.",
+    )
+    metrics: Annotated[list[Measure], BeforeValidator(_as_entries)] = Field(
+        [],
+        description="Further figures: `[ks, {mean: latency, better: lower}]`. A gate on a built-in one adds it too.",
     )
     models: dict[Text, Model] = Field(
         {},
@@ -406,6 +415,12 @@ class Config(Model):
         """By name. The first is the one under audit."""
         models = {name: model.apart(name) for name, model in self.models.items()}
         return models or {self.score or self.vector or self.prediction or self.selected or "model": self}
+
+    @property
+    def requested(self) -> set[str]:
+        """The keys of the built-in metrics that `metrics` or a gate names."""
+        named = {one.key for one in self.metrics} | {folded(gate.metric) for gate in self.gates}
+        return named - {one.key for one in self.metrics if one.is_own}
 
     @property
     def joins(self) -> dict[str | None, Join]:

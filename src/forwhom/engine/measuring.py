@@ -13,6 +13,7 @@ from forwhom.engine.axes import ALL, Axis
 from forwhom.engine.passes import Passes, along, thread_pool
 from forwhom.engine.study import Breakdown, Scorecard, Study, of_one_cell
 from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
+from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
 from forwhom.inference.variance import Design
@@ -28,11 +29,20 @@ from forwhom.tallies.tally import Tally
 MOST_BUCKET_ENTRIES = 2**24
 FEWEST_BUCKETS = 32
 CORRELATION_SAMPLE = 2000
+NEEDS = {
+    "binary": "a `label` of two classes",
+    "selection": "no `label`",
+    "selects": "decisions",
+    "scores": "a `score`",
+    "probabilities": "scores that are probabilities",
+    "costs": "`costs`",
+}
 
 
 def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis]) -> list[Study]:
     models = dataset.census.models
     cards = [scorecard(task, config, model) for model in models]
+    _refuse_unmet_requests(task, config, cards[0])
     axes = [
         axis for axis in axes if axis.role != "stratum" or (task != "multiclass" and models[0]["classes"])
     ]
@@ -57,13 +67,31 @@ def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
         "costs": config.costs,
     }
     cost = confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
-    listed = catalogue.metrics_for([feature for feature, is_there in has.items() if is_there])
+    listed = catalogue.metrics_for(
+        [feature for feature, is_there in has.items() if is_there], config.requested
+    )
     if "top_k" in model:
         after = listed.index(multiclass.ACCURACY) + 1
         listed[after:after] = map(multiclass.top_k_accuracy, model["top_k"])
     of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
     per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
     return Scorecard([cost if cost and one.key == cost.key else one for one in listed], per_class, cost)
+
+
+def _refuse_unmet_requests(task: Feature, config: Config, card: Scorecard) -> None:
+    known = {one.key: one for one in catalogue.all_metrics()}
+    present = {one.key for one in (*card.listed, *card.per_class)}
+    for asked in (one for one in config.metrics if one.key not in present):
+        if asked.key not in known:
+            keys = [key for key, one in known.items() if one.is_on_request]
+            raise AuditError(
+                f"`metrics` names {quoted(asked.label)}, which is no metric. {suggestion(asked.label, keys)} "
+                "For the mean of a column, write {mean: COLUMN}."
+            )
+        needs = " and ".join(NEEDS.get(one, f"a {one} audit") for one in known[asked.key].needs)
+        raise AuditError(
+            f"`metrics` names {quoted(asked.key)}, which this {task} audit cannot give. It needs {needs}."
+        )
 
 
 def _buckets(dataset: Dataset, axes: Sequence[Axis]) -> int:

@@ -40,6 +40,8 @@ class Metric:
     is_compared_by_class: bool = False
     is_watched: bool = False
     """It is followed into intersections and strata."""
+    is_on_request: bool = False
+    """It applies only if `metrics` or a gate names it."""
     is_paired: bool = False
     """Models are compared on it."""
     retells: str | None = None
