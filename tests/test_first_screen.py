@@ -201,7 +201,7 @@ def test_ten_good_classes_name_the_weakest_and_fill_their_chart():
 def test_the_prepared_line_is_only_what_was_asked_for(monkeypatch):
     def line(**settings):
         found = re.search(
-            'class="prepared">(.*?)<', html_of(calibrated(50), label="y", prediction="y", **settings)
+            'class="prepared">(.*?)<', html_of(calibrated(50), label="y", score="p", **settings)
         )
         return found and found[1]
 

@@ -2,6 +2,7 @@
 
 import http.server
 import re
+import subprocess
 import sys
 import threading
 
@@ -106,3 +107,9 @@ def test_only_a_pdf_needs_the_writer(example, tmp_path, monkeypatch):
     example.save(tmp_path / "report.html")
     with pytest.raises(forwhom.AuditError, match="A PDF needs plutoprint"):
         example.save(tmp_path / "report.pdf")
+
+
+def test_a_process_that_wrote_many_exits_cleanly(example, tmp_path):
+    example.save(tmp_path / "results.json")
+    code = "import forwhom\nfor _ in range(3): forwhom.load('results.json').save('out.pdf', card='card.pdf')"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

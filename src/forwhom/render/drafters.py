@@ -61,7 +61,8 @@ class Drafters:
     """A few renderer processes. Each thread borrows one for a chart."""
 
     def __init__(self) -> None:
-        self.all = [Drafter() for _ in range(min(os.cpu_count() or 1, MOST_PROCESSES))]
+        # One core is left to the analysis and the templates. Starting a renderer costs as much as ten charts.
+        self.all = [Drafter() for _ in range(max(min((os.cpu_count() or 1) - 1, MOST_PROCESSES), 1))]
         self.idle: SimpleQueue[Drafter] = SimpleQueue()
         for drafter in self.all:
             self.idle.put(drafter)

@@ -3,7 +3,7 @@
 import html
 import io
 import re
-from importlib.resources import files
+from importlib.resources import as_file, files
 
 from forwhom.errors import AuditError
 from forwhom.render.dates import source_date
@@ -62,8 +62,11 @@ def _laid_out(text: str, style: str) -> bytes:
 
         def fetch_url(self, url: str) -> plutoprint.ResourceData:
             face = url.removeprefix("font:")
-            font = files("font_source_sans_pro") / "files" / f"SourceSansPro-{face}.ttf"
-            return plutoprint.ResourceData(font.read_bytes() if face in FACES else b"", "font/ttf", "")
+            if face not in FACES:
+                return plutoprint.ResourceData(b"")
+            # Fonts are cached until the process exits, when freeing bytes that Python owned would crash it.
+            with as_file(files("font_source_sans_pro") / "files" / f"SourceSansPro-{face}.ttf") as font:
+                return plutoprint.default_resource_fetcher.fetch_url(font.as_uri())
 
     book = plutoprint.Book(plutoprint.PAGE_SIZE_A4)
     book.custom_resource_fetcher = FontsOnly()

@@ -80,7 +80,10 @@ def along_range(layout: Layout, block: Block | None) -> Drawing:
         y2={"field": "high"},
         fill=series.colour,
     )
-    x, y = axis("x", "Predicted", PLAIN, zero=False), axis("y", "Mean error (predicted − actual)", PLAIN)
+    across = [row["x"] for row in rows] or [0]
+    up = [0, *(row[key] for row in rows for key in ("y", "low", "high") if row[key] is not None)]
+    x = axis("x", "Predicted", PLAIN, domain=[min(across), max(across)], zero=False, nice=False)
+    y = axis("y", "Mean error (predicted − actual)", PLAIN, domain=[min(up), max(up)], nice=False)
     return Drawing([band, _zero(), lines(series, x, y, tooltip), dots(series, tooltip, size=35)], rows)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from forwhom.render.formats import printable
@@ -118,6 +119,7 @@ def series_of(layout: Layout, block: Block | None, table: str) -> tuple[Series, 
     return series, dict(zip(series.names, found, strict=True))
 
 
+@lru_cache(maxsize=2**14)
 def short(value: float | None) -> float | None:
     return None if value is None else float(f"{value:.4g}")
 
