@@ -194,7 +194,7 @@ def test_groups_cut_at_quantiles_do_not_vanish_when_the_cuts_move():
 def test_a_changed_impact_ratio_names_its_comparator(tmp_path):
     results = gated(decided(UNEVEN), decided(EVEN), metric="impact_ratio", each=["g"], max_drop=0.05)
     forwhom.api.Audit(results).save(summary=tmp_path / "summary.md")
-    says = "| Impact ratio (now against “b”) for cases with g “a” | 1.00 | 0.80 | −0.20 ("
+    says = "| Impact ratio (now against “b”) for cases where g is “a” | 1.00 | 0.80 | −0.20 ("
     assert says in (tmp_path / "summary.md").read_text("utf-8")
 
 
@@ -216,7 +216,7 @@ def test_a_gate_is_judged_on_the_baseline_too_and_its_flips_lead_the_ticket(tmp_
         "Pass → fail",
         "Fail → pass",
         "Still fails",
-        "Lost most: cases with g “b”",
+        "Lost most: cases where g is “b”",
         "| 20% | 45% | +25 points",
     ]
     assert sorted(says, key=first.index) == says

@@ -4,15 +4,14 @@ from forwhom.render.charts.curves import diagonal, sweep_rows
 from forwhom.render.charts.matrices import heat_map
 from forwhom.render.charts.scores import reliability_of
 from forwhom.render.charts.style import (
-    INK,
     Drawing,
     Row,
     Series,
+    axis,
     field,
     labels,
     layer,
     lines,
-    share_axis,
     short,
     tips,
 )
@@ -22,6 +21,8 @@ from forwhom.render.layout import Block, Layout
 MOST_WITH_TEXT = 7
 MOST_WITH_NAMES = 25
 FAINTEST_CELL = 0.02
+ROC_CORNERS = ((0.02, 0.1), (0.05, 0.2), (0.1, 0.25), (0.2, 0.5), (0.5, 0.5))
+CORNERS = ((0.1, 0.1), (0.25, 0.25), (0.5, 0.5))
 
 
 def class_confusion(layout: Layout, block: Block | None) -> Drawing:
@@ -39,8 +40,12 @@ def class_confusion(layout: Layout, block: Block | None) -> Drawing:
                 )
         across, down = ({"title": title, "names": list(names.values())} for title in ("Predicted", "Actual"))
         return heat_map(rows, across, down, max(220 // len(classes), 44), 1)
+    # A good model's errors are all small shares, so the shades span the errors alone.
+    worst = max(
+        (cell["share"] for (actual, predicted), cell in cells.items() if actual != predicted), default=1
+    )
     for (actual, predicted), cell in cells.items():
-        if cell["share"] >= FAINTEST_CELL and actual in names and predicted in names:
+        if cell["share"] >= min(FAINTEST_CELL, worst / 5) and actual in names and predicted in names:
             rows.append(
                 {"x": names[predicted], "y": names[actual], "share": short(cell["share"]), "n": cell["n"]}
             )
@@ -49,17 +54,19 @@ def class_confusion(layout: Layout, block: Block | None) -> Drawing:
         "labelLimit": 80,
         "labelFontSize": 10,
         "labelOverlap": False,
+        **({"labelAngle": 0} if max(map(len, classes), default=0) <= 2 else {}),
     }
     shared = {"type": "nominal", "scale": {"domain": list(names.values())}}
-    shades = {"type": "sqrt", "domain": [0, 1], "range": ["#e6eef5", INK]}
+    shades = {"domain": [0, worst], "range": ["#fdeee3", "#c24f00"], "interpolate": "rgb"}
     squares = layer(
         {"type": "rect"},
         x={"field": "x", "title": "Predicted", "axis": ticks, **shared},
         y={"field": "y", "title": "Actual", "axis": ticks, **shared},
-        fill={**field("share"), "scale": shades, "legend": {"format": ".0%"}},
+        fill={**field("share"), "scale": shades, "legend": {"format": "~%", "gradientThickness": 8}}
+        | {"condition": {"test": "datum.x == datum.y", "value": "#e9edf1"}},
         tooltip=[{"field": "y", "title": "Actual"}, {"field": "x", "title": "Predicted"}, field("n")],
     )
-    return Drawing([squares], rows, height=300)
+    return Drawing([squares], rows, height=200)
 
 
 def _series(layout: Layout) -> tuple[Series, dict[str, str]]:
@@ -74,10 +81,25 @@ def _traced(layout: Layout, x: tuple[str, str], y: tuple[str, str]) -> Drawing:
         for name, own in classes.items()
         for row in sweep_rows(name, layout.index.of("sweeps", of_class=own), x[0], y[0])
     ]
+    is_roc = x[0] == "fpr"
+    across, up = _corner(rows, is_roc)
     traced = lines(
-        series, share_axis("x", x[1]), share_axis("y", y[1]), tips(x=(x[1], ".1%"), y=(y[1], ".1%"))
+        series,
+        axis("x", x[1], "~%", domain=[0, across] if is_roc else [1 - across, 1]),
+        axis("y", y[1], "~%", domain=[1 - up, 1]),
+        tips(x=(x[1], ".1%"), y=(y[1], ".1%")),
     )
-    return Drawing([*(diagonal() if x[0] == "fpr" else []), traced], rows)
+    return Drawing([*(diagonal() if is_roc and across == up == 1 else []), traced], rows)
+
+
+def _corner(rows: list[Row], is_roc: bool) -> tuple[float, float]:
+    """The width and height of the smallest box around the perfect corner that every line passes well inside."""
+    names = {row["name"] for row in rows}
+    for across, up in ROC_CORNERS if is_roc else CORNERS:
+        inside = (row for row in rows if (row["x"] if is_roc else 1 - row["x"]) <= across / 2)
+        if {row["name"] for row in inside if 1 - row["y"] <= up / 2} == names:
+            return across, up
+    return 1, 1
 
 
 def class_roc(layout: Layout, block: Block | None) -> Drawing:
