@@ -18,6 +18,7 @@ from forwhom.dataset.selection import with_spellings
 from forwhom.diagnosis.imbalance import imbalance
 from forwhom.diagnosis.rules import RULES as DIAGNOSIS_RULES
 from forwhom.engine.axes import Axis, guarded
+from forwhom.engine.budgets import with_budgets
 from forwhom.engine.measuring import studies
 from forwhom.engine.passes import Passes
 from forwhom.execution.chunks import Chunks
@@ -101,7 +102,8 @@ def _prepared(
 ) -> tuple[Config, Dataset, list[Axis], Tables]:
     config, chunks, fitting = with_fitted_model(task.name, config, chunks, name, barred)
     stage("Checking the rows")
-    return config, *guarded(prepare(name, chunks, config, task.read, task.has_classes), config), fitting
+    dataset, axes = guarded(prepare(name, chunks, config, task.read, task.has_classes), config)
+    return config, with_budgets(dataset, config), axes, fitting
 
 
 def _data_record(

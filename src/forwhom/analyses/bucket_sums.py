@@ -11,6 +11,7 @@ from scipy.special import gammaln
 from forwhom.analyses.gated import Figure, gated_figures
 from forwhom.dataset.preparation import Dataset
 from forwhom.engine.bucketing import BUCKETS, PerRow, Plan, dealt, salt_for, summed_by_bucket
+from forwhom.engine.shifting import follows_threshold
 from forwhom.engine.study import Breakdown, Study
 from forwhom.inference.pairing import (
     by_entry,
@@ -126,6 +127,8 @@ def _figures(study: Study, breakdown: Breakdown) -> list[Figure]:
             is_retold = isinstance(figure.metric, Share) and figure.metric.retells in by_key
             found.append(figure._replace(metric=by_key[figure.metric.retells or ""]) if is_retold else figure)
     found = [one for one in found if table_of(one.metric) != "outcomes"]  # no model moves those
+    if "budget" in study.model:  # the sums know nothing of how the threshold moves
+        found = [one for one in found if not follows_threshold(one.metric)]
     has_room = len(breakdown.with_neighbours) * BUCKETS * classes**2 <= MOST_ENTRIES
     kept = {one.key: one for one in found if has_room or not table_of(one.metric)}.values()
     return sorted(kept, key=lambda one: (not table_of(one.metric), _reads_scores(one.metric)))

@@ -10,6 +10,7 @@ from forwhom.analyses.gated import Figure, gated_figures
 from forwhom.analyses.standings import standings
 from forwhom.dataset.rows import Batch
 from forwhom.engine.passes import Passes, along
+from forwhom.engine.shifting import Budgeted, follows_threshold, products, pull_of_rows, shifted_pair
 from forwhom.engine.study import Breakdown, Study
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.pairing import of_class, paired, row_influence, tested
@@ -107,6 +108,8 @@ def _differences(
                 by_model[model] = row_influence(
                     figure.metric, studies[model].breakdowns[at].measured, figure.code
                 )
+    budgets = {at: found for at, study in enumerate(studies) if (found := Budgeted.of(study))}
+    on_budgets = {at: one.influence for at, one in budgets.items()}
 
     def summarise(batch: Batch, at: int) -> dict[Any, Any]:
         placement, shown, found = (
@@ -115,11 +118,17 @@ def _differences(
             dict[Any, Any](),
         )
         placement = placement._replace(cell=placement.cell.astype(np.intp))
+        pulls = {model: pull_of_rows(batch.models[model], one) for model, one in on_budgets.items()}
         for key, by_model in influences[at].items():
             first = by_model[0](batch.models[0], placement)
             for rival in by_model.keys() - {0}:
                 own = by_model[rival](batch.models[rival], placement)
                 found[rival, key] = Moments.of(own - first, placement)[shown]
+                for model in pulls.keys() & {0, rival}:
+                    found[rival, key, model] = products(own - first, pulls[model], placement)[:, shown]
+        for rival in pulls.keys() - {0} if 0 in pulls else ():
+            own_rows = batch.models[rival]
+            found["between", rival] = pulls[0] @ on_budgets[rival][own_rows.outcome, own_rows.prediction]
         sides = list(map(_side, batch.models))
         for rival, side in enumerate(sides):
             if rival and side is not None and sides[0] is not None:
@@ -140,6 +149,18 @@ def _differences(
             )
             for one in figures
         }
+        for one in figures if budgets.keys() & {0, rival} else ():
+            if follows_threshold(one.metric):
+                differences[at, rival][one.key] = shifted_pair(
+                    differences[at, rival][one.key],
+                    totals[at][rival, one.key],
+                    [side.estimates[one.metric.key] for side in (first, second)],
+                    [
+                        (budgets[model], totals[at][rival, one.key, model]) if model in budgets else None
+                        for model in (0, rival)
+                    ],
+                    totals[at].get(("between", rival), 0.0),
+                )
         if rival in totals[at] and len(first.axis.factors) < 2:
             cases = totals[at][rival].mass.cases
             counts = {"n": cases.sum((1, 2)), "lost": cases[:, 1, 0], "gained": cases[:, 0, 1]}

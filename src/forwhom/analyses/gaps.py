@@ -160,7 +160,8 @@ def _judge(study: Study, breakdown: Breakdown, metric: Metric) -> Callable[[Inte
 def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: Any = None) -> Judged:
     """The verdicts are provisional until the report's tests are adjusted together."""
     found, tolerance = contrast(*sides), study.config.tolerance
-    has_ratio = metric.scale in ("rate", "size") or as_ratios is not None
+    scale = metric.judged_as or metric.scale
+    has_ratio = scale in ("rate", "size") or as_ratios is not None
     ratios = (
         ratio_of(*as_ratios)
         if as_ratios
@@ -169,7 +170,7 @@ def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: 
         else Interval(*np.full((3, len(sides[0])), np.nan))
     )
     verdicts = provisional(
-        metric.scale, found.difference, ratios if has_ratio else None, tolerance, study.typical_error
+        scale, found.difference, ratios if has_ratio else None, tolerance, metric.unit or study.typical_error
     )
     if _complement_counts(study, metric):
         complements = (side.transformed(1 - side.value, lambda end, _: 1 - end) for side in sides)

@@ -12,7 +12,7 @@ from forwhom.engine.folds import FOLDS, Histograms, generator, histograms
 from forwhom.engine.study import FEW_CASES, Breakdown, Study
 from forwhom.engine.thresholds import break_even
 from forwhom.metrics import confusion
-from forwhom.metrics.confusion import ACCURACY, BALANCED_ACCURACY, F1, FNR, FPR
+from forwhom.metrics.confusion import ACCURACY, BALANCED_ACCURACY, F1, FNR, FPR, at_cut
 from forwhom.metrics.record import Share
 from forwhom.results.records import ClosingRecord, Tables
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
@@ -50,7 +50,7 @@ def operating_points(study: Study) -> Tables:
     if not study.model["score_is"] or study.overall.tally.outcomes.cases.min() == 0:
         return {}
     thresholds = study.thresholds[0]
-    everyone, *by_column = histograms(study, thresholds)
+    everyone, *by_column = histograms(study, thresholds, with_prices=True)
     overall = confusions(everyone.whole).weight[0]
     columns = [
         _Column(
@@ -59,8 +59,8 @@ def operating_points(study: Study) -> Tables:
         for one, own in zip(study.single_columns, by_column, strict=True)
     ]
     merits: dict[str, Merit] = {
-        "max_accuracy": lambda own, _: ACCURACY.formula(own),
-        "max_f1": lambda own, _: F1.formula(own),
+        "max_accuracy": lambda own, _: at_cut(ACCURACY, own),
+        "max_f1": lambda own, _: at_cut(F1, own),
     }
     if study.scorecard.cost:
         merits["min_cost"] = lambda own, _: _worth(study, own)
@@ -102,7 +102,7 @@ def operating_points(study: Study) -> Tables:
 def _worth(study: Study, tables: Floats) -> Floats:
     """The lead over the better of selecting everyone and nobody: in cost if there is one, else in balanced accuracy."""
     cost = study.scorecard.cost
-    value = -cost.formula(tables) / cost.highest if cost else BALANCED_ACCURACY.formula(tables)
+    value = -cost.formula(tables) / cost.highest if cost else at_cut(BALANCED_ACCURACY, tables)
     return np.nan_to_num(value - np.maximum(value[..., :1], value[..., -1:]))
 
 
@@ -206,7 +206,7 @@ def _figures(study: Study, table: Floats) -> dict[str, float | None]:
     return dict(
         zip(
             (one.key for one in metrics),
-            numbers(np.array([one.formula(table) for one in metrics])),
+            numbers(np.array([at_cut(one, table) for one in metrics])),
             strict=True,
         )
     )

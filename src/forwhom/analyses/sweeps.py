@@ -6,9 +6,11 @@ import numpy as np
 
 from forwhom.analyses.figures import Records, records, repeated
 from forwhom.analyses.impact import ratios_to_the_bar
+from forwhom.engine.prices import has_prices, tables_at
 from forwhom.engine.study import Study
 from forwhom.metrics import confusion
-from forwhom.metrics.confusion import ACCURACY, FNR, FPR, PRECISION, RECALL, SELECTION_RATE
+from forwhom.metrics.confusion import ACCURACY, FNR, FPR, PRECISION, RECALL, SELECTION_RATE, at_cut, counted
+from forwhom.metrics.validation import NET_BENEFIT
 from forwhom.results.records import Tables
 from forwhom.tallies.mass import Floats
 from forwhom.tallies.scores import Scores, confusions
@@ -27,20 +29,26 @@ def sweeps(study: Study) -> Tables:
         if len(parts) > MOST_SWEPT_CLASSES:
             weakest = np.argsort(by_class.estimates["recall"].value, kind="stable")[:WEAKEST_SWEPT]
             parts = [parts[code] for code in sorted(weakest)]
-        return {"sweeps": [record for part in parts for record in _of_all_rows(study, *part)]}
+        each = (_of_all_rows(study, about, swept(scores, own)[0], own) for about, scores, own in parts)
+        return {"sweeps": [record for records_of_class in each for record in records_of_class]}
     thresholds = study.thresholds[0]
-    found = _of_all_rows(study, study.overall.abouts[0], study.overall.tally.scores[0], thresholds)
+    found = _of_all_rows(
+        study, study.overall.abouts[0], tables_at(study, study.overall, thresholds).weight[0], thresholds
+    )
     for grouping in study.single_columns:
         tables, kept = (
             swept(grouping.with_neighbours.scores[0], thresholds),
             np.flatnonzero(~study.is_smallish(grouping)),
         )
         ratios, _ = ratios_to_the_bar(study, grouping, SELECTION_RATE, tables)
+        tables = (tables_at(study, grouping, thresholds).weight if has_prices(study) else tables)[kept]
+        benefits = _benefits(tables, thresholds) if NET_BENEFIT.key in grouping.estimates else {}
         abouts = repeated(grouping.abouts, len(thresholds) * ~study.is_smallish(grouping))
         found += records(
             abouts,
             threshold=thresholds.tolist() * len(kept),
-            **_rates(study, tables[kept]),
+            **_rates(study, tables),
+            **benefits,
             impact_ratio=ratios[kept],
         )
     return {"sweeps": found}
@@ -51,14 +59,20 @@ def swept(scores: Scores, thresholds: Floats) -> Floats:
     return confusions(scores.histogram(thresholds)).weight
 
 
-def _of_all_rows(study: Study, about: dict[str, Any], scores: Scores, thresholds: Floats) -> Records:
+def _of_all_rows(study: Study, about: dict[str, Any], tables: Floats, thresholds: Floats) -> Records:
     """With what acting on the selected cases yields."""
-    (tables,) = swept(scores, thresholds)
-    fields = _rates(study, tables) | ({"lift": confusion.lift(tables)} if study.config.label else {})
+    fields = _rates(study, tables) | ({"lift": confusion.lift(counted(tables))} if study.config.label else {})
     if study.config.label and study.model["score_is"] == "probability":
-        fields["net_benefit"] = confusion.net_benefit(tables, thresholds)
-        fields["net_benefit_of_all"] = confusion.net_benefit(tables[0], thresholds)
+        fields |= _benefits(tables, thresholds)
     return records([about] * len(thresholds), threshold=thresholds, **fields)
+
+
+def _benefits(tables: Floats, thresholds: Floats) -> dict[str, Floats]:
+    """The first threshold selects everyone."""
+    return {
+        "net_benefit": confusion.net_benefit(counted(tables), thresholds),
+        "net_benefit_of_all": confusion.net_benefit(counted(tables)[..., :1, :, :], thresholds),
+    }
 
 
 def _rates(study: Study, tables: Floats) -> dict[str, Floats]:
@@ -76,5 +90,5 @@ def _rates(study: Study, tables: Floats) -> dict[str, Floats]:
         *filter(None, [study.scorecard.cost]),
     ]
     return {key: cell(tables) for key, cell in CELLS.items()} | {
-        one.key: one.formula(tables) for one in metrics
+        one.key: at_cut(one, tables) for one in metrics
     }

@@ -10,11 +10,12 @@ from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import ALL
 from forwhom.engine.measuring import measure
 from forwhom.engine.passes import along
+from forwhom.engine.prices import total_prices
 from forwhom.engine.study import Study
 from forwhom.engine.tallying import counted
 from forwhom.inference.estimators import TRUTH
 from forwhom.inference.variance import Design
-from forwhom.metrics.record import Explained
+from forwhom.metrics.record import ColumnMean, Explained, OfDecisions
 from forwhom.metrics.rows import Rows
 from forwhom.results.records import BaselineRecord, Tables
 from forwhom.tallies.counts import Placement
@@ -23,17 +24,23 @@ from forwhom.tallies.tally import Tally
 
 
 def baseline(study: Study) -> Tables:
-    classes = study.model["classes"]
-    tally = _always_the_commonest_class(study) if classes else _always_the_mean(study)
-    estimates = measure(
-        tally, study.scorecard, Design(study.config.confidence), None, np.eye(len(classes))
-    ).estimates
+    classes, card = study.model["classes"], study.scorecard
+    # The data's own columns do not depend on the model, and a caller's function has no rows here.
+    plain = replace(
+        card, listed=[one for one in card.listed if not isinstance(one, OfDecisions | ColumnMean)]
+    )
+    tally = (_always_the_commonest_class if classes else _always_the_mean)(replace(study, scorecard=plain))
+    estimates = measure(tally, plain, Design(study.config.confidence), None, np.eye(len(classes))).estimates
     found = {key: BaselineRecord(metric=key, value=number(one.value[0])) for key, one in estimates.items()}
-    if (cost := study.scorecard.cost) and cost.key in found:
+    for metric in (one for one in card.listed if isinstance(one, OfDecisions)):
         # The commoner class is the trivial rule for accuracy, but it can be the dearer one by far.
-        nobody, everyone = (float(cost.formula(tally.outcomes.weight.T * decided)) for decided in np.eye(2))
-        selects: Literal["everyone", "nobody"] = "everyone" if everyone < nobody else "nobody"
-        found[cost.key] = BaselineRecord(metric=cost.key, value=min(nobody, everyone), selects=selects)
+        totals = study.overall.tally.outcomes.weight.T
+        if metric.reads_prices:
+            totals = np.concatenate([totals, total_prices(study)[:, None]])
+        nobody, everyone = (float(metric.formula(totals * decided)) for decided in np.eye(2))
+        best = (min if metric.better == "lower" else max)(nobody, everyone)
+        selects: Literal["everyone", "nobody"] = "nobody" if best == nobody else "everyone"
+        found[metric.key] = BaselineRecord(metric=metric.key, value=best, selects=selects)
     return {"baseline": list(found.values())}
 
 

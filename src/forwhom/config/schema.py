@@ -4,9 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    PrivateAttr,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from forwhom.config.card import Card
+from forwhom.config.decisions import Budget, Costs
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
@@ -20,7 +29,6 @@ Section = Literal[
 ]
 MOST_BINS = 100
 MOST_MODELS = 20
-LARGEST_NUMBER = 1e15
 DEFAULT_THRESHOLD = 0.5
 _NEVER_ONE_COLUMN = (
     *(("label", key) for key in ("prediction", "score", "probabilities", "selected", "groups")),
@@ -48,8 +56,10 @@ class Model(Settings):
     classes: Texts | None = Field(
         None, min_length=2, description="The names of a vector's classes, in its order. Unset: 0, 1, 2…"
     )
-    threshold: float | None = Field(
-        None, description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks."
+    threshold: float | Budget | None = Field(
+        None,
+        description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks. A budget, such "
+        "as `{fpr: 0.01}`, finds it from the rows; at the top level, it holds for each of `models` that has none.",
     )
     join: Join | None = Field(None, description="A second file that holds the model's output.")
 
@@ -66,6 +76,14 @@ class Model(Settings):
             )
         return value
 
+    @field_validator("threshold", mode="wrap")
+    @classmethod
+    def _number_or_budget(cls, value: Any, _: Any) -> Any:
+        """Told apart here, so that a fault gets one message and not one for each form."""
+        if value is None or isinstance(value, dict | Budget):
+            return value if value is None else Budget.model_validate(value)
+        return TypeAdapter(FiniteFloat).validate_python(value)
+
     @field_validator("classes")
     @classmethod
     def _each_once(cls, classes: list[str] | None) -> list[str] | None:
@@ -77,7 +95,10 @@ class Model(Settings):
     @model_validator(mode="after")
     def _score_keys_need_a_score(self) -> Self:
         is_fitted = bool(getattr(self, "fit", None))
-        if self.threshold is not None and not (self.score or self.vector or is_fitted):
+        is_shared = bool(self.budget and getattr(self, "models", None))
+        if self.budget and self.prediction:
+            raise KeyProblem("threshold", "a budget makes the decisions itself. Remove it, or `prediction`")
+        if self.threshold is not None and not (self.score or self.vector or is_fitted or is_shared):
             raise KeyProblem("threshold", "it applies to a score. Add `score`, or remove it")
         if self.score and self.probabilities:
             raise KeyProblem("probabilities", "give either this, for multiclass, or `score`, for binary")
@@ -96,6 +117,14 @@ class Model(Settings):
                 "classes", "it names the numbers of a vector. Name that column under `probabilities`"
             )
         return self
+
+    @property
+    def budget(self) -> Budget | None:
+        return self.threshold if isinstance(self.threshold, Budget) else None
+
+    @property
+    def fixed_threshold(self) -> float | None:
+        return None if isinstance(self.threshold, Budget) else self.threshold
 
     @property
     def vector(self) -> str | None:
@@ -175,19 +204,6 @@ class GroupColumn(Settings):
 class Tolerance(Settings):
     difference: float = Field(0.05, ge=0, lt=1, description="For figures on a 0..1 scale.")
     ratio: float = Field(0.8, gt=0, le=1, description="For rates and error sizes, either way: 0.8 to 1.25.")
-
-
-class Costs(Settings):
-    false_positive: float = Field(
-        ge=0, le=LARGEST_NUMBER, description="What one wrong positive decision costs."
-    )
-    false_negative: float = Field(ge=0, le=LARGEST_NUMBER, description="What one missed positive costs.")
-
-    @model_validator(mode="after")
-    def _something_costs(self) -> Self:
-        if not (self.false_positive or self.false_negative):
-            raise ValueError("give at least one cost above zero")
-        return self
 
 
 class Recalibration(Settings):
@@ -332,6 +348,9 @@ class Config(Model):
         if self.top_k and not (self.fit or self.audited.probabilities):
             raise KeyProblem("top_k", "it needs each class's probability. Add `probabilities`, or remove it")
         self._check_selected()
+        self._check_budgets()
+        if twice := [key for key, times in Counter(one.key for one in self.metrics).items() if times > 1]:
+            raise KeyProblem("metrics", f"two are called {quoted(twice[0])}. Remove one, or give it a `name`")
         self._refuse_double_roles()
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
             if self.label is None and getattr(self, key) and not (key == "probabilities" and self.vector):
@@ -358,6 +377,18 @@ class Config(Model):
                     hint = suggestion(column, self.groups) if self.groups else ""
                     raise KeyProblem("intersections", f"add {quoted(column)} to `groups` too. {hint}")
         return self
+
+    def _check_budgets(self) -> None:
+        budgets = [model.budget for model in self.audited_models.values() if model.budget]
+        if self.budget and self.budget not in budgets:
+            raise KeyProblem("threshold", "each of `models` has its own threshold or decisions. Remove it")
+        for budget in budgets:
+            if self.label is None and budget.kind not in ("top", "selection_rate"):
+                raise KeyProblem("threshold", f"`{budget.kind}` needs true outcomes. Add `label`")
+            if self.weight and budget.top:
+                raise KeyProblem(
+                    "threshold", "`top` counts cases, and these are weighted. Use `selection_rate`"
+                )
 
     def _check_selected(self) -> None:
         if self.selected and not self.count:
@@ -400,7 +431,7 @@ class Config(Model):
 
     def _refuse_twin_models(self) -> None:
         seen: dict[object, str] = {}
-        for name, model in self.models.items():
+        for name, model in self._with_shared_budget.items():
             columns = (
                 str(model.join),
                 model.score,
@@ -418,9 +449,18 @@ class Config(Model):
                 )
 
     @property
+    def _with_shared_budget(self) -> dict[str, Model]:
+        return {
+            name: model.model_copy(update={"threshold": self.budget})
+            if self.budget and model.threshold is None and not model.prediction
+            else model
+            for name, model in self.models.items()
+        }
+
+    @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        models = {name: model.apart(name) for name, model in self.models.items()}
+        models = {name: model.apart(name) for name, model in self._with_shared_budget.items()}
         return models or {self.score or self.vector or self.prediction or self.selected or "model": self}
 
     @property
@@ -487,6 +527,8 @@ class Config(Model):
             "where": self.where,
             "recalibrate": self.training_rows,
             "discover": self.discover,
+            "costs": self.costs.columns if self.costs else [],
+            "metrics": [one.mean for one in self.metrics if one.mean],
         }
         lists["fit"] = [*self.fit.features, *self.fit.train] if self.fit else []
         named += [(column, key) for key, columns in lists.items() for column in columns]

@@ -81,7 +81,7 @@ def of_two_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
             prediction=decided_in,
             score_is="probability" if model.score or model.vector else None,
             decided_by="prediction" if decided_in else None,
-            threshold=model.threshold,
+            threshold=model.fixed_threshold,
             classes=list(classes),
         )
         score, decision = None, codes.get(decided_in)
@@ -130,16 +130,16 @@ def _score(
 
 
 def _check_threshold(place: str, model: Model) -> None:
-    if model.threshold is None:
+    if (threshold := model.fixed_threshold) is None:
         return
-    if model.score_is == "logit" and not 0 < model.threshold < 1:
+    if model.score_is == "logit" and not 0 < threshold < 1:
         raise AuditError(
-            f"`threshold` is {model.threshold:g}, but with `score_is: logit` it is a probability. "
+            f"`threshold` is {threshold:g}, but with `score_is: logit` it is a probability. "
             "Give one between 0 and 1: a logit of 0 is 0.5."
         )
-    if not 0 <= model.threshold <= 1:
+    if not 0 <= threshold <= 1:
         raise AuditError(
-            f"`threshold` is {model.threshold:g}, but {place} holds probabilities. "
+            f"`threshold` is {threshold:g}, but {place} holds probabilities. "
             "Give a threshold from 0 to 1, or add `score_is: rank`."
         )
 

@@ -13,6 +13,7 @@ from forwhom.dataset import totals
 from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
+from forwhom.dataset.extras import with_extras
 from forwhom.dataset.groups import Levels
 from forwhom.dataset.identity import Identity
 from forwhom.dataset.rows import Batch, read_mass
@@ -150,7 +151,7 @@ def _batch(
     if config.selected and config.count:
         weights = np.nan_to_num(table[config.weight].numbers()) if config.weight else None
         mass = Mass.of(totals.cases(table, config.selected, config.count), weights)
-    models = [replace(rows, mass=mass) for rows in read(table, found, config)]
+    models = [replace(rows, mass=mass) for rows in with_extras(read(table, found, config), table, config)]
     faults = {**table.faults, **_missing(models), **unweighable}
     training = []
     if config.training_rows:

@@ -1,11 +1,13 @@
 """Deals the counts of scores at random into folds, for choices that must be judged on other cases."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from forwhom.dataset.rows import Batch
 from forwhom.engine.passes import along
+from forwhom.engine.prices import below, has_prices, priced
 from forwhom.engine.study import Study
 from forwhom.engine.tallying import bin_of
 from forwhom.tallies.counts import Counts, pooled
@@ -46,25 +48,29 @@ class Histograms:
         return table.map(lambda layer: dealt * ratio(layer, units, 0))
 
 
-def histograms(study: Study, edges: Floats) -> list[Histograms]:
+def histograms(study: Study, edges: Floats, with_prices: bool = False) -> list[Histograms]:
     """Of all rows, and then of each group column."""
     axes = [breakdown.axis for breakdown in study.overall_and_groups]
-    if not study.passes.buckets:
-        found = [one.tally.scores[0].histogram(edges)[None] for one in study.overall_and_groups]
+    room = MOST_ENTRIES // (max(axis.cells for axis in axes) * 2 * len(edges))
+    parts = min(study.passes.buckets, max(min(MOST_PARTS, room - room % FOLDS), FOLDS))
+
+    def summarise(by_price: bool, batch: Batch) -> list[Mass]:
+        rows = batch.models[0]
+        part = along(batch, axes[0], parts).bucket if parts else np.zeros(len(rows), np.int8)
+        codes = [part, rows.claim[0].view(np.int8), bin_of(rows.claim[1], edges)]
+        mass, shape = priced(rows) if by_price else rows.mass, (parts or 1, 2, len(edges) + 1)
+        tables = (
+            Counts.of(codes, shape, along(batch, axis)._replace(mass=mass))[: len(axis.groups)]
+            for axis in axes
+        )
+        return [table.mass.map(lambda layer: layer.swapaxes(0, 1)) for table in tables]
+
+    if parts:
+        found = study.passes.batches.total(partial(summarise, False))
     else:
-        room = MOST_ENTRIES // (max(axis.cells for axis in axes) * 2 * len(edges))
-        parts = min(study.passes.buckets, max(min(MOST_PARTS, room - room % FOLDS), FOLDS))
-
-        def summarise(batch: Batch) -> list[Mass]:
-            happened, scores = batch.models[0].claim
-            codes = [along(batch, axes[0], parts).bucket, happened.view(np.int8), bin_of(scores, edges)]
-            tables = (
-                Counts.of(codes, (parts, 2, len(edges) + 1), along(batch, axis))[: len(axis.groups)]
-                for axis in axes
-            )
-            return [table.mass.map(lambda layer: layer.swapaxes(0, 1)) for table in tables]
-
-        found = study.passes.batches.total(summarise)
+        found = [one.tally.scores[0].histogram(edges)[None] for one in study.overall_and_groups]
+    if with_prices and has_prices(study):
+        found = list(map(below, found, study.passes.batches.total(partial(summarise, True))))
     rests = (Counts(found[0]) - Counts(one.map(lambda layer: layer.sum(1, keepdims=True))) for one in found)
     return [
         Histograms(Mass.combine(lambda *layers: np.concatenate(layers, 1), one, rest.mass))

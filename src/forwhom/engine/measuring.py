@@ -10,15 +10,18 @@ from forwhom.config.schema import Config
 from forwhom.dataset.preparation import Dataset
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import ALL, Axis
+from forwhom.engine.own_metrics import column_means, cost_metric, functions
 from forwhom.engine.passes import Passes, along, thread_pool
+from forwhom.engine.resampling import with_functions
+from forwhom.engine.shifting import plausible_thresholds, with_shifts
 from forwhom.engine.study import Breakdown, Scorecard, Study, of_one_cell
 from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
 from forwhom.inference.variance import Design
-from forwhom.metrics import catalogue, confusion, multiclass, regression
-from forwhom.metrics.record import Feature
+from forwhom.metrics import catalogue, confusion, multiclass, regression, validation
+from forwhom.metrics.record import Feature, OfDecisions
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.counts import Counts
@@ -36,12 +39,15 @@ NEEDS = {
     "scores": "a `score`",
     "probabilities": "scores that are probabilities",
     "costs": "`costs`",
+    "threshold": "a `threshold` that is a number below 1, and no budget",
 }
 
 
 def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis]) -> list[Study]:
     models = dataset.census.models
-    cards = [scorecard(task, config, model) for model in models]
+    cost = cost_metric(config, dataset)
+    cards = [scorecard(task, config, model, cost, models) for model in models]
+    cards[0] = replace(cards[0], listed=[*cards[0].listed, *column_means(config, dataset)])
     _refuse_unmet_requests(task, config, cards[0])
     axes = [
         axis for axis in axes if axis.role != "stratum" or (task != "multiclass" and models[0]["classes"])
@@ -58,15 +64,25 @@ def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis
     ]
 
 
-def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
+def scorecard(
+    task: Feature, config: Config, model: ModelRecord, cost: OfDecisions | None, models: Sequence[ModelRecord]
+) -> Scorecard:
+    threshold = model["threshold"]
     has: dict[Feature, object] = {
         task: True,
         "selects": model["decided_by"] and task in ("binary", "selection"),
         "scores": model["score_is"],
         "probabilities": model["score_is"] == "probability",
         "costs": config.costs,
+        "threshold": "budget" not in model and threshold is not None and 0 <= threshold < 1,
     }
-    cost = confusion.cost(config.costs.false_positive, config.costs.false_negative) if config.costs else None
+    own = {cost.key: cost} if cost else {}
+    if has["threshold"]:
+        # Thresholds that differ weigh a false positive differently, so the models' net benefits are not comparable.
+        is_paired = all(one["threshold"] == threshold for one in models)
+        own[validation.NET_BENEFIT.key] = replace(
+            validation.net_benefit(threshold or 0.0), is_paired=is_paired
+        )
     listed = catalogue.metrics_for(
         [feature for feature, is_there in has.items() if is_there], config.requested
     )
@@ -75,22 +91,31 @@ def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
         listed[after:after] = map(multiclass.top_k_accuracy, model["top_k"])
     of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
     per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
-    return Scorecard([cost if cost and one.key == cost.key else one for one in listed], per_class, cost)
+    return Scorecard(
+        [*(own.get(one.key, one) for one in listed), *functions(config, model, model is models[0])],
+        per_class,
+        cost,
+    )
 
 
 def _refuse_unmet_requests(task: Feature, config: Config, card: Scorecard) -> None:
     known = {one.key: one for one in catalogue.all_metrics()}
     present = {one.key for one in (*card.listed, *card.per_class)}
-    for asked in (one for one in config.metrics if one.key not in present):
+    for asked in config.metrics:
+        is_taken = asked.key in {*known, TRUTH} or sum(one.key == asked.key for one in card.listed) > 1
+        if asked.is_own and is_taken:
+            raise AuditError(f"Under `metrics`, {quoted(asked.key)} is a built-in key. Give yours a `name`.")
+        if asked.key in present:
+            continue
         if asked.key not in known:
             keys = [key for key, one in known.items() if one.is_on_request]
             raise AuditError(
                 f"`metrics` names {quoted(asked.label)}, which is no metric. {suggestion(asked.label, keys)} "
                 "For the mean of a column, write {mean: COLUMN}."
             )
-        needs = " and ".join(NEEDS.get(one, f"a {one} audit") for one in known[asked.key].needs)
+        needs = "; ".join(NEEDS.get(one, f"a {one} audit") for one in known[asked.key].needs)
         raise AuditError(
-            f"`metrics` names {quoted(asked.key)}, which this {task} audit cannot give. It needs {needs}."
+            f"`metrics` names {quoted(asked.key)}, which this {task} audit cannot give. It needs: {needs}."
         )
 
 
@@ -126,7 +151,7 @@ def _study(
             card,
             listed=[
                 replace(one, resolution=regression.resolution(one, tallies[0].means[TRUTH]))
-                if one.scale in ("size", "signed")
+                if one.scale in ("size", "signed") and "regression" in one.needs
                 else one
                 for one in card.listed
             ],
@@ -151,7 +176,7 @@ def _study(
 
     with thread_pool(tallies[0].sizes[0] / max(axis.cells for axis in axes)) as pool:
         breakdowns = list(pool.map(breakdown, [at for at in tallies if axes[at].groups]))
-    return Study(
+    study = Study(
         config,
         model,
         card,
@@ -164,6 +189,8 @@ def _study(
         binning_error=tallied.binning_error,
         passes=passes,
     )
+    thresholds = plausible_thresholds(study)
+    return with_functions(with_shifts(study, thresholds), thresholds)
 
 
 def _of_model(position: int, batch: Batch) -> Batch:

@@ -13,8 +13,7 @@ from forwhom.engine.withholding import SMALLISH
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.estimators import Measured
 from forwhom.inference.variance import Design
-from forwhom.metrics.confusion import Cost
-from forwhom.metrics.record import Exact, ImpactRatio, Metric
+from forwhom.metrics.record import Exact, ImpactRatio, Metric, OfDecisions
 from forwhom.results.records import ModelRecord, Tables
 from forwhom.tallies.mass import Flags, Floats
 from forwhom.tallies.tally import Tally
@@ -29,7 +28,7 @@ class Scorecard:
 
     listed: Sequence[Metric]
     per_class: Sequence[Metric] = ()
-    cost: Cost | None = None
+    cost: OfDecisions | None = None
     """A score has a cost at every threshold, even when none is configured."""
 
     @property

@@ -17,7 +17,7 @@ from forwhom.engine.passes import Passes, along, placed
 from forwhom.engine.thresholds import histogram_bins, sweep_thresholds
 from forwhom.inference.curves import COARSE, COARSE_SCORES
 from forwhom.inference.estimators import TRUTH
-from forwhom.metrics.record import Explained, Mean, Metric
+from forwhom.metrics.record import ColumnMean, Explained, Mean, Metric
 from forwhom.metrics.rows import Rows
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
@@ -72,6 +72,7 @@ def tally_all(
 
 def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tally:
     """The tables and means. It goes block by block, so that no per-row quantity is held for all rows."""
+    with_blanks = {one.key for one in metrics if isinstance(one, ColumnMean)}
 
     def of_block(block: slice) -> Tally:
         own, bucket = rows.take(block), None if placement.bucket is None else placement.bucket[block]
@@ -83,11 +84,22 @@ def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tall
             values[TRUTH] = np.asarray(own.truth)
         return Tally(
             {name: Counts.of(codes, shape, where) for name, (codes, shape) in own.tables().items()},
-            {key: Moments.of(one, where) for key, one in values.items()},
+            {
+                key: (_of_known if key in with_blanks else Moments.of)(one, where)
+                for key, one in values.items()
+            },
         )
 
     return reduce(
         add, map(of_block, blocks(len(rows), 4 * _entries(rows, placement.cells, placement.buckets)))
+    )
+
+
+def _of_known(values: Floats, rows: Placement) -> Moments:
+    known = np.flatnonzero(~np.isnan(values))
+    bucket = None if rows.bucket is None else rows.bucket[known]
+    return Moments.of(
+        values[known], rows._replace(cell=rows.cell[known], mass=select(rows.mass, known), bucket=bucket)
     )
 
 

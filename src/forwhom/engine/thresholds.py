@@ -12,6 +12,8 @@ from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.scores import Scores
 
 MOST_LEVELS = 50
+RARE = 0.05
+LOW_RATES = np.geomspace(1e-5, 0.1, 33)
 HUNDREDTHS = np.arange(101) / 100
 CROWDED_SHARE = 0.05
 CASES_PER_QUANTILE = 5
@@ -29,19 +31,41 @@ def sweep_thresholds(scores: Scores, size: int, model: ModelRecord, config: Conf
     else:
         levels = scores.levels(MOST_LEVELS)
         edges = shortened(scores.shared_edges(quantiles)) if levels is None else score_levels(levels)
-        found = [edges, [_above(highest, edges)]]
+        found = [edges, [above(highest, edges)]]
+    if "budget" in model or _has_rare_positives(scores):
+        found.append(_among_the_top(scores, max(config.min_group_size, CASES_PER_QUANTILE)))
     chosen = [
         threshold for threshold in (model["threshold"], break_even(model, config)) if threshold is not None
     ]
     return np.unique(np.concatenate([*found, chosen]))
 
 
+def _has_rare_positives(scores: Scores) -> bool:
+    negative, positive = (float(side.total.weight) for side in scores.sides)
+    return 0 < positive < RARE * (negative + positive)
+
+
+def _among_the_top(scores: Scores, fewest: int) -> Floats:
+    """Where the false positive rate is low. That many cases lie above the highest, and between any two."""
+    negatives = scores.sides[0]
+    if not len(negatives.levels):
+        return np.empty(0)
+    edges = shortened(np.unique(negatives.quantiles(1 - LOW_RATES)))
+    kept, last = [], 0.0
+    selected = np.cumsum(scores.histogram(edges).cases[0].sum(0)[::-1])
+    for edge, cases in zip(edges[::-1].tolist(), selected.tolist(), strict=False):
+        if cases >= last + fewest:
+            kept.append(edge)
+            last = cases
+    return np.array(kept)
+
+
 def break_even(model: ModelRecord, config: Config) -> float | None:
     """The probability at which both decisions are expected to cost the same."""
-    costs = config.costs
-    if costs is None or model["score_is"] != "probability":
+    costs = config.costs and config.costs.fixed
+    if not costs or model["score_is"] != "probability":
         return None
-    return costs.false_positive / (costs.false_positive + costs.false_negative)
+    return costs[0] / sum(costs)
 
 
 def score_levels(levels: Floats) -> Floats:
@@ -65,11 +89,16 @@ def shortened(values: Floats) -> Floats:
     )
 
 
+def shortest_between(below: float, level: float) -> float:
+    """The number of fewest digits that selects the same scores as `level`, whose lower neighbour is `below`."""
+    return next((short for digits in range(1, 18) if (short := _floored(level, digits)) > below), level)
+
+
 def _floored(value: float, digits: int) -> float:
     return float(Context(prec=digits, rounding=ROUND_FLOOR).create_decimal(repr(value)))
 
 
-def _above(highest: float, edges: Floats) -> float:
+def above(highest: float, edges: Floats) -> float:
     step = float(edges[-1] - edges[-2]) if len(edges) > 1 else max(abs(highest) / 10, 1.0)
     decimals = -math.floor(math.log10(step))
     above = round((math.floor(round(highest * 10.0**decimals, 6)) + 1) / 10.0**decimals, decimals)

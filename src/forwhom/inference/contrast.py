@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from forwhom.inference import shifts
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, of_difference, of_ratio, t_for, z_for
 from forwhom.inference.significance import fisher, satterthwaite, student
@@ -63,7 +64,10 @@ def contrast(first: Estimates, second: Estimates) -> Contrast:
     sides, confidence = (first, second), first.confidence
     effects, freedom = _effects(first, second, (1, 1))
     widths = _inflations(effects, freedom, confidence)
-    difference = of_difference(*(side.widened(one) for side, one in zip(sides, widths, strict=True)))
+    ends = [side.widened(one) for side, one in zip(sides, widths, strict=True)]
+    difference = of_difference(*ends)
+    if first.shift and second.shift:
+        difference = shifts.of_difference((first.shift, second.shift), ends, difference, confidence)
     p_value = TESTS[first.test](first, second, effects)
     if (
         not first.is_plain
@@ -76,7 +80,10 @@ def contrast(first: Estimates, second: Estimates) -> Contrast:
 
 def ratio_of(first: Estimates, second: Estimates) -> Interval:
     widths = _inflations(*_effects(first, second, (second.value, first.value)), first.confidence)
-    return of_ratio(first.widened(widths[0]), second.widened(widths[1]))
+    ends = [first.widened(widths[0]), second.widened(widths[1])]
+    if first.shift and second.shift:
+        return shifts.of_ratio((first.shift, second.shift), ends, of_ratio(*ends), first.confidence)
+    return of_ratio(*ends)
 
 
 def _effects(first: Estimates, second: Estimates, factors: Any) -> tuple[Floats, Any]:
@@ -88,13 +95,8 @@ def _effects(first: Estimates, second: Estimates, factors: Any) -> tuple[Floats,
         return np.ones((2, len(first))), np.inf
     used = np.array([first.effect.used, second.effect.used])
     ends = [side.widened(1.0) for side in (first, second)]
-    plain = (
-        np.nan_to_num(
-            np.array([(one.high - one.low) * factor for one, factor in zip(ends, factors, strict=True)]),
-            posinf=0,
-        )
-        ** 2
-    )
+    widths = (np.nan_to_num(one.high - one.low, posinf=0) for one in ends)
+    plain = np.nan_to_num([width * factor for width, factor in zip(widths, factors, strict=True)]) ** 2
     apart, correlation = used * plain, np.einsum("ij,ij->i", first.effect.direction, second.effect.direction)
     freedoms = np.array([first.effect.freedom, second.effect.freedom])
     shared = correlation**2

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval, on_logit_scale, wilson, with_unseen, z_for
+from forwhom.inference.intervals import Interval, on_logit_scale, t_for, wilson, with_unseen, z_for
 from forwhom.inference.variance import Design, DesignEffect, Influence
 from forwhom.metrics.curve import Curve, inner
 from forwhom.metrics.probability import OUTCOMES
-from forwhom.metrics.record import Calibrated, CalibrationError, Concordance, Ranked
+from forwhom.metrics.record import Calibrated, CalibrationError, Coefficient, Concordance, Ranked
 from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 from forwhom.tallies.scores import Bins, Scores
@@ -129,6 +129,12 @@ class _Batch:
                 metric.formula(self.exact),
                 (by_outcome * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0))).sum(-1),
             ]
+        if isinstance(metric, Coefficient):
+            points = self.scores.points()
+            value, influence, by_model = metric.fit(Curve(points.mass.weight, points.score))
+            # Few events show too little spread. The model's own variance does not hold under weights.
+            variance = Influence.of_table(influence, Counts(points.mass)).variance
+            return [value, np.maximum(variance, by_model * (not self.outcomes.is_weighted))]
         bins, curve, exact = (
             self.bins,
             self.binned,
@@ -141,6 +147,8 @@ class _Batch:
         if isinstance(metric, Calibrated):
             observed, expected = map(curve.mean_of, _observed_and_expected(metric, curve))
             return [ratio(observed, expected), variance, expected]
+        if metric.bias:
+            return [value := metric.formula(exact), variance, metric.bias(value, self.outcomes.effective)]
         if metric.is_mean_over_positives and self.outcomes.is_weighted:
             return [metric.formula(exact), variance, self._optimism(metric)]
         if not isinstance(metric, CalibrationError):
@@ -204,7 +212,7 @@ def _estimates(
     if isinstance(metric, Ranked) and metric.is_mean_over_positives:
         # The influence values alone are too sure of the few top ranks in a small sample.
         variance = np.maximum(variance, ratio((value * (1 - value)).clip(min=0), outcomes.cases[:, 1]))
-    se = np.sqrt(variance)
+    se, has_bias = np.sqrt(variance), isinstance(metric, Ranked) and metric.bias is not None
 
     def on_its_range(inflation: Any, at: Integers) -> Interval:
         span = top - metric.lowest
@@ -213,7 +221,11 @@ def _estimates(
         if outcomes.is_weighted and isinstance(metric, Concordance):
             found = with_unseen(found, size[at], (0, 1), confidence)
         _, low, high = (metric.lowest + span * one for one in found)
-        return Interval(value[at], low - np.nan_to_num(more[0][at]), high)
+        return Interval(value[at], low - np.nan_to_num(more[0][at]) * inflation ** (2 / 3 * has_bias), high)
+
+    def either_way(inflation: Any, at: Integers) -> Interval:
+        reach = t_for(confidence, (2 * size[at]) - 1) * se[at] * np.sqrt(inflation)
+        return Interval(value[at], value[at] - reach, value[at] + reach)
 
     def beyond_chance(inflation: Any, at: Integers) -> Interval:
         """Noise only ever inflates a distance, so the interval reaches down at least as far as chance does."""
@@ -248,7 +260,9 @@ def _estimates(
         )
     if isinstance(metric, Calibrated):
         return Estimates(value, n, confidence, as_a_rate, effect, se, size=n)
-    is_plain = effect.direction is None and not outcomes.is_weighted
+    if isinstance(metric, Coefficient):
+        return Estimates(value, n, confidence, either_way, effect, se, size=size)
+    is_plain = effect.direction is None and not outcomes.is_weighted and not has_bias
     test: Any = "ranks" if top == 1 else "means"
     return Estimates(value, n, confidence, on_its_range, effect, se, test, size, is_plain=is_plain)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forwhom.inference.intervals import Interval
+from forwhom.inference.shifts import Shift
 from forwhom.inference.variance import INDEPENDENT, DesignEffect
 from forwhom.tallies.mass import Flags, Floats, Integers
 
@@ -41,6 +42,8 @@ class Estimates:
     """Why it is undefined, where it is."""
     is_plain: bool = False
     """Of independent rows without weights, for which the tests are made."""
+    shift: Shift | None = None
+    """Where the threshold was found from a budget. `widened` is as if it had been fixed."""
     positions: Integers | None = None
     """Of these cells, among those that `bounds` knows."""
 
@@ -51,7 +54,9 @@ class Estimates:
         own = replace(self, positions=self._positions)
         parts = {one.name: getattr(own, one.name) for one in fields(self)}
         taken: Any = {
-            key: one[cells] for key, one in parts.items() if isinstance(one, np.ndarray | DesignEffect)
+            key: one[cells]
+            for key, one in parts.items()
+            if isinstance(one, np.ndarray | DesignEffect | Shift)
         }
         return replace(own, **taken)
 
@@ -73,18 +78,20 @@ class Estimates:
             ends = [transform(end, at) for end in self.bounds(inflation, at)[1:]]
             return Interval(None, np.minimum(*ends), np.maximum(*ends))
 
-        return replace(self, value=value, bounds=bounds)
+        shift = self.shift and self.shift.transformed(self.value, lambda end: transform(end, self._positions))
+        return replace(self, value=value, bounds=bounds, shift=shift)
 
     @cached_property
     def interval(self) -> Interval:
-        return self.widened(self.effect.inflation(self.confidence))
+        found = self.widened(self.effect.inflation(self.confidence))
+        return self.shift.allowed_for(found, self.confidence) if self.shift else found
 
     @property
     def se(self) -> Floats:
         if self.independent_se is None:
             return np.full(len(self), np.nan)
         se: Floats = self.independent_se * np.sqrt(self.effect.measured)
-        return se
+        return self.shift.standard_error(se) if self.shift else se
 
     @property
     def is_defined(self) -> Flags:

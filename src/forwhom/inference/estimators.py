@@ -18,6 +18,7 @@ from forwhom.metrics.record import (
     Average,
     Calibrated,
     CalibrationError,
+    Coefficient,
     Composite,
     Concordance,
     Exact,
@@ -25,6 +26,7 @@ from forwhom.metrics.record import (
     Mean,
     Metric,
     OfClasses,
+    OfRows,
     Ranked,
     Share,
 )
@@ -41,6 +43,8 @@ METHODS: dict[type[Metric], str] = {
     Average: "averaged",
     Concordance: "delong",
     CalibrationError: "distance",
+    Coefficient: "regression",
+    OfRows: "bootstrap",
     Ranked: "ranked",
     Calibrated: "expected",
 }
@@ -83,6 +87,7 @@ class Estimator:
         estimates = {
             one.key: _within_range(one, found[one.key] if one.key in found else self._estimate(one))
             for one in metrics
+            if not isinstance(one, OfRows)
         }
         return Measured(self.tally, estimates, self.classes)
 

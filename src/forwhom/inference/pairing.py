@@ -20,6 +20,7 @@ from forwhom.metrics.record import (
     Average,
     Calibrated,
     CalibrationError,
+    ColumnMean,
     Composite,
     Concordance,
     Explained,
@@ -73,6 +74,8 @@ def row_influence(metric: Metric, measured: Measured, code: int | None = None) -
         case Mean() if metric.root_of:
             slope = ratio(0.5, values, 0)
             return lambda rows, placement: metric.per_row(rows) * slope.take(placement.cell, mode="clip")
+        case ColumnMean():
+            return _on_known(metric, tally, values)
         case Mean():
             return lambda rows, _: metric.per_row(rows)
         case Explained():
@@ -140,6 +143,16 @@ def _on_average(metric: Average, measured: Measured) -> RowInfluence:
         cell = _cell(placement, tally)
         own = (part(rows, placement) * shares[cell, code] for code, part in enumerate(parts))
         return np.asarray(sum(own, by_size[cell, rows.outcome]))
+
+    return influence
+
+
+def _on_known(metric: ColumnMean, tally: Tally, values: Floats) -> RowInfluence:
+    known = values, ratio(tally.outcomes.weight.sum(-1), tally.means[metric.key].weight, 0)
+
+    def influence(rows: Rows, placement: Placement) -> Floats:
+        mean, scale = (one.take(placement.cell, mode="clip") for one in known)
+        return mean + np.nan_to_num(metric.per_row(rows) - mean) * scale  # type: ignore[no-any-return]
 
     return influence
 

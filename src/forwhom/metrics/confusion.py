@@ -1,12 +1,12 @@
 """Metrics of a confusion matrix, shaped [..., true class, decided class]."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from forwhom.metrics.record import Composite, Exact, Feature, Formula, Mean, Share
+from forwhom.metrics.record import Composite, Exact, Feature, Formula, OfDecisions, Share
 from forwhom.tallies.mass import Floats, ratio
 
 DECIDED: tuple[Feature, ...] = ("binary", "selects")
@@ -243,15 +243,9 @@ CELL_COUNTS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cost(Mean):
-    formula: Formula
-    """The same from a confusion matrix, for other thresholds."""
-
-
-def cost(false_positive: float, false_negative: float) -> Cost:
+def cost(false_positive: float, false_negative: float) -> OfDecisions:
     prices = np.array([[0, false_positive], [false_negative, 0]], np.float64)
-    return Cost(
+    return OfDecisions(
         key="cost",
         label="Cost per case",
         definition="The configured cost of the wrong decisions, divided by all cases.",
@@ -262,6 +256,28 @@ def cost(false_positive: float, false_negative: float) -> Cost:
         highest=prices.max(),
         prominence="main",
         is_paired=True,
+    )
+
+
+def cost_by_row(highest: float) -> OfDecisions:
+    return replace(
+        cost(highest, highest),
+        per_row=lambda rows: rows.price * (rows.outcome != rows.prediction),
+        formula=lambda table: ratio(fp(table[..., 2:, :]) + fn(table[..., 2:, :]), everyone(counted(table))),
+        reads_prices=True,
+        tail="cost",
+    )
+
+
+def counted(table: Floats) -> Floats:
+    """A binary confusion matrix, without the prices that may ride below it."""
+    return table[..., :2, :]
+
+
+def at_cut(metric: Share | Composite | OfDecisions, table: Floats) -> Floats:
+    """From a binary confusion matrix, with or without prices."""
+    return metric.formula(
+        table if isinstance(metric, OfDecisions) and metric.reads_prices else counted(table)
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,9 +17,17 @@ Direction = Literal["higher", "lower", "zero", "one", "neither"]
 Scale = Literal["count", "rate", "points", "index", "size", "signed", "ratio"]
 """A count; a share of cases; a difference of shares; an index up to 1; an error size; a signed error; a multiple."""
 Feature = Literal[
-    "binary", "selection", "multiclass", "regression", "selects", "scores", "probabilities", "costs"
+    "binary",
+    "selection",
+    "multiclass",
+    "regression",
+    "selects",
+    "scores",
+    "probabilities",
+    "costs",
+    "threshold",
 ]
-"""The task, and what the audit has. `selects` is a yes-or-no decision."""
+"""The task, and what the audit has. `selects` is a yes-or-no decision, and `threshold` a stated one below 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +56,10 @@ class Metric:
     """A metric that says the same, so that the two are one test and one finding."""
     in_percent: bool = False
     """It is shown as a percentage though it is no rate."""
+    judged_as: Scale | None = None
+    """The scale whose tolerance its gaps are held to, if not its own."""
+    unit: float = 0.0
+    """A signed gap matters as a share of this. Unset: of the typical error."""
     resolution: float = 0.0
     """A value this close to zero may be rounding alone."""
 
@@ -137,6 +149,33 @@ class Mean(Metric):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OfDecisions(Mean):
+    """A mean of what each decision gains or costs."""
+
+    formula: Formula
+    """The same from a confusion matrix, for other thresholds."""
+    reads_prices: bool = False
+    """The formula's matrix has two more rows, with the summed costs of each entry's cases."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnMean(Mean):
+    """Of a column of the data, in which a row may have no value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfRows(Metric):
+    """A caller's function of the outcomes and the model's output, which no tally can give."""
+
+    function: Callable[..., Any]
+    takes: str
+    scale: Scale = "size"
+    lowest: float = -np.inf
+    highest: float = np.inf
+    undefined_when: str = "the function gives no number for these cases"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explained(Metric):
     """One minus a mean loss over the variance of the truth."""
 
@@ -154,6 +193,8 @@ class Ranked(Metric):
     influence: Callable[[Curve], Floats]
     """The formula's derivative by each weight of the curve."""
     is_mean_over_positives: bool = False
+    bias: Callable[[Floats, Floats], Floats] | None = None
+    """How much too high it runs, from its value and each outcome's effective cases."""
     better: Direction = "higher"
     scale: Scale = "index"
 
@@ -161,6 +202,16 @@ class Ranked(Metric):
 @dataclass(frozen=True, kw_only=True)
 class Concordance(Ranked):
     """AUC, whose variance is taken from the exact ranks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coefficient(Ranked):
+    """Of a regression of the outcomes on the scores. Its curve has the scores, in any order."""
+
+    fit: Callable[[Curve], tuple[Floats, Floats, Floats]]
+    """The formula, the influence, and the variance were the regression's model true."""
+    lowest: float = -np.inf
+    highest: float = np.inf
 
 
 @dataclass(frozen=True, kw_only=True)

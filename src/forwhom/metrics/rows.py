@@ -1,7 +1,7 @@
 """One model's output beside the truth, for a chunk of rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,10 @@ class Rows:
     mass: Mass | None = None
     uniforms: Floats | None = None
     """A seeded draw for each row, for a task that looks at a sample."""
+    price: Floats | None = None
+    """What a wrong decision on each row costs, where that differs by row."""
+    columns: Mapping[str, Floats] = field(default_factory=dict)
+    """Those whose mean is asked for."""
 
     def __len__(self) -> int:
         return next(len(array) for array in (self.score, self.prediction) if array is not None)
@@ -31,9 +35,10 @@ class Rows:
         """None takes them all."""
         if index is None:
             return self
-        arrays = {name: getattr(self, name) for name in ("truth", "score", "prediction", "uniforms")}
+        arrays = {name: getattr(self, name) for name in ("truth", "score", "prediction", "uniforms", "price")}
         taken = {name: array[index] for name, array in arrays.items() if array is not None}
-        return replace(self, mass=select(self.mass, index), **taken)
+        columns = {name: values[index] for name, values in self.columns.items()}
+        return replace(self, mass=select(self.mass, index), columns=columns, **taken)
 
     @cached_property
     def outcome(self) -> Integers:

@@ -47,6 +47,14 @@ class LeftOutRecord(TypedDict):
     reasons: dict[str, int]
 
 
+class BudgetRecord(TypedDict):
+    kind: str
+    """Its key under `threshold`."""
+    limit: float
+    selects_nobody: bool
+    """No threshold that selects anyone meets it."""
+
+
 class ModelRecord(TypedDict):
     model: str
     score: str | None
@@ -58,6 +66,8 @@ class ModelRecord(TypedDict):
     """For a binary task, the negative class and then the positive."""
     read_from: NotRequired[Literal["logit", "confidence", "vector"]]
     """What the column holds, where the probability was worked out from it."""
+    budget: NotRequired[BudgetRecord]
+    """What the threshold was found from."""
     top_k: NotRequired[list[int]]
     outside: NotRequired[int]
     """The rows whose score lies outside 0..1, if that alone made the scores ranks."""

@@ -118,6 +118,24 @@ class Scores:
 
         return Mass.combine(padded, *(mass for part in parts for mass in part[:2]))
 
+    def points(self) -> Bins:
+        """Every score as a bin of its own: the negatives', then the positives', then empty ones."""
+        lengths = np.reshape([len(side.levels) for side in self.sides], (-1, 2))
+        places = [
+            slice(*ends)
+            for first, second in lengths.tolist()
+            for ends in ((0, first), (first, first + second))
+        ]
+
+        def padded(*layers: Floats) -> Floats:
+            found = np.zeros((len(layers), max(lengths.sum(1).max(), 1)))
+            for row, place, layer in zip(found, places, layers, strict=True):
+                row[place] = layer
+            return found.reshape(len(self), 2, -1)
+
+        mass = Mass.combine(padded, *(side.level_mass for side in self.sides))
+        return Bins(mass, padded(*(side.levels for side in self.sides)).sum(1))
+
     def spanning_edges(self, count: int) -> Floats:
         """About `count` of each cell's scores, spread evenly through each outcome's distribution. Some may repeat."""
         shares = np.linspace(0, 1, count // 2 + 1)
