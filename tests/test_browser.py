@@ -11,7 +11,9 @@ import forwhom
 from forwhom.results.index import Index
 
 UNFOLD = "document.querySelectorAll('details').forEach((details) => { details.open = true; })"
-IN_SIGHT = "(element) => { const box = element.getBoundingClientRect(); return box.top >= 0 && box.bottom <= innerHeight; }"
+IN_SIGHT = (
+    "(one) => { const box = one.getBoundingClientRect(); return box.top >= 0 && box.bottom <= innerHeight; }"
+)
 LIGHTNESS = """(element, property) => {
   const [red, green, blue] = getComputedStyle(element)[property].match(/[\\d.]+/g).map(Number);
   return (0.21 * red + 0.72 * green + 0.07 * blue) / 255;

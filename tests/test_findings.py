@@ -168,7 +168,8 @@ CASES = {
     "too_few": (
         lambda: decisions((40, 2, 10, 6)),
         even,
-        "too small to judge in full: cases where g is “b” (58). The false positive rate for cases where g is “b” rests on 8",
+        "too small to judge in full: cases where g is “b” (58). "
+        "The false positive rate for cases where g is “b” rests on 8",
     ),
     "no_gap_found": (sound, lambda: decisions((800, 400, 200, 600)), "cannot rule one out"),
     "rows_left_out": (lambda: lacking(lambda rows: rows.index < 400), sound, "400 of 4,000 rows (10%)"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
 
-from forwhom.results.index import Index, Record
+from forwhom.results.index import OVERALL, Index, Record
 from forwhom.results.records import Finding
 
 ERROR_GAPS = ("unequal_false_positives", "unequal_recall")
@@ -88,7 +88,7 @@ def remedy(index: Index, finding: Finding) -> Remedy:
 
 
 def _move(index: Index, finding: Finding, threshold: float) -> Move | None:
-    groups = finding["worse"]["group"], finding["better"]["group"], {}
+    groups = finding["worse"]["group"], finding["better"]["group"], OVERALL
     worse, better, overall = (_first(index.of("sweeps", group), threshold=threshold) for group in groups)
     if not (worse and better and overall):
         return None
@@ -122,7 +122,7 @@ def cases_wanted(index: Index, thin: Record) -> int | None:
 
 
 def least_settled(index: Index) -> tuple[Record, int] | None:
-    """The widest unclear gap in a rate, or else an error, and how many times the cases would narrow it to the tolerance."""
+    """The widest unclear gap, in a rate if there is one, and how many times the data would narrow it enough."""
     tolerance, found = index.config["tolerance"], []
     for gap in (gap for column in index.config["groups"] for gap in index.within("gaps", [column])):
         record = index.definitions[gap["metric"]]

@@ -1,7 +1,9 @@
 """The model card: Markdown for the Hugging Face Hub with its charts beside it, or one page."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,37 +13,49 @@ from markupsafe import Markup
 
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.render.card_metadata import split_metadata, with_results
-from forwhom.render.card_parts import Body
+from forwhom.render.card_parts import UNSTATED, Body
 from forwhom.render.charts.catalogue import chart_spec
 from forwhom.render.commentary import Remark
+from forwhom.render.dates import prepared_on
 from forwhom.render.digest import digest
 from forwhom.render.drawing import draw, tidy
-from forwhom.render.environment import exported, template_errors
+from forwhom.render.environment import environment, exported, template_errors
+from forwhom.render.formats import printable
 from forwhom.render.job import Job
 from forwhom.render.layout import Layout
 from forwhom.render.markdown import markdown_environment
+from forwhom.render.marks import mark_of
 from forwhom.render.page import Page
+from forwhom.render.review_notes import worded
 from forwhom.results.index import Index
 from forwhom.results.records import Finding, Results
 from forwhom.safe_write import is_stream
 
 NOT_EXPECTED = ("name", "citation", "hub_task", "hub_dataset")
+LONGEST_OPENING = 240
+_LONG_WORD = re.compile(r"[^\s-]{14}(?=[^\s-]{4})")
+_STARTS_A_BLOCK = re.compile(r"\s*([-+*] |\d+[.)] |[#>|<]|```|~~~|[-=]{3})")
 SIGNATURE = b"<!-- Drawn by forwhom, and replaced when the card is written again. -->\n"
 
 ChartAddress = Callable[[str, list[str]], str | None]
 """Where the named chart of some group columns is to be found, if it has anything to show."""
+PictureAddress = Callable[[Finding], str | None]
 
 
 def card_omissions(results: Results) -> list[str]:
+    keys = _omitted(results)
+    return [f"The model card leaves out what `card:` does not give: {', '.join(keys)}."] if keys else []
+
+
+def _omitted(results: Results) -> list[str]:
     has_threshold = results["models"][0]["decided_by"] == "threshold"
-    keys = [
+    return [
         key
         for key, text in results["config"]["card"].items()
         if not (text or "").strip()
         and key not in NOT_EXPECTED
         and (has_threshold or key != "threshold_reason")
     ]
-    return [f"The model card leaves out what `card:` does not give: {', '.join(keys)}."] if keys else []
 
 
 def card_files(job: Job) -> dict[Path, bytes]:
@@ -61,14 +75,45 @@ def _name(index: Index) -> str:
     return str(index.config["card"]["name"] or index.config["title"] or index.model["model"])
 
 
-def _parts(layout: Layout, templates: Path | None, chart: ChartAddress, body: Body) -> dict[str, str]:
+def _parts(
+    layout: Layout, templates: Path | None, chart: ChartAddress, picture: PictureAddress, body: Body
+) -> dict[str, str]:
     """The Markdown of each part, by name."""
-    variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "body": body}
+    variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "picture": picture, "body": body}
+    variables |= {"mark": partial(mark_of, layout.index), "prepared_on": prepared_on(layout.index.config)}
     variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
+    variables |= {
+        "omitted": _omitted(layout.index.results),
+        "UNSTATED": UNSTATED,
+        "opening": _opening,
+        "breakable": _breakable,
+    }
     variables["limitations"] = _limitations(variables["remarks"])
     with template_errors(templates):
         module = markdown_environment(templates).get_template("card.md.j2").make_module(variables)
     return dict(exported(module, "parts", templates))
+
+
+def _picture(layout: Layout, templates: Path | None, finding: Finding, form: str) -> Markup:
+    index = layout.index
+    variables = {"index": index, "w": layout.words, "layout": layout, "finding": finding}
+    variables |= {"results": index.results, "config": index.config}
+    with template_errors(templates):
+        module = environment(templates).get_template("card_picture.html.j2").make_module(variables)
+    return Markup(exported(module, form, templates).strip())
+
+
+def _breakable(name: str) -> str:
+    """With places to wrap in a long word, which would widen its table."""
+    return _LONG_WORD.sub("\\g<0>\u200b", name)
+
+
+def _opening(markdown: str) -> str:
+    """Its first paragraph on one line, if that is short and is plain prose."""
+    lines = re.split(r"\n\s*\n", markdown.strip())[0].splitlines()
+    text = " ".join(line.strip() for line in lines)
+    is_prose = not any(_STARTS_A_BLOCK.match(line) for line in lines) and not text.endswith(":")
+    return text if is_prose and len(text) <= LONGEST_OPENING else ""
 
 
 def _limitations(remarks: list[Remark]) -> list[Remark]:
@@ -92,22 +137,33 @@ def _is_a_limitation(finding: Finding) -> bool:
 
 
 def _page(job: Job) -> str:
-    from forwhom.render.card_page import as_html
+    from forwhom.render.card_page import CardPage
 
-    page, charts = Page(job.results, job.templates), dict[str, Markup]()
+    page, charts = Page(job.results, job.templates, job.on_paper), dict[str, Markup]()
+    pictures: dict[str, Markup] = {}
 
     def chart(name: str, columns: list[str]) -> str | None:
         drawn, address = page.chart(name, columns), f"forwhom-chart-{len(charts)}"
         charts[address] = drawn
         return address if drawn else None
 
-    parts = _parts(page.layout, job.templates, chart, Body(""))
-    body = as_html("\n\n".join(parts.values()), charts)
-    return page.render("card.html.j2", name=_name(page.index), body=body)
+    def picture(finding: Finding) -> str | None:
+        drawn, address = (
+            _picture(page.layout, job.templates, finding, "inline"),
+            f"forwhom-picture-{len(pictures)}",
+        )
+        pictures[address] = drawn
+        return address if drawn else None
+
+    shown = CardPage(_parts(page.layout, job.templates, chart, picture, Body("")), charts, pictures)
+    verdict = worded("gates", page.words, job.templates)
+    status = verdict.status if verdict.gates else "none"
+    return page.render("card.html.j2", name=_name(page.index), body=shown.body, shown=shown, status=status)
 
 
 def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
     drawings: dict[Path, Future[str]] = {}
+    images: dict[Path, bytes] = {}
 
     def chart(name: str, columns: list[str]) -> str | None:
         spec, block = chart_spec(layout, name, columns), layout.block(columns)
@@ -117,6 +173,14 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
         drawings[path] = draw(spec)
         return quote(path.name)
 
+    def picture(finding: Finding) -> str | None:
+        svg = _picture(layout, job.templates, finding, "standalone")
+        if not svg or is_stream(job.path):
+            return None
+        path = _image_path(job.path, "finding")
+        images[path] = SIGNATURE + printable(str(svg)).encode()
+        return quote(path.name)
+
     existing = _existing(job.path)
     try:
         metadata, text = split_metadata(existing.replace("\r\n", "\n"))
@@ -124,8 +188,8 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
         body = Body(text)
     except AuditError as error:
         raise AuditError(f"Cannot update {job.path}: {error}") from None
-    card = f"---\n{metadata}---\n" + body.merged(_parts(layout, job.templates, chart, body))
-    images = {path: SIGNATURE + tidy(svg.result(), "chart").encode() for path, svg in drawings.items()}
+    card = f"---\n{metadata}---\n" + body.merged(_parts(layout, job.templates, chart, picture, body))
+    images |= {path: SIGNATURE + tidy(svg.result(), "chart").encode() for path, svg in drawings.items()}
     return {job.path: card.replace("\n", "\r\n" if "\r\n" in existing else "\n").encode(), **images}
 
 

@@ -2,13 +2,19 @@
 
 from pathlib import Path
 
+from forwhom.render import calculator
 from forwhom.render.course import Course
+from forwhom.render.dates import prepared_on
 from forwhom.render.exercises import Exercises
 from forwhom.render.job import Job
 from forwhom.render.page import Page
 
 
 def handout_files(job: Job) -> dict[Path, bytes]:
-    page = Page(job.results, job.templates)
-    html = page.render("handout.html.j2", course=Course(page.layout), exercises=Exercises(job.answer_key))
+    page = Page(job.results, job.templates, job.on_paper)
+    course, exercises = Course(page.layout), Exercises(job.answer_key)
+    day = prepared_on(page.index.config)
+    html = page.render(
+        "handout.html.j2", course=course, exercises=exercises, calc=calculator, prepared_on=day
+    )
     return {job.path: html.encode()}

@@ -11,7 +11,8 @@ from forwhom.render.dates import source_date
 # Containers often have no font at all, and the pages would be blank.
 FACES = {"Regular": (400, "normal"), "It": (400, "italic"), "Semibold": (600, "normal")}
 _FONT_RULES = "".join(
-    f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; font-style: {style}; src: url(font:{face}) }}'
+    f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; '
+    f"font-style: {style}; src: url(font:{face}) }}"
     for face, (weight, style) in FACES.items()
 )
 _SECTION = re.compile(r'<section([^>]*?)( id="[^"]*")([^>]*)>(\s*<h2)')

@@ -68,7 +68,7 @@ def labelled(drawing: Drawing) -> Drawing:
     bare = {key: value for key, value in traced.items() if key != "params"} | {
         "encoding": encoding | unlisted
     }
-    ends_of = {"x": field("x"), "y": field("y"), "x2": {"field": "x2"}, "y2": {"field": "y2"}}
+    ends_of: dict[str, Any] = {"x": field("x"), "y": field("y"), "x2": {"field": "x2"}, "y2": {"field": "y2"}}
     leaders = layer({"type": "rule", "strokeWidth": 0.7}, data=rows, color=unlisted["color"], **ends_of)
     text = {"type": "text", "fontWeight": "bold", "fontSize": 11.5}
     texts = layer(

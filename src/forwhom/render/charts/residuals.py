@@ -66,7 +66,7 @@ def residuals(layout: Layout, block: Block | None) -> Drawing:
 
 def along_range(layout: Layout, block: Block | None) -> Drawing:
     series, records = series_of(layout, block, "along_range")
-    rows = [
+    rows: list[Row] = [
         {"name": name, "t": position, "x": one["predicted"], "y": short(one["value"])}
         | {"low": short(one["low"]), "high": short(one["high"])}
         for name, own in records.items()
