@@ -67,7 +67,10 @@ def true_figures(world: World, model: str, frame: pd.DataFrame) -> dict[tuple[st
     for name, rows in {"all": frame, "a": frame[~frame.is_b], "b": frame[frame.is_b]}.items():
         y, d = rows.y.to_numpy() == 1, rows.d.to_numpy()
         cost = (rows.amount * (y & ~d) + FALSE_ALARM * (d & ~y)).mean()
-        found |= {(key, name): value for key, value in zip(FIGURES, (d[y].mean(), y[d].mean(), d[~y].mean(), cost), strict=True)}
+        found |= {
+            (key, name): value
+            for key, value in zip(FIGURES, (d[y].mean(), y[d].mean(), d[~y].mean(), cost), strict=True)
+        }
     return found
 
 

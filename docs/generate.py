@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 import forwhom
 from forwhom.config.schema import Config
+from forwhom.metrics.catalogue import all_metrics
 
 Schema = dict[str, Any]
 
@@ -62,8 +63,14 @@ SAMPLE = {
     "C": [0.1, 0.3, 0.4, 0.7] * 15,
     "amount": [1.5 + row % 7 for row in range(60)],
 }
+ON_REQUEST = [one.key for one in all_metrics() if one.is_on_request and "binary" in one.needs]
 AUDITS: dict[str, dict[str, Any]] = {
-    "Binary": {"label": "y", "score": "p", "costs": {"false_positive": 1, "false_negative": 5}},
+    "Binary": {
+        "label": "y",
+        "score": "p",
+        "costs": {"false_positive": 1, "false_negative": 5},
+        "metrics": ON_REQUEST,
+    },
     "No label": {"score": "p", "prediction": "d"},
     "Multiclass": {"label": "class", "probabilities": {name: name for name in "ABC"}},
     "Regression": {"task": "regression", "label": "amount", "prediction": "p"},
@@ -82,6 +89,8 @@ def sections(settings: type[BaseModel] = Config, path: str = "") -> Iterator[tup
     """Each group of settings, with the keys that lead to it."""
     yield path, settings
     for key in _keys(settings):
+        if path == "models" and key == "threshold":  # the same as at the top level
+            continue
         for inner in _settings_in(settings.model_fields[key].annotation):
             yield from sections(inner, f"{path}.{_spelt(settings, key)}".lstrip("."))
 
@@ -109,6 +118,8 @@ def json_schema() -> Schema:
             kind for kind, sample in [("string", "text"), ("boolean", True)] if _takes(settings, sample)
         ]:
             schema["$defs"][settings.__name__]["type"] = ["object", *short]
+    entries = schema["properties"]["metrics"]
+    entries["anyOf"] = [entries["items"], {key: entries.pop(key) for key in ("type", "items")}]
     groups = schema["properties"]["groups"]
     by_column = {
         "type": "object",
@@ -162,6 +173,8 @@ def _kind(schema: Schema) -> str:
     kind = schema.get("type", "any value")
     if isinstance(kind, list):
         return "text"
+    if kind == "null":
+        return "function"
     if kind == "array":
         return "list" + (" of entries with the keys below" if "$ref" in schema["items"] else "")
     if kind == "object" and "enum" in schema.get("propertyNames", {}):
@@ -186,7 +199,15 @@ def metrics_page() -> str:
     parts = [NOTICE, "", METRICS_INTRODUCTION]
     for task, settings in AUDITS.items():
         definitions = forwhom.audit(SAMPLE, groups=["g"], **settings).results["definitions"]
-        rows = [(f"`{one['metric']}`", one["label"], one["definition"], one["better"]) for one in definitions]
+        rows = [
+            (
+                f"`{one['metric']}`",
+                one["label"],
+                one["definition"] + " On request, under `metrics`." * (one["metric"] in ON_REQUEST),
+                one["better"],
+            )
+            for one in definitions
+        ]
         parts += [f"## {task}", "", _table(("Key", "Name", "Definition", "Better"), rows)]
     return "\n".join(parts)
 

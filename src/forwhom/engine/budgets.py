@@ -113,6 +113,7 @@ def _decided(models: list[ModelRecord], batch: Batch) -> Batch:
     def decided(rows: Rows, model: ModelRecord) -> Rows:
         if "budget" not in model:
             return rows
+        assert model["threshold"] is not None
         return replace(rows, model=model, prediction=(rows.claim[1] >= model["threshold"]).view(np.int8))
 
     return replace(batch, models=[decided(*pair) for pair in zip(batch.models, models, strict=True)])

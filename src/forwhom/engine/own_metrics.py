@@ -17,6 +17,7 @@ from forwhom.metrics.record import ColumnMean, Metric, OfDecisions, OfRows
 from forwhom.metrics.rows import Rows
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.moments import Moments
+from forwhom.tallies.tally import Tally
 
 
 def cost_metric(config: Config, dataset: Dataset) -> OfDecisions | None:
@@ -41,7 +42,7 @@ class _Column:
     @staticmethod
     def of(name: str, rows: Rows) -> "_Column":
         values = rows.columns[name][~np.isnan(rows.columns[name])]
-        return _Column(Span.of(values), Moments.of_all(values), np.count_nonzero(values * (1 - values)))
+        return _Column(Span.of(values), Moments.of_all(values), int(np.count_nonzero(values * (1 - values))))
 
     def __add__(self, other: "_Column") -> "_Column":
         return _Column(self.span + other.span, self.moments + other.moments, self.fractions + other.fractions)
@@ -52,10 +53,10 @@ def column_means(config: Config, dataset: Dataset) -> list[Metric]:
     if not asked:
         return []
     found = dataset.rows_of(0).total(lambda rows: [_Column.of(name, rows) for _, name in asked])
-    return [_mean(*one, column) for one, column in zip(asked, found, strict=True)]
+    return [_mean(*one, column, config.min_group_size) for one, column in zip(asked, found, strict=True)]
 
 
-def _mean(asked: Measure, name: str, column: _Column) -> ColumnMean:
+def _mean(asked: Measure, name: str, column: _Column, fewest: int) -> ColumnMean:
     if not column.span.rows:
         raise AuditError(
             f"`metrics` asks for the mean of {quoted(name)}, which is blank in every audited row."
@@ -74,8 +75,15 @@ def _mean(asked: Measure, name: str, column: _Column) -> ColumnMean:
         better=asked.better,
         lowest=0.0 if column.span.low >= 0 else -np.inf,
         undefined_when="no case has a value",
+        obstacle=partial(_too_few_values, asked.key, fewest),
         **traits,
     )
+
+
+def _too_few_values(key: str, fewest: int, tally: Tally) -> list[str | None]:
+    known = np.rint(tally.means[key].cases)
+    is_few = (known > 0) & (known < np.minimum(fewest, tally.sizes))
+    return [f"fewer than {fewest} cases have a value" if one else None for one in is_few]
 
 
 def _column(name: str, rows: Rows) -> Any:

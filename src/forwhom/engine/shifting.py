@@ -63,7 +63,7 @@ def plausible_thresholds(study: Study) -> Floats | None:
     size = value * (1 - value) / se**2 if se > 0 else max(float(np.min(np.asarray(found.size))), 1)
     variance = target * (1 - target) / size * float(np.ravel(found.effect.inflation(found.confidence))[0])
     levels = np.append(cuts.levels, np.inf)
-    return levels[[cuts.meeting(target + one * np.sqrt(variance)) for one in NORMALS]]  # type: ignore[no-any-return]
+    return levels[[cuts.meeting(target + one * np.sqrt(variance)) for one in NORMALS]]
 
 
 def with_shifts(study: Study, thresholds: Floats | None) -> Study:
@@ -102,7 +102,7 @@ def _shifted(study: Study, breakdown: Breakdown, budgeted: Budgeted, thresholds:
 
 def pull_of_rows(rows: Rows, influence: Floats) -> Floats:
     """Each row's influence on a budgeted rate, times its squared weight, as covariances need it."""
-    return influence[rows.outcome, rows.prediction] * (rows.mass.squares if rows.mass else 1)  # type: ignore[no-any-return]
+    return influence[rows.outcome, rows.prediction] * (rows.mass.squares if rows.mass else 1)
 
 
 def products(differences: Floats, pulls: Floats, rows: Placement) -> Floats:

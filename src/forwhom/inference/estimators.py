@@ -129,7 +129,8 @@ class Estimator:
     def _mean(self, metric: Mean) -> Estimates:
         means = self.tally.means
         moments = means[metric.root_of or metric.key]
-        most_rows = carriers(moments) if metric.tail and metric.scale == "size" else np.inf
+        is_unbounded = metric.tail and metric.scale == "size" and not metric.extremes
+        most_rows = carriers(moments) if is_unbounded else np.inf
         if self._heaviest is not None:
             most_rows = np.minimum(most_rows, moments.weight / self._heaviest.max(-1))
         found = of_mean(moments, self.design, metric.extremes, self._correlation(metric), most_rows)

@@ -152,7 +152,7 @@ def _on_known(metric: ColumnMean, tally: Tally, values: Floats) -> RowInfluence:
 
     def influence(rows: Rows, placement: Placement) -> Floats:
         mean, scale = (one.take(placement.cell, mode="clip") for one in known)
-        return mean + np.nan_to_num(metric.per_row(rows) - mean) * scale  # type: ignore[no-any-return]
+        return mean + np.nan_to_num(metric.per_row(rows) - mean) * scale
 
     return influence
 

@@ -27,7 +27,7 @@ def _influence_on_ks(curve: Curve) -> Floats:
     widest = np.nan_to_num(np.abs(lead)).argmax(-1)[..., None, None]
     deviation = (np.arange(lead.shape[-1]) <= widest) - np.take_along_axis(shares, widest, -1)
     sign = np.where(np.take_along_axis(lead[..., None, :], widest, -1) < 0, -1, 1)
-    return deviation * sign * ratio([[1], [-1]], curve.totals[..., None])
+    return np.asarray(deviation * sign * ratio([[1], [-1]], curve.totals[..., None]))
 
 
 def _bias_of_ks(value: Floats, sizes: Floats) -> Floats:
@@ -52,7 +52,7 @@ def _logistic(curve: Curve, has_slope: bool) -> tuple[Floats, Floats, Floats]:
     """The outcome regressed on the log odds: the coefficient, each step's pull on it, and the fitted probability."""
     odds, weight = _log_odds(curve)
     both, positive, filled = weight.sum(-2), weight[..., 1, :], weight > 0
-    exists = filled.any(-1).all(-1)
+    exists = np.asarray(filled.any(-1).all(-1))
     if has_slope:
         lowest = np.where(filled, odds[..., None, :], np.inf).min(-1)
         exists &= (lowest < np.where(filled, odds[..., None, :], -np.inf).max(-1)[..., ::-1]).all(-1)
@@ -82,10 +82,6 @@ def _logistic(curve: Curve, has_slope: bool) -> tuple[Floats, Floats, Floats]:
 
 
 def _coefficient(has_slope: bool, **traits: Any) -> Coefficient:
-    def influence(curve: Curve) -> Floats:
-        _, pull, chance = _logistic(curve, has_slope)
-        return pull[..., None, :] * (OUTCOMES - chance[..., None, :])
-
     def fit(curve: Curve) -> tuple[Floats, Floats, Floats]:
         value, pull, chance = _logistic(curve, has_slope)
         residuals = pull[..., None, :] * (OUTCOMES - chance[..., None, :])
@@ -94,7 +90,7 @@ def _coefficient(has_slope: bool, **traits: Any) -> Coefficient:
     return Coefficient(
         needs=PROBABILITIES,
         formula=lambda curve: _logistic(curve, has_slope)[0],
-        influence=influence,
+        influence=lambda curve: fit(curve)[1],
         fit=fit,
         judged_as="signed",
         unit=1.0,
