@@ -108,7 +108,10 @@ def _of_metric(index: Index, gaps: list[Record]) -> Finding:
         facts["over_expected"] = _over_expected(index, facts)
     elif metric in ("mae", "rmse"):
         facts["relative"] = _in_relative_terms(index, facts)
-    found = finding(kind, severity, "groups", story_of(columns), sure_width(index, gap), **facts)
+    # A figure that was asked for is told beside the errors. Net benefit differs wherever base rates do.
+    is_apart = kind == OTHER_KIND and index.is_asked_for(metric) and metric != "net_benefit"
+    story = f"{metric} by {columns}" if is_apart else story_of(columns)
+    found = finding(kind, severity, "groups", story, sure_width(index, gap), **facts)
     return about(index, gap["group"], found)
 
 

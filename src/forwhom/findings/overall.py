@@ -41,6 +41,8 @@ def misplaced_threshold(index: Index) -> Iterator[Finding]:
     auc, recall, specificity = (index.defined(key) for key in ("auc", "recall", "specificity"))
     if not (auc and recall and specificity and index.model["decided_by"] == "threshold"):
         return
+    if "budget" in index.model:  # it lies where it was asked to
+        return
     selected = index.defined("selection_rate") or {}
     is_lopsided = min(recall["value"], specificity["value"]) < HARDLY_ANY
     is_lopsided &= min(selected["value"], 1 - selected["value"]) < 2 * HARDLY_ANY

@@ -106,10 +106,24 @@ def better_threshold(index: Index) -> Record | None:
     point, now = _first(index.of("operating_points"), goal=goal), index.defined(key)
     if not (point and now) or point[key] is None or point["threshold"] is None or _is_current(index, point):
         return None
+    if breaks_budget(index, point["in_sample"]):
+        return None
     # A gain inside the present figure's own interval is not worth a change.
     end = now["high" if sign > 0 else "low"]
     is_trivial = not 0 < point["in_sample"]["selection_rate"] < 0.95
     return point if end is not None and sign * (point[key] - end) > 0 and not is_trivial else None
+
+
+def breaks_budget(index: Index, rates: Record) -> bool:
+    """Whether a threshold with these overall rates misses what the config asks of the threshold."""
+    if not (budget := index.model.get("budget")):
+        return False
+    kind, limit = budget["kind"], budget["limit"]
+    if kind in ("precision", "recall"):
+        return bool((rates[kind] or 0) < limit - TIE)
+    return bool(
+        (rates["selection_rate"] * index.size() if kind == "top" else rates[kind]) > limit * (1 + TIE)
+    )
 
 
 def cases_wanted(index: Index, thin: Record) -> int | None:

@@ -138,6 +138,7 @@ class Layout:
     def grid_metrics(self) -> list[str]:
         """The figures that are shown for every group."""
         keys = [one["metric"] for one in self._overall_definitions if one["prominence"] == "grid"]
+        keys.sort(key=lambda key: not self.index.is_asked_for(key))  # a wide grid hides its last columns
         if self.index.config["label"] is None:
             return [one for key in keys for one in (key, self.impact_ratios.get(key)) if one]
         if not self.index.metric("base_rate"):

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 from forwhom.render.figure_words import Figures, FigureWords
 from forwhom.render.formats import bound, exact, number, sentence, series
@@ -202,6 +204,25 @@ class Words(FigureWords):
             return FAULTS[reason]
         kind, _, key = reason.partition("_")
         return f"no {key}" if kind == "missing" else f"a {key} of zero"
+
+    def budget(self, model: Mapping[str, Any]) -> str:
+        """How a model's threshold was found, as a sentence. Empty if it was given."""
+        if not (budget := model.get("budget")):
+            return ""
+        share = f"{exact(round(budget['limit'] * 100, 10))}%"
+        goal = {
+            "fpr": f"within a false positive rate of {share}",
+            "selection_rate": f"within a budget of {share} of all",
+            "top": f"within a budget of {number(budget['limit'], 0)}",
+        }.get(budget["kind"], f"with a {budget['kind']} of at least {share}")
+        if budget["selects_nobody"]:
+            return f"No threshold selects anyone {goal}, so this one lies above all the scores."
+        return f"That threshold selects the {'fewest' if budget['kind'] == 'recall' else 'most'} {self.rows} {goal}."
+
+    def price(self, error: str) -> str:
+        """Completes “a false positive costs …”."""
+        price = self.index.config["costs"][error]
+        return f"its row’s “{price}”" if isinstance(price, str) else exact(price)
 
     def trivial_rule(self, selects: str | None) -> str:
         """Completes “it costs less than …”."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from forwhom.results.records import MISSING_GROUP, GroupKey, Results
 from forwhom.results.traits import definitions_with_traits
+from forwhom.text import folded
 
 Record = dict[str, Any]
 OVERALL: GroupKey = {}
@@ -59,6 +60,10 @@ class Index:
         """The metrics whose gaps another metric's gaps already tell."""
         compared = {gap["metric"] for gap in self.table("gaps")}
         return {key for key, record in self.definitions.items() if record["retells"] in compared}
+
+    def is_asked_for(self, key: str) -> bool:
+        """Under `metrics` in the config."""
+        return any(folded(one["name"] or one["mean"]) == key for one in self.config.get("metrics", ()))
 
     def baseline(self, key: str) -> float | None:
         record = _with_metric(self.table("baseline"), key)

@@ -9,7 +9,12 @@ from forwhom.results.review import Unpaired
 from forwhom.review.differences import NONE, Difference, by_nothing, by_rival, by_sums, subject
 from forwhom.text import folded_value
 
-DEFINED_BY = {"cost": "costs", "impact_ratio": "positive_is", "scoring_impact_ratio": "positive_is"}
+DEFINED_BY = {
+    "cost": "costs",
+    "net_benefit": "threshold",
+    "impact_ratio": "positive_is",
+    "scoring_impact_ratio": "positive_is",
+}
 """Metrics that mean something else once a setting changes."""
 SAME_WITHIN = 1e-9
 """Relative. The same model, fitted or summed on another machine, differs in its last digits."""

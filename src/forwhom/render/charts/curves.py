@@ -30,6 +30,7 @@ from forwhom.render.layout import COLOURS, FOUR_FIFTHS, MODELS, Block, Layout
 from forwhom.results.index import Record
 
 AT_THE_CUT = "datum.t == cut"
+FEWEST_SELECTED = 10
 THRESHOLD = ("Threshold", PLAIN)
 
 
@@ -48,11 +49,20 @@ def sweep_rows(name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
 
 def _rows(layout: Layout, name: str, sweep: list[Record], x: str, y: str) -> list[Row]:
     wanted = {*layout.thresholds} | ({layout.index.model["threshold"]} if x != "threshold" else set())
-    return sweep_rows(name, [row for row in sweep if row["threshold"] in wanted], x, y)
+    return sweep_rows(name, [row for row in _steady(layout, sweep, y) if row["threshold"] in wanted], x, y)
+
+
+def _steady(layout: Layout, sweep: list[Record], y: str) -> list[Record]:
+    """The precision of the first few cases is chance, and would set the curve's scale."""
+    if y not in ("precision", "lift") or not sweep:
+        return sweep
+    fewest = min(FEWEST_SELECTED / layout.index.size(sweep[0]["group"]), 0.25)
+    return [row for row in sweep if row["selection_rate"] >= fewest - 1e-12]
 
 
 def _by_group(layout: Layout, block: Block | None, x: str, y: str) -> tuple[Series, list[Row]]:
     series, sweeps = series_of(layout, block, "sweeps")
+    sweeps = {name: _steady(layout, sweep, y) for name, sweep in sweeps.items()}
     rows_of = sweep_rows if block is MODELS else partial(_rows, layout)
     return series, [row for name, sweep in sweeps.items() for row in rows_of(name, sweep, x, y)]
 
@@ -194,7 +204,11 @@ def rates(layout: Layout, block: Block | None) -> Drawing:
 
 def net_benefit(layout: Layout, block: Block | None) -> Drawing:
     names = {"net_benefit": "Follow the model", "net_benefit_of_all": "Act on everyone"}
-    series, rows = _overall_fields(layout, names, (INK, "#7b8794"))
+    series, rows = (
+        _by_group(layout, block, "threshold", "net_benefit")
+        if block
+        else _overall_fields(layout, names, (INK, "#7b8794"))
+    )
     if not rows:
         return Drawing([], [])
     last_gain = max((row["x"] for row in rows if row["y"] > 0), default=0) or 1
@@ -203,6 +217,10 @@ def net_benefit(layout: Layout, block: Block | None) -> Drawing:
     x = axis("x", "Threshold", PLAIN, domain=[rows[0]["x"], min(2 * last_gain, rows[-1]["x"])], nice=False)
     nobody = layer({"type": "rule", "color": "#9aa5b1"}, data=[{}], y={"datum": 0})
     guides = [nobody, note("act on nobody", {"value": 4}, {"datum": 0}, align="left", dy=9)]
+    if block:
+        everyone = _by_group(layout, block, "threshold", "net_benefit_of_all")[1]
+        faint = lines(series, x, field("y"), tips(t=THRESHOLD), strokeWidth=0.8)
+        guides.append(faint | {"data": {"values": [row for row in everyone if row["y"] > -top]}})
     return _along(
         layout, series, rows, axis("y", "Net benefit per case", domain=[-top / 8, top], nice=False), guides, x
     )
