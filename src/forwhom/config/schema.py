@@ -4,13 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    PrivateAttr,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from forwhom.config.card import Card
+from forwhom.config.decisions import Budget, Costs
 from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
 from forwhom.config.handout import Handout
+from forwhom.config.measures import Measure
 from forwhom.config.periods import PERIOD, Time
 from forwhom.config.ranges import Where
 from forwhom.config.source import Join, Source
@@ -22,7 +32,6 @@ Section = Literal[
 ]
 MOST_BINS = 100
 MOST_MODELS = 20
-LARGEST_NUMBER = 1e15
 DEFAULT_THRESHOLD = 0.5
 _NEVER_ONE_COLUMN = (
     *(("label", key) for key in ("prediction", "score", "probabilities", "selected", "groups")),
@@ -51,8 +60,10 @@ class Model(Settings):
     classes: Texts | None = Field(
         None, min_length=2, description="The names of a vector's classes, in its order. Unset: 0, 1, 2…"
     )
-    threshold: float | None = Field(
-        None, description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks."
+    threshold: float | Budget | None = Field(
+        None,
+        description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks. A budget, such "
+        "as `{fpr: 0.01}`, finds it from the rows; at the top level, it holds for each of `models` that has none.",
     )
     join: Join | None = Field(None, description="A second file that holds the model's output.")
 
@@ -69,6 +80,14 @@ class Model(Settings):
             )
         return value
 
+    @field_validator("threshold", mode="wrap")
+    @classmethod
+    def _number_or_budget(cls, value: Any, _: Any) -> Any:
+        """Told apart here, so that a fault gets one message and not one for each form."""
+        if value is None or isinstance(value, dict | Budget):
+            return value if value is None else Budget.model_validate(value)
+        return TypeAdapter(FiniteFloat).validate_python(value)
+
     @field_validator("classes")
     @classmethod
     def _each_once(cls, classes: list[str] | None) -> list[str] | None:
@@ -80,7 +99,10 @@ class Model(Settings):
     @model_validator(mode="after")
     def _score_keys_need_a_score(self) -> Self:
         is_fitted = bool(getattr(self, "fit", None))
-        if self.threshold is not None and not (self.score or self.vector or is_fitted):
+        is_shared = bool(self.budget and getattr(self, "models", None))
+        if self.budget and self.prediction:
+            raise KeyProblem("threshold", "a budget makes the decisions itself. Remove it, or `prediction`")
+        if self.threshold is not None and not (self.score or self.vector or is_fitted or is_shared):
             raise KeyProblem("threshold", "it applies to a score. Add `score`, or remove it")
         if self.score and self.probabilities:
             raise KeyProblem("probabilities", "give either this, for multiclass, or `score`, for binary")
@@ -99,6 +121,14 @@ class Model(Settings):
                 "classes", "it names the numbers of a vector. Name that column under `probabilities`"
             )
         return self
+
+    @property
+    def budget(self) -> Budget | None:
+        return self.threshold if isinstance(self.threshold, Budget) else None
+
+    @property
+    def fixed_threshold(self) -> float | None:
+        return None if isinstance(self.threshold, Budget) else self.threshold
 
     @property
     def vector(self) -> str | None:
@@ -180,19 +210,6 @@ class Tolerance(Settings):
     ratio: float = Field(0.8, gt=0, le=1, description="For rates and error sizes, either way: 0.8 to 1.25.")
 
 
-class Costs(Settings):
-    false_positive: float = Field(
-        ge=0, le=LARGEST_NUMBER, description="What one wrong positive decision costs."
-    )
-    false_negative: float = Field(ge=0, le=LARGEST_NUMBER, description="What one missed positive costs.")
-
-    @model_validator(mode="after")
-    def _something_costs(self) -> Self:
-        if not (self.false_positive or self.false_negative):
-            raise ValueError("give at least one cost above zero")
-        return self
-
-
 class Recalibration(Settings):
     wanted: bool = Field(True, description="`false` never recalibrates.")
     train: Selection = Field({}, description="The rows to fit on, which the audit then leaves out.")
@@ -222,6 +239,10 @@ def _by_column(groups: Any) -> Any:
     return {column: {} if settings is None else settings for column, settings in merged.items()}
 
 
+def _as_entries(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else as_list(value)
+
+
 class Config(Model):
     title: Text | None = Field(None, description="The heading of every output.")
     data: Source | None = Field(None, description="The file of predictions, relative to the config.")
@@ -249,6 +270,10 @@ class Config(Model):
         max_length=10,
         description="With `probabilities`: `[5]` adds `top_5_accuracy`, how often the outcome is among the five "
         "likeliest classes.",
+    )
+    metrics: Annotated[list[Measure], BeforeValidator(_as_entries)] = Field(
+        [],
+        description="Further figures: `[ks, {mean: latency, better: lower}]`. A gate on a built-in one adds it too.",
     )
     models: dict[Text, Model] = Field(
         {},
@@ -342,6 +367,9 @@ class Config(Model):
             raise KeyProblem("top_k", "it needs each class's probability. Add `probabilities`, or remove it")
         self._check_selected()
         self._check_time_and_factors()
+        self._check_budgets()
+        if twice := [key for key, times in Counter(one.key for one in self.metrics).items() if times > 1]:
+            raise KeyProblem("metrics", f"two are called {quoted(twice[0])}. Remove one, or give it a `name`")
         self._refuse_double_roles()
         for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
             if self.label is None and getattr(self, key) and not (key == "probabilities" and self.vector):
@@ -385,6 +413,18 @@ class Config(Model):
         if not self.time and any(gate.period for gate in self.gates):
             raise KeyProblem("gates", "`period` needs `time`. Name the column of dates there")
 
+    def _check_budgets(self) -> None:
+        budgets = [model.budget for model in self.audited_models.values() if model.budget]
+        if self.budget and self.budget not in budgets:
+            raise KeyProblem("threshold", "each of `models` has its own threshold or decisions. Remove it")
+        for budget in budgets:
+            if self.label is None and budget.kind not in ("top", "selection_rate"):
+                raise KeyProblem("threshold", f"`{budget.kind}` needs true outcomes. Add `label`")
+            if self.weight and budget.top:
+                raise KeyProblem(
+                    "threshold", "`top` counts cases, and these are weighted. Use `selection_rate`"
+                )
+
     def _check_selected(self) -> None:
         if self.selected and not self.count:
             raise KeyProblem("selected", "it needs `count`, the column of all the cases in a row")
@@ -427,7 +467,7 @@ class Config(Model):
 
     def _refuse_twin_models(self) -> None:
         seen: dict[object, str] = {}
-        for name, model in self.models.items():
+        for name, model in self._with_shared_budget.items():
             columns = (
                 str(model.join),
                 model.score,
@@ -445,10 +485,25 @@ class Config(Model):
                 )
 
     @property
+    def _with_shared_budget(self) -> dict[str, Model]:
+        return {
+            name: model.model_copy(update={"threshold": self.budget})
+            if self.budget and model.threshold is None and not model.prediction
+            else model
+            for name, model in self.models.items()
+        }
+
+    @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        models = {name: model.apart(name) for name, model in self.models.items()}
+        models = {name: model.apart(name) for name, model in self._with_shared_budget.items()}
         return models or {self.score or self.vector or self.prediction or self.selected or "model": self}
+
+    @property
+    def requested(self) -> set[str]:
+        """The keys of the built-in metrics that `metrics` or a gate names."""
+        named = {one.key for one in self.metrics} | {folded(gate.metric) for gate in self.gates}
+        return named - {one.key for one in self.metrics if one.is_own}
 
     @property
     def joins(self) -> dict[str | None, Join]:
@@ -519,6 +574,8 @@ class Config(Model):
             "discover": self.discover,
             "adjust_for": self.adjust_for,
             "time": [self.time.column] if self.time else [],
+            "costs": self.costs.columns if self.costs else [],
+            "metrics": [one.mean for one in self.metrics if one.mean],
         }
         lists["fit"] = [*self.fit.features, *self.fit.train] if self.fit else []
         named += [(column, key) for key, columns in lists.items() for column in columns]
