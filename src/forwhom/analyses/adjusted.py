@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from forwhom.analyses.figures import Records, records
-from forwhom.analyses.gaps import FIGURES, complement_counts
+from forwhom.analyses.gaps import FIGURES, against_tolerance, complement_counts, has_ratio
 from forwhom.analyses.verdicts import GAP, SIMILAR, UNCLEAR, VERDICTS, provisional, settle_verdicts
 from forwhom.dataset.factors import THIRDS, Factor
 from forwhom.dataset.rows import Batch
 from forwhom.engine.measuring import FEWEST_BUCKETS
 from forwhom.engine.passes import along
 from forwhom.engine.study import FEW_CASES, Breakdown, Study
+from forwhom.engine.tallying import of_known
 from forwhom.engine.withholding import SMALLISH
 from forwhom.errors import AuditError, listed, quoted
 from forwhom.inference.intervals import Interval, of_difference, of_ratio, z_for
@@ -131,7 +132,7 @@ def _tallied(metric: Metric, batch: Batch, where: Placement) -> Counts | Moments
     """A rate's table has the rest of its whole, and then its part."""
     rows = batch.models[0]
     if isinstance(metric, Mean):
-        return Moments.of(metric.per_row(rows), where)
+        return of_known(metric.per_row(rows), where)
     assert isinstance(metric, Share)
     codes, shape = rows.tables()[metric.table]
     part, whole = indicators(metric, shape)
@@ -186,11 +187,9 @@ def _of_metric(strata: _Strata, grouping: Breakdown, parts: Parts, unadjusted: f
 
 def _judged(strata: _Strata, gaps: Matched) -> tuple[Interval, Integers]:
     study, metric, difference = strata.study, strata.metric, gaps.contrast.difference
-    has_ratio, tolerance = metric.scale in ("rate", "size"), study.config.tolerance
-    ratios = of_ratio(*gaps.sides) if has_ratio else Interval(*np.full((3, len(difference.value)), np.nan))
-    verdicts = provisional(
-        metric.scale, difference, ratios if has_ratio else None, tolerance, study.typical_error
-    )
+    by_ratio, tolerance = has_ratio(metric), study.config.tolerance
+    ratios = of_ratio(*gaps.sides) if by_ratio else Interval(*np.full((3, len(difference.value)), np.nan))
+    verdicts = against_tolerance(study, metric, difference, ratios if by_ratio else None)
     if complement_counts(study, metric):
         complements = (Interval(1 - value, 1 - high, 1 - low) for value, low, high in gaps.sides)
         verdicts = np.minimum(verdicts, provisional("rate", difference, of_ratio(*complements), tolerance))
@@ -204,10 +203,6 @@ def _disagreements(
     """Single strata are too small to show it, so each factor is taken in a few broad parts."""
     study, metric = strata.study, strata.metric
     fewest = max(SMALLISH * study.config.min_group_size, FEW_CASES)
-    scale = "signed" if metric.scale == "size" else metric.scale
-    typical = (
-        float(study.overall.estimates[metric.key].value[0]) if metric.scale == "size" else study.typical_error
-    )
     families = len(groups) * len(_metrics(study))
     surest: list[tuple[float, Disagreement | None]] = [(1 - study.config.confidence, None)] * len(groups)
     for column, (is_banded, part_of) in parts.items():
@@ -226,10 +221,7 @@ def _disagreements(
                 apart = of_difference(by_part[high], by_part[low])
                 se = (apart.value - apart.low) / z_for(study.config.confidence)
                 p_value = float(student(apart.value, se, fewest)) * tests
-                if (
-                    p_value < surest[at][0]
-                    and provisional(scale, apart, None, study.config.tolerance, typical) == GAP
-                ):
+                if p_value < surest[at][0] and against_tolerance(study, metric, apart, None) == GAP:
                     lowest, highest = (_part(name, by_part[name]) for name in (low, high))
                     is_third = is_banded and {low, high} <= {*THIRDS}
                     surest[at] = (

@@ -160,18 +160,15 @@ def _judge(study: Study, breakdown: Breakdown, metric: Metric) -> Callable[[Inte
 def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: Any = None) -> Judged:
     """The verdicts are provisional until the report's tests are adjusted together."""
     found, tolerance = contrast(*sides), study.config.tolerance
-    scale = metric.judged_as or metric.scale
-    has_ratio = scale in ("rate", "size") or as_ratios is not None
+    is_by_ratio = has_ratio(metric) or as_ratios is not None
     ratios = (
         ratio_of(*as_ratios)
         if as_ratios
         else found.ratio
-        if has_ratio
+        if is_by_ratio
         else Interval(*np.full((3, len(sides[0])), np.nan))
     )
-    verdicts = provisional(
-        scale, found.difference, ratios if has_ratio else None, tolerance, metric.unit or study.typical_error
-    )
+    verdicts = against_tolerance(study, metric, found.difference, ratios if is_by_ratio else None)
     if complement_counts(study, metric):
         complements = (side.transformed(1 - side.value, lambda end, _: 1 - end) for side in sides)
         verdicts = np.minimum(
@@ -181,6 +178,20 @@ def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: 
     return Contrast(found.difference, ratios, np.where(is_rounding, 1, found.p_value)), np.where(
         is_rounding, SIMILAR, verdicts
     )
+
+
+def against_tolerance(
+    study: Study, metric: Metric, difference: Interval, ratios: Interval | None
+) -> Integers:
+    """Without a ratio, as between two gaps, a difference in an error's size counts as a share of the overall one."""
+    scale, typical = metric.judged_as or metric.scale, metric.unit or study.typical_error
+    if scale == "size" and ratios is None:
+        scale, typical = "signed", float(study.overall.estimates[metric.key].value[0])
+    return provisional(scale, difference, ratios, study.config.tolerance, typical)
+
+
+def has_ratio(metric: Metric) -> bool:
+    return (metric.judged_as or metric.scale) in ("rate", "size")
 
 
 def complement_counts(study: Study, metric: Metric) -> bool:

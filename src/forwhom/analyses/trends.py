@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from forwhom.analyses.figures import Records, records
-from forwhom.analyses.verdicts import GAP, UNCLEAR, VERDICTS, provisional, settle_verdicts
+from forwhom.analyses.gaps import against_tolerance, has_ratio
+from forwhom.analyses.verdicts import GAP, UNCLEAR, VERDICTS, settle_verdicts
 from forwhom.config.periods import PERIOD
 from forwhom.dataset.preparation import Dataset
 from forwhom.dataset.rows import Batch
@@ -19,7 +20,6 @@ from forwhom.inference.contrast import contrast
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, of_difference, of_ratio
 from forwhom.inference.trends import Series, stability_index, trend
-from forwhom.metrics.confusion import Cost
 from forwhom.metrics.record import Concordance, Mean, Metric, Share
 from forwhom.results.questions import PeriodRecord, ShiftRecord
 from forwhom.results.records import MISSING_GROUP, Finding, Tables
@@ -27,6 +27,7 @@ from forwhom.tallies.counts import Counts
 from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Flags, Floats, select
 from forwhom.tallies.outlines import outlined
+from forwhom.text import folded
 
 FEWEST_PERIODS = 4
 """With fewer, nothing tells a trend from one odd period."""
@@ -73,17 +74,17 @@ def _periods(dataset: Dataset, shown: Breakdown | None) -> list[PeriodRecord]:
 
 def _can_be_followed(metric: Metric) -> bool:
     """Other figures are biased in a small period, so that growing traffic alone would give them a trend."""
-    return isinstance(metric, Share | Concordance | Cost) or (isinstance(metric, Mean) and not metric.root_of)
+    return isinstance(metric, Share | Concordance) or (isinstance(metric, Mean) and not metric.root_of)
 
 
 def _followed(study: Study) -> list[Metric]:
-    gated = {gate.metric for gate in study.config.gates if gate.period}
+    gated = {folded(gate.metric) for gate in study.config.gates if gate.period}
     return [
         one
         for one in study.scorecard.metrics
         if _can_be_followed(one)
         and not one.retells
-        and (one.prominence == "grid" or one.key in {"base_rate", "cost", *gated})
+        and (one.prominence == "grid" or one.key in {"base_rate", "cost", *gated, *study.config.requested})
     ]
 
 
@@ -100,12 +101,9 @@ def _trend(
     found = trend(series, study.config.confidence)
 
     def verdict(difference: Interval, ratios: Interval) -> int:
-        """An error size has a tolerance in ratio alone, so a gap in one is judged beside the overall figure."""
-        scale, typical = metric.scale, study.typical_error
-        if is_gap and scale == "size":
-            scale, typical = "signed", float(study.overall.estimates[metric.key].value[0])
-        has_ratio = scale in ("rate", "size") and not is_gap
-        codes = provisional(scale, difference, ratios if has_ratio else None, study.config.tolerance, typical)
+        codes = against_tolerance(
+            study, metric, difference, ratios if has_ratio(metric) and not is_gap else None
+        )
         return int(np.ravel(codes)[0])
 
     lowest, highest = kept[np.argmin(each.high[kept])], kept[np.argmax(each.low[kept])]

@@ -85,7 +85,7 @@ def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tall
         return Tally(
             {name: Counts.of(codes, shape, where) for name, (codes, shape) in own.tables().items()},
             {
-                key: (_of_known if key in with_blanks else Moments.of)(one, where)
+                key: (of_known if key in with_blanks else Moments.of)(one, where)
                 for key, one in values.items()
             },
         )
@@ -95,7 +95,7 @@ def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tall
     )
 
 
-def _of_known(values: Floats, rows: Placement) -> Moments:
+def of_known(values: Floats, rows: Placement) -> Moments:
     known = np.flatnonzero(~np.isnan(values))
     bucket = None if rows.bucket is None else rows.bucket[known]
     return Moments.of(

@@ -33,9 +33,12 @@ def among_like_cases(index: Index) -> Iterator[Finding]:
         lead, own = next(told, (None, None))
         own = own or min(remaining or adjusted, key=lambda one: _rank(index, one))
         raw = index.gap(own["metric"], own["group"]) or {}
-        others = [one for one in remaining if one["group"] != own["group"] or own not in remaining]
         severity: Severity = (
-            lead["severity"] if lead else severity_of(index, own["metric"]) if remaining else "low"
+            lead["severity"]
+            if lead
+            else severity_of(index, own["metric"])
+            if remaining or "disagreement" in own
+            else "low"
         )
         yield finding(
             "among_like_cases",
@@ -47,7 +50,7 @@ def among_like_cases(index: Index) -> Iterator[Finding]:
             gap=raw,
             adjusted=own,
             fate=_fate(raw, own),
-            elsewhere=next(iter(others), None),
+            elsewhere=None if own in remaining else next(iter(remaining), None),
         )
 
 
@@ -62,7 +65,7 @@ def _rank(index: Index, adjusted: Record) -> tuple[bool, bool, bool, float]:
     raw = index.gap(adjusted["metric"], adjusted["group"]) or {}
     is_gap = adjusted["verdict"] == "gap"
     return (
-        not is_gap and raw.get("verdict") != "gap",
+        not is_gap and raw.get("verdict") != "gap" and "disagreement" not in adjusted,
         adjusted["verdict"] is None,
         severity_of(index, adjusted["metric"]) != "high",
         -sure_width(index, adjusted) if is_gap else -adjusted["n"],
@@ -86,4 +89,6 @@ def _fate(raw: Record, adjusted: Record) -> str:
         return "unmatched"
     if not was_gap:
         return "none"
-    return "closes" if adjusted["verdict"] == "similar" else "may_close" if is_smaller else "unclear"
+    if adjusted["verdict"] == "similar":
+        return "closes"
+    return "unclear" if not is_smaller else "may_close" if low <= 0 <= high else "shrinks"
