@@ -34,15 +34,11 @@ def among_like_cases(index: Index) -> Iterator[Finding]:
         own = own or min(remaining or adjusted, key=lambda one: _rank(index, one))
         raw = index.gap(own["metric"], own["group"]) or {}
         severity: Severity = (
-            lead["severity"]
-            if lead
-            else severity_of(index, own["metric"])
-            if remaining or "disagreement" in own
-            else "low"
+            severity_of(index, own["metric"]) if remaining or "disagreement" in own else "low"
         )
         yield finding(
             "among_like_cases",
-            severity,
+            lead["severity"] if lead and not remaining else severity,
             "groups",
             f"like cases by {columns[0]}",
             sure_width(index, own) if remaining and own["verdict"] else 0,

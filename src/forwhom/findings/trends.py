@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from forwhom.findings.pairs import badness
-from forwhom.findings.record import MOST_NAMED, finding
+from forwhom.findings.record import MOST_NAMED, finding, gravity
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding, Severity
 
@@ -17,13 +17,19 @@ OF_THE_WHOLE = ("auc", "cost", "mae", "accuracy", "log_loss")
 def drift(index: Index) -> Iterator[Finding]:
     overall = [one for one in index.table("trends") if "reference" not in one]
     moving = sorted((one for one in overall if one["verdict"] == "gap"), key=lambda one: _rank(index, one))
-    uneven = [one for one in overall if one["is_uneven"] and one not in moving]
+    odd = (_uneven(index, one, bool(moving)) for one in sorted(overall, key=_by_metric) if one["is_uneven"])
+    # A trend tells its own unevenness, unless it is for the better and the latest period goes against it.
+    uneven = [
+        one
+        for one in odd
+        if one["trend"] not in moving or (one["is_latest"] and _way(index, one["trend"]) == "better")
+    ]
     if moving:
         first, *others = moving
         facts = {"trend": first, "way": _way(index, first), "others": others[:MOST_NAMED], **_shifts(index)}
         yield finding("trend", _severity(index, first), "time", "time", _reach(index, first), **facts)
     if uneven:
-        yield _uneven(index, min(uneven, key=_by_metric), has_trend=bool(moving))
+        yield min(uneven, key=gravity)
     if not (moving or uneven):
         tested = [one for one in overall if one["verdict"]]
         real = [one for one in tested if one["p_adjusted"] <= 1 - index.config["confidence"]]
