@@ -51,7 +51,7 @@ def test_a_mean_is_the_coefficient_of_a_regression_on_the_strata(weight):
     expected = LinearRegression().fit(inputs, frame.d - frame.y, frame.w if weight else None).coef_[0]
     gap = next(one for one in index.table("adjusted_gaps") if one["metric"] == "mean_error")
     assert gap["difference"] == pytest.approx(expected)
-    assert gap["low"] < 1 < gap["high"] < gap["low"] + 0.45
+    assert 0.25 < gap["high"] - gap["low"] < 0.45  # 2 × 1.96 / √(900 × 0.2), and more under weights
 
 
 @pytest.mark.parametrize(

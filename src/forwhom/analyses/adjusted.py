@@ -172,7 +172,9 @@ def _of_metric(strata: _Strata, grouping: Breakdown, parts: Parts, unadjusted: f
     explained = np.abs(raw.value[groups] - raw.value[reference] - gaps.contrast.difference.value)
     gaps = gaps.widened(explained * unadjusted, study.config.confidence)
     ratios, verdicts = _judged(strata, gaps)
-    figures = dict(zip(FIGURES, [*gaps.contrast.difference, *ratios, gaps.contrast.p_value], strict=False))
+    span = metric.highest - metric.lowest
+    difference = np.clip(gaps.contrast.difference, -span, span)
+    figures = dict(zip(FIGURES, [*difference, *ratios, gaps.contrast.p_value], strict=False))
     disagreements = _disagreements(strata, groups, matched[:, groups], parts)
     told = (one for one in found if not one["undefined"])
     for record, own, code, apart in zip(

@@ -43,7 +43,9 @@ def drift(index: Index) -> Iterator[Finding]:
             periods=sum(one["n"] is not None for one in index.table("periods")),
             is_tested=bool(tested),
             real=min(real, key=lambda one: _rank(index, one), default=None),
-            unclear=min(unclear, key=_by_metric, default=None),
+            unclear=min(
+                unclear, key=lambda one: (one["low"] * one["high"] <= 0, *_by_metric(one)), default=None
+            ),
             **_shifts(index),
         )
     for gap in (one for one in index.table("trends") if "reference" in one and one["verdict"] == "gap"):

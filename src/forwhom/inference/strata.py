@@ -15,6 +15,8 @@ from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 from forwhom.tallies.moments import Moments
 
 EXACT_BELOW_VARIANCE = 25
+OF_A_PAIR = 5 / 9
+"""The variance of a shrunk rate, over a case's own, in a stratum of one case on each side."""
 FEWEST_MATCHED = 0.5
 """The share of a group that must have counterparts in the reference, for a stratified gap to speak for it."""
 
@@ -179,7 +181,10 @@ def matched(first: Mass, second: Mass, overall: Mass, effect: DesignEffect, conf
     # Half a case of each outcome on each side keeps the interval open where none was seen.
     prior = ratio(2, (shares > 0).sum(-1, keepdims=True))
     shrunk = (rates * sizes + common * 2 + prior / 2) / (sizes + 2 + prior)
-    variances = (shares**2 * shrunk * (1 - shrunk) * inverses * _unbiasing(unbiased)).sum(-1)
+    # A rate from few cases lies too near 0 or 1, so the spread that it implies is too small by its own variance.
+    in_common = ratio(2, sizes.sum(0), 0)
+    noise = ((1 + in_common) ** 2 * sizes + in_common**2 * sizes[::-1]) / (sizes + 2) ** 2
+    variances = (shares**2 * shrunk * (1 - shrunk) * inverses / (1 - np.minimum(noise, OF_A_PAIR))).sum(-1)
     if effect.direction is not None:  # the design effect is relative to the spread about the common rate
         variances *= np.maximum(null_variance / unit**2 / variances.sum(0), 1)
     se = np.sqrt(variances.sum(0))
