@@ -88,6 +88,15 @@ def test_where_nothing_would_help_it_says_so():
     assert "point to nothing that would help" in steps(audited(frame, label="y", score="p"))
 
 
+def test_a_model_that_loses_only_by_its_outliers_is_pictured_and_advised_so():
+    random = np.random.default_rng(0)
+    y = random.normal(50, 10, 3000)
+    rows = {"y": y, "d": y + random.normal(0, 1, 3000) + 200 * (np.arange(3000) < 30)}
+    index = audited(rows, task="regression", label="y", prediction="d")
+    assert 'aria-label="RMSE.' in first_screen(index)
+    assert steps(index).startswith("Do not rely on this model where large errors matter.")
+
+
 def test_a_doubt_about_the_input_is_the_only_advice():
     frame = calibrated(4000).assign(p=lambda rows: 1 - np.where(rows.g == "a", rows.p, rows.p**2))
     text = steps(audited(frame, label="y", score="p", groups=["g"]))
