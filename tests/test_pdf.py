@@ -29,13 +29,13 @@ def texts(path):
     return [" ".join(page.extract_text().split()) for page in PdfReader(path).pages]
 
 
-def test_the_first_page_stands_alone_and_the_rest_is_numbered_and_unfolded(report):
+def test_the_first_page_stands_alone_and_the_rest_is_numbered_and_unfolded(example, report):
     pages = texts(report)
     assert "38% (131 of 344)" in pages[0] and "Try a threshold of 0.29" in pages[0]
     assert all(f"{number} of {len(pages)}" in text for number, text in enumerate(pages, 1))
     whole = " ".join(pages)
     assert "Someone who asks who bears the errors" in whole
-    assert whole.index("SHA-256") < whole.index("Adjusted p")
+    assert whole.index(example.results["data"]["sha256"]) < whole.index("Adjusted p")
     assert not any(page.images for page in PdfReader(report).pages)
 
 

@@ -17,7 +17,8 @@ _FONT_RULES = "".join(
 )
 _SECTION = re.compile(r'<section([^>]*?)( id="[^"]*")([^>]*)>(\s*<h2)')
 # The writer shrinks every page to fit a word that is too wide, so such words get places to break.
-_TEXT = re.compile(r"<(style|svg|title)\b.*?</\1>|(?<=>)[^<]+", re.DOTALL)
+# A SHA-256 fits on a line, and must stay whole to be copied.
+_TEXT = re.compile(r"<(style|svg|title)\b.*?</\1>|(?<=>)(?![0-9a-f]{64}<)[^<]+", re.DOTALL)
 _LONG_WORD = re.compile(r"(?:&#?\w+;|[^\s&]){32}(?=\S{8})")
 _TITLE = re.compile(r"<title>(.*?)</title>", re.DOTALL)
 
