@@ -43,6 +43,16 @@ def test_every_finding_of_the_random_audits_has_a_first_screen():
         assert not re.search(r"\b(None(?! of)|nan|inf)\b", text)
 
 
+@pytest.mark.parametrize("lean_of_a", [0, 2])
+def test_one_shift_is_advised_only_where_all_groups_lean_alike(lean_of_a):
+    random = np.random.default_rng(0)
+    y, g = random.normal(50, 10, 4000), random.choice(["a", "b"], 4000)
+    data = {"y": y, "g": g, "d": y + random.normal(np.where(g == "a", lean_of_a, 2), 2)}
+    index = audited(data, task="regression", label="y", prediction="d", groups=["g"])
+    assert "biased" in {finding["kind"] for finding in index.table("findings")}
+    assert ("every prediction" in steps(index)) == (lean_of_a == 2)
+
+
 def test_the_picture_has_as_many_dots_as_the_rates():
     index = audited(counted(a=(600, 230, 400, 770), b=(600, 450, 400, 550)), positive_is="harm", **COUNTED)
     paths = re.findall(r'<path stroke="#\w+" d="([^"]*)"', first_screen(index))
