@@ -202,7 +202,7 @@ def test_costs_by_row_reach_sweeps_operating_points_and_the_trivial_rule(cluster
 def test_every_output_tells_the_budget_and_the_costs(tmp_path):
     audit = forwhom.audit(payments(), threshold={"fpr": 0.025}, costs=COSTS, scripts=False, **BINARY)
     paths = audit.save(tmp_path / "report.html", card=tmp_path / "card.md", handout=tmp_path / "handout.html")
-    texts = {path.stem: Parsed(path.read_text("utf-8")).text for path in paths if path.parent == tmp_path}
+    texts = {path.stem: Parsed(path.read_text("utf-8")).text for path in paths if path.suffix != ".svg"}
     assert all("its row’s “amount”" in text for text in texts.values())
     assert all(
         "selects the most cases within a false positive rate of 2.5%" in texts[key]

@@ -220,6 +220,8 @@ def net_benefit(layout: Layout, block: Block | None) -> Drawing:
     if block:
         everyone = _by_group(layout, block, "threshold", "net_benefit_of_all")[1]
         faint = lines(series, x, field("y"), tips(t=THRESHOLD), strokeWidth=0.8)
+        faint.pop("params", None)  # the legend belongs to the model's lines
+        faint["encoding"].pop("opacity", None)
         guides.append(faint | {"data": {"values": [row for row in everyone if row["y"] > -top]}})
     return _along(
         layout, series, rows, axis("y", "Net benefit per case", domain=[-top / 8, top], nice=False), guides, x
