@@ -17,7 +17,7 @@ from forwhom.dataset.preparation import Dataset, prepare
 from forwhom.dataset.selection import with_spellings
 from forwhom.diagnosis.imbalance import imbalance
 from forwhom.diagnosis.rules import RULES as DIAGNOSIS_RULES
-from forwhom.engine.axes import Axis, guarded
+from forwhom.engine.axes import Axis, groupings, guarded
 from forwhom.engine.measuring import studies
 from forwhom.engine.passes import Passes
 from forwhom.execution.chunks import Chunks
@@ -59,7 +59,7 @@ def analyse(data: Data) -> Results:
     found += [analysis(audited) for analysis in (*task.advice, imbalance)]
     found += [analysis(all_studies) for analysis in task.joint_analyses]
     found += [
-        coverage(dataset, config),
+        coverage(dataset, audited),
         thin_outcomes(dataset, audited),
         comparisons(Passes(dataset.batches, audited.passes.buckets), all_studies),
     ]
@@ -68,7 +68,7 @@ def analyse(data: Data) -> Results:
         tables.setdefault(table, []).extend(records)
     metrics: dict[str, Metric] = {}
     for metric in (
-        one for study in all_studies for one in (*study.scorecard.listed, *study.scorecard.per_class)
+        one for study in all_studies for one in (*study.scorecard.listed, *study.scorecard.per_class, *study.scorecard.across)
     ):
         metrics.setdefault(metric.key, metric)
     settle_verdicts(tables, metrics.values(), config.confidence)
@@ -81,7 +81,7 @@ def analyse(data: Data) -> Results:
         findings=[],
         models=dataset.census.models,
         definitions=[_definition(metric) for metric in metrics.values()],
-        groupings=[axis.grouping for axis in axes if axis.grouping],
+        groupings=groupings(axes),
         groups=[group for axis in axes if axis.grouping for group in axis.records],
         left_out=dataset.census.left_out_by_group(dataset.groups, config.min_group_size),
     )

@@ -23,6 +23,7 @@ from forwhom.inference.pairing import (
 )
 from forwhom.metrics.confusion import one_against_rest
 from forwhom.metrics.record import Average, Metric, Ranked, Share
+from forwhom.metrics.rows import label_table
 from forwhom.results.packing import WHOLE, packed
 from forwhom.results.records import Tables
 from forwhom.results.review import FEWEST_BUCKETS, BucketSums, RowIdentity
@@ -98,6 +99,11 @@ def _reads_scores(metric: Metric) -> bool:
     return not table_of(metric) and bool({"scores", "probabilities"} & set(metric.needs))
 
 
+def _table(study: Study, figure: Figure) -> str | None:
+    name = table_of(figure.metric)
+    return label_table(figure.code) if name and figure.code is not None and "labels" in study.model else name
+
+
 def _figures(study: Study, breakdown: Breakdown) -> list[Figure]:
     """The gated ones, and those that cost little of the figures that a review follows. Figures of counts come first."""
     card, is_overall, classes = study.scorecard, breakdown is study.overall, len(study.model["classes"])
@@ -144,8 +150,8 @@ def _plan(
             if not table_of(metric) and _reads_scores(metric) == reads_scores
         ]
 
-    tables = list(dict.fromkeys(filter(None, (table_of(one.metric) for one in figures)))) or ["outcomes"]
-    salt = salt_for(key, list(breakdown.axis.keys[0]))
+    tables = list(dict.fromkeys(filter(None, (_table(study, one) for one in figures)))) or ["outcomes"]
+    salt = salt_for(key, [*breakdown.axis.keys[0], *filter(None, [breakdown.axis.member])])
     return Plan(
         breakdown.axis,
         salt,
@@ -213,7 +219,7 @@ def _records(
     for metric, code in figures:
         own = of_class(measured, code)
         estimates = own.estimates[metric.key]
-        if name := table_of(metric):
+        if name := _table(study, Figure(metric, code)):
             table = masses[name].weight if code is None or by_class is None else by_class[:, :, code]
             found = (table.reshape(cells, BUCKETS, -1) @ by_entry(metric, own).reshape(cells, -1, 1))[..., 0]
         else:

@@ -91,7 +91,7 @@ def _side(rows: Rows) -> Any:
     """Whether each decision is right, or without outcomes whether it is positive."""
     if rows.prediction is None or not rows.model["classes"]:
         return None
-    return (rows.prediction == (1 if rows.truth is None else rows.truth)).view(np.int8)
+    return (rows.prediction == 1 if rows.truth is None else rows.is_right).view(np.int8)
 
 
 def _differences(

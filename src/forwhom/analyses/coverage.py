@@ -7,7 +7,8 @@ import numpy as np
 
 from forwhom.analyses.figures import without_figure
 from forwhom.analyses.verdicts import ROUNDING
-from forwhom.config.schema import Config
+from forwhom.dataset.groups import Levels, group_key
+from forwhom.dataset.overlaps import OUTSIDE
 from forwhom.dataset.preparation import Dataset
 from forwhom.engine.study import Study
 from forwhom.metrics.selection import SCORED
@@ -19,12 +20,16 @@ from forwhom.text import folded
 LEAST_SCORED = 0.95
 
 
-def coverage(dataset: Dataset, config: Config) -> Tables:
-    census, found, unaudited = dataset.census, [], []
+def coverage(dataset: Dataset, study: Study) -> Tables:
+    census, config, found, unaudited = dataset.census, study.config, [], []
+    shown = [key for axis in study.axes if axis.member for key in axis.keys]
     for columns, audited in census.sizes.items():
         offered, exposed = census.offered(columns), census.lost[columns].get(EXPOSED, np.zeros_like(audited))
         for cell in map(tuple, np.argwhere(offered).tolist()):
-            key = {name: dataset.groups[name].names[code] for name, code in zip(columns, cell, strict=False)}
+            key = group_key(dataset.groups, columns, cell)
+            levels = [dataset.groups[name] for name in columns]
+            if any(one.overlaps_in for one in levels) and cell == (OUTSIDE,) and key not in shown:
+                continue
             n, k = round(offered[cell]), round(offered[cell] - census.unscored[columns][cell])
             share = without_figure(
                 {"group": key, "metric": SCORED.key}, f"withheld: fewer than {config.min_group_size} cases"
@@ -33,7 +38,7 @@ def coverage(dataset: Dataset, config: Config) -> Tables:
                 share |= {"value": k / n, "n": n, "undefined": None, "k": k}
             found += [{"model": model["model"], **share} for model in census.models]
             if not (audited[cell] or exposed[cell]):
-                is_unknown = any(dataset.groups[column].is_unknown(name) for column, name in key.items())
+                is_unknown = any(map(Levels.is_unknown, levels, key.values()))
                 unaudited.append(UnauditedRecord(group=key, n=n, is_unknown=is_unknown))
     return Tables(metrics=found, unaudited_groups=unaudited)  # type: ignore[typeddict-item]
 
@@ -57,7 +62,8 @@ def thin_outcomes(dataset: Dataset, study: Study) -> Tables:
     census, config, classes = dataset.census, study.config, study.model["classes"]
     least, found = least_scored(gate.model_dump() for gate in config.gates), []
     for breakdown in (study.overall, *study.groupings) if census.unscored_by_outcome else ():
-        columns, codes = tuple(breakdown.axis.keys[0]), list(breakdown.axis.tallied[: len(breakdown.abouts)])
+        columns = tuple(list(dataset.groups)[at] for at in breakdown.axis.factors)
+        codes = list(breakdown.axis.tallied[: len(breakdown.abouts)])
         unscored = census.unscored_by_outcome[columns].reshape(-1, len(classes))[codes]
         in_all = census.unscored[columns].ravel()[codes]
         is_few = (in_all < config.min_group_size) | (

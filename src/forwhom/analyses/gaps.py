@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from forwhom.analyses.figures import Records, interleaved, records
-from forwhom.analyses.performance import withheld
+from forwhom.analyses.performance import keys_of, withheld
 from forwhom.analyses.verdicts import SIMILAR, VERDICTS, provisional
 from forwhom.engine.study import Breakdown, Study
 from forwhom.inference.contrast import Contrast, contrast, ratio_of
@@ -37,11 +37,12 @@ Judged = tuple[Contrast, Integers]
 def gaps(study: Study) -> Tables:
     tables: Any = {"gaps": [], "widest_gaps": []}
     by_class = [metric for metric in study.scorecard.per_class if metric.is_compared_by_class]
+    by_class += study.scorecard.across if by_class else ()
     for metrics, of_class in ((study.scorecard.compared, False), (by_class, True)):
         for grouping in study.single_columns if of_class else study.groupings:
             breakdown = grouping.by_class if of_class else grouping
             if breakdown and breakdown.axis.reference is not None:
-                judges = {metric: _judge(study, breakdown, metric) for metric in metrics}
+                judges = {metric: _judge(study, breakdown, metric) for metric in metrics if metric.key in breakdown.estimates}
                 tables["gaps"] += interleaved(_to_the_reference(breakdown, *pair) for pair in judges.items())
                 tables["widest_gaps"] += [
                     one
@@ -52,7 +53,7 @@ def gaps(study: Study) -> Tables:
         references = {
             (*one.axis.keys[0],): one.axis.keys[one.axis.reference]
             for one in study.groupings
-            if one.axis.reference is not None
+            if one.axis.reference is not None and not one.axis.member
         }
         tables["gaps"] += [
             about
@@ -65,6 +66,7 @@ def gaps(study: Study) -> Tables:
             for about, _, reason in withheld(study, of_class)
             if (*about["group"],) in references
             for metric in metrics
+            if metric.key in keys_of(study, about)
         ]
     return tables  # type: ignore[no-any-return]
 

@@ -57,7 +57,9 @@ def operating_points(study: Study) -> Tables:
             one, np.flatnonzero(one.axis.is_named & ~study.is_smallish(one)), confusions(own.whole).weight
         )
         for one, own in zip(study.single_columns, by_column, strict=True)
+        if not one.axis.member
     ]
+    by_column = [own for one, own in zip(study.single_columns, by_column, strict=True) if not one.axis.member]
     merits: dict[str, Merit] = {
         "max_accuracy": lambda own, _: ACCURACY.formula(own),
         "max_f1": lambda own, _: F1.formula(own),

@@ -18,15 +18,12 @@ def performance(study: Study) -> Tables:
     by_class = [one.by_class for one in study.overall_and_groups if one.by_class]
     for breakdown in by_class:
         found += metric_records(breakdown, classes)
-    for keys, of_class in (
-        (study.overall.estimates, False),
-        *((one.estimates, True) for one in by_class[:1]),
-    ):
+    for of_class in (False, True) if by_class else (False,):
         for about, size, reason in withheld(study, of_class):
             found += [
                 without_figure(about | {"metric": key}, reason)
                 | ({"value": size, "n": size, "undefined": None} if key == N.key else {})
-                for key in keys
+                for key in keys_of(study, about)
             ]
     if "median" in study.model:
         next(one for one in found if one["metric"] == "scoring_rate")["median"] = float(
@@ -43,6 +40,14 @@ def metric_records(breakdown: Breakdown, classes: list[str]) -> Records:
             for at in np.flatnonzero(estimates.covers.any(1) & ~estimates.covers.all(1)):
                 tables[-1][at]["covers"] = [classes[code] for code in np.flatnonzero(estimates.covers[at])]
     return interleaved(tables)
+
+
+def keys_of(study: Study, about: dict[str, Any]) -> list[str]:
+    """The metrics that a group has, or one class of it."""
+    by_class = study.overall.by_class
+    has_across = len(about["group"]) == 1 and ("class" in about) == bool(by_class)
+    keys = (by_class if by_class and "class" in about else study.overall).estimates
+    return [*keys, *(one.key for one in study.scorecard.across if has_across)]
 
 
 def withheld(study: Study, of_class: bool = False) -> Iterator[tuple[dict[str, Any], int, str]]:

@@ -11,6 +11,7 @@ from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, 
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
 from forwhom.config.handout import Handout
+from forwhom.config.labels import MOST_LABELS, check_labels
 from forwhom.config.source import Join, Source
 from forwhom.errors import listed, quoted, suggestion
 from forwhom.text import folded, folded_value
@@ -45,6 +46,10 @@ class Model(Settings):
         description="Each class, with the column of its probability. Or one column with a vector in each row, "
         "such as `[0.1, 0.9]`; vectors of two make a binary audit.",
     )
+    labels: dict[Text, Text] | None = Field(
+        None,
+        description="For several yes-or-no labels a row: each outcome column, with the column of its probability.",
+    )
     classes: Texts | None = Field(
         None, min_length=2, description="The names of a vector's classes, in its order. Unset: 0, 1, 2…"
     )
@@ -66,6 +71,16 @@ class Model(Settings):
             )
         return value
 
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _outcomes_with_scores(cls, value: Any) -> Any:
+        if value is not None and not (isinstance(value, dict) and 2 <= len(value) <= MOST_LABELS):
+            raise ValueError(
+                f"give 2 to {MOST_LABELS} outcome columns with their scores, as in {{spam: p_spam, rude: p_rude}}. "
+                "One outcome goes under `label`"
+            )
+        return value
+
     @field_validator("classes")
     @classmethod
     def _each_once(cls, classes: list[str] | None) -> list[str] | None:
@@ -77,11 +92,11 @@ class Model(Settings):
     @model_validator(mode="after")
     def _score_keys_need_a_score(self) -> Self:
         is_fitted = bool(getattr(self, "fit", None))
-        if self.threshold is not None and not (self.score or self.vector or is_fitted):
+        if self.threshold is not None and not (self.score or self.vector or self.labels or is_fitted):
             raise KeyProblem("threshold", "it applies to a score. Add `score`, or remove it")
         if self.score and self.probabilities:
             raise KeyProblem("probabilities", "give either this, for multiclass, or `score`, for binary")
-        if self.score_is and not self.score:
+        if self.score_is and not (self.score or self.labels):
             fitting = ("probability", "rank") * is_fitted + ("probability", "logit") * bool(
                 self.probabilities
             )
@@ -89,7 +104,7 @@ class Model(Settings):
                 raise KeyProblem(
                     "score_is", f"`{self.score_is}` applies to a score. Add `score`, or remove it"
                 )
-        if self.score_is == "confidence" and not self.prediction:
+        if self.score_is == "confidence" and not (self.prediction or self.labels):
             raise KeyProblem("score_is", "a confidence is in a decision. Name that column under `prediction`")
         if self.classes and not any(one.vector for one in (self, *getattr(self, "models", {}).values())):
             raise KeyProblem(
@@ -111,6 +126,7 @@ class Model(Settings):
         """The columns of the model's output, with the key that names each."""
         named = {self.score: "score", self.prediction: "prediction"}
         named |= dict.fromkeys([self.vector, *self.class_columns.values()], "probabilities")
+        named |= dict.fromkeys((self.labels or {}).values(), "labels")
         named[getattr(self, "selected", None)] = "selected"
         return {column: key for column, key in named.items() if column is not None}
 
@@ -127,6 +143,12 @@ class Model(Settings):
 
 
 class GroupColumn(Settings):
+    any_of: Texts | None = Field(
+        None,
+        min_length=1,
+        description="0/1 columns, each of which is a group. A row may be in several or none, and each group is "
+        "compared with the rows outside it. A column of lists does the same.",
+    )
     reference: Text | None = Field(
         None, description="The group that the others are compared with. Unset: the largest named one."
     )
@@ -170,6 +192,12 @@ class GroupColumn(Settings):
         if phrase is not None and "{}" not in phrase:
             raise ValueError("put {} where the group's name goes")
         return phrase
+
+    @model_validator(mode="after")
+    def _has_nothing_to_cut(self) -> Self:
+        if self.any_of and self.bins is not None:
+            raise KeyProblem("bins", "the columns under `any_of` hold 0 or 1, and cannot be cut. Remove it")
+        return self
 
 
 class Tolerance(Settings):
@@ -311,6 +339,7 @@ class Config(Model):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        check_labels(self)
         sources = [*set(self.output_columns.values())][:1] + [
             key for key in ("models", "fit") if getattr(self, key)
         ]
@@ -368,7 +397,7 @@ class Config(Model):
     def _refuse_double_roles(self) -> None:
         """An audit of a column against itself finds a perfect model, or a total gap."""
         roles = [("label", self.label), ("selected", self.selected), ("count", self.count)]
-        roles += [("groups", column) for column in self.groups]
+        roles += [("groups", column) for column in self.group_columns]
         for model in self.audited_models.values():
             roles += [("prediction", model.prediction), ("score", model.score)]
             roles += [("probabilities", column) for column in (model.vector, *model.class_columns.values())]
@@ -384,7 +413,7 @@ class Config(Model):
                     )
         for column in self.vector_columns:
             if column in (
-                *self.groups,
+                *self.group_columns,
                 *self.where,
                 *self.discover,
                 *self.training_rows,
@@ -403,7 +432,7 @@ class Config(Model):
                 model.score,
                 model.prediction,
                 model.vector,
-                *sorted(map(str, model.class_columns.items())),
+                *sorted(map(str, (model.labels or model.class_columns).items())),
             )
             threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
             output = tuple(folded(one or "") for one in columns), None if model.prediction else threshold
@@ -428,6 +457,15 @@ class Config(Model):
     @property
     def audited(self) -> Model:
         return next(iter(self.audited_models.values()))
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [self.label] if self.label else list(self.audited.labels or ())
+
+    @property
+    def group_columns(self) -> list[str]:
+        """Those of the data."""
+        return [one for name, settings in self.groups.items() for one in settings.any_of or [name]]
 
     @property
     def crossed(self) -> list[tuple[str, ...]]:
@@ -465,7 +503,7 @@ class Config(Model):
         return found
 
     def outputs_a_row(self, model: Model) -> int:
-        return self.widths.get(model.vector or "") or len(model.class_columns) or 1
+        return self.widths.get(model.vector or "") or len(model.labels or model.class_columns) or 1
 
     def columns(self) -> dict[str, str]:
         """Every column that the audit reads, with a key that names it."""
@@ -474,7 +512,8 @@ class Config(Model):
         for model in self.audited_models.values():
             named += model.output_columns.items()
         lists: dict[str, Iterable[str]] = {
-            "groups": self.groups,
+            "labels": self.audited.labels or (),
+            "groups": self.group_columns,
             "where": self.where,
             "recalibrate": self.training_rows,
             "discover": self.discover,

@@ -7,7 +7,7 @@ import numpy as np
 
 from forwhom.config.schema import Config
 from forwhom.dataset.classes import MISSING
-from forwhom.dataset.groups import Levels
+from forwhom.dataset.groups import Levels, group_key
 from forwhom.dataset.identity import ORDER_SAMPLE, Fingerprint
 from forwhom.dataset.rows import Batch
 from forwhom.results.records import EXPOSED, LeftOutRecord, ModelRecord
@@ -101,13 +101,13 @@ class Census:
 
     def left_out_by_group(self, groups: Mapping[str, Levels], min_group_size: int) -> list[LeftOutRecord]:
         records: list[LeftOutRecord] = []
-        for column, found in groups.items():
+        for column in groups:
             lost, offered = self.lost[column,], self.offered((column,))
             for code in np.flatnonzero(offered >= min_group_size):
                 by_reason = {reason: int(cases[code]) for reason, cases in lost.items() if cases[code]}
                 records.append(
                     LeftOutRecord(
-                        group={column: found.names[code]},
+                        group=group_key(groups, [column], [code]),
                         n=int(offered[code]),
                         k=sum(by_reason.values()),
                         reasons=by_reason,

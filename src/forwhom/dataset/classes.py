@@ -49,6 +49,24 @@ def read_classes(values: Vocabulary, given: Collection[str] = ()) -> Classes:
     return Classes(values.name, values.place, dict(sorted(spellings.items())))
 
 
+def answers(values: Vocabulary, key: str) -> dict[str, int]:
+    """Of a column that `key` takes to say yes or no: 1 or 0 for each value as typed, but for the missing."""
+    classes = read_classes(values) if values.is_complete else None
+    if classes is None or not classes.are_plain_answers:
+        odd = [name for key, name in classes.spellings.items() if key not in _PLAIN_ANSWERS] if classes else []
+        held = listed(odd or classes.spellings.values()) if classes else f"{values.how_many} different values"
+        raise AuditError(
+            f"{values.place} holds {held}, but `{key}` needs 0/1, true/false or yes/no. "
+            "Cut shares or ratings into those first."
+        )
+    folded = {name: folded_value(name) for name in values.counts}
+    return {name: int(_PLAIN_ANSWERS[own]) for name, own in folded.items() if own in _PLAIN_ANSWERS}
+
+
+def answer_codes(column: Column, values: Vocabulary, key: str) -> Integers:
+    return class_codes(column, {folded_value(name): code for name, code in answers(values, key).items()})
+
+
 def by_position(columns: list[Classes], stated: list[str]) -> tuple[list[Classes], dict[str, str]]:
     """A column may number the stated classes from 0, unless a class's name is itself a number.
 

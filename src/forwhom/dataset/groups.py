@@ -12,11 +12,12 @@ import numpy as np
 from forwhom.columns.arrays import text_array
 from forwhom.columns.column import Categories, Column
 from forwhom.columns.numerals import NO_NUMBER
+from forwhom.columns.table import Table
 from forwhom.config.schema import GroupColumn
 from forwhom.dataset.unknowns import is_unknown
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError
-from forwhom.results.records import MISSING_GROUP
+from forwhom.results.records import MISSING_GROUP, GroupKey
 from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Floats, Integers
 from forwhom.text import folded, folded_value, natural_order
@@ -44,6 +45,10 @@ class Levels:
     """The group that each folded value or name stands for."""
     unknown: list[str] | None = None
     """As configured."""
+    overlaps_in: str | None = None
+    """For one group and the rows outside it: the group column that has others too."""
+    source: str | None = None
+    """The column of the data that says who is in that group."""
 
     def is_unknown(self, name: str) -> bool:
         renamed = self.unknown and [self.aliases.get(folded(value), value) for value in self.unknown]
@@ -56,6 +61,17 @@ class Levels:
         (numbers, unknowns), edges = known_numbers(column, self.unknown), self.edges or []
         bins = np.where(np.isnan(numbers), len(edges) + 1 + unknowns, np.digitize(numbers, edges))
         return Categories([], bins).recoded(self.code_of)
+
+
+def group_key(groups: Mapping[str, Levels], factors: Iterable[str], codes: Iterable[int]) -> GroupKey:
+    return {
+        groups[name].overlaps_in or name: groups[name].names[code]
+        for name, code in zip(factors, codes, strict=False)
+    }
+
+
+def group_codes(groups: Mapping[str, Levels], table: Table) -> dict[str, Integers]:
+    return {name: levels.codes(table[levels.source or name]) for name, levels in groups.items()}
 
 
 def known_numbers(column: Column, unknown: list[str] | None) -> tuple[Floats, Integers | int]:

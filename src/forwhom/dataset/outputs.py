@@ -8,6 +8,7 @@ from forwhom.dataset import probabilities, totals
 from forwhom.dataset.classes import (
     MISSING_MARKS,
     Classes,
+    answer_codes,
     by_position,
     class_codes,
     many_classes,
@@ -17,7 +18,7 @@ from forwhom.dataset.classes import (
 )
 from forwhom.dataset.survey import Survey
 from forwhom.errors import AuditError, listed, quoted
-from forwhom.metrics.rows import Rows
+from forwhom.metrics.rows import LabelRows, Rows
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats, Integers
 from forwhom.text import folded_value
@@ -140,7 +141,7 @@ def _check_threshold(place: str, model: Model) -> None:
     if not 0 <= model.threshold <= 1:
         raise AuditError(
             f"`threshold` is {model.threshold:g}, but {place} holds probabilities. "
-            "Give a threshold from 0 to 1, or add `score_is: rank`."
+            f"Give a threshold from 0 to 1{'' if model.labels else ', or add `score_is: rank`'}."
         )
 
 
@@ -188,6 +189,41 @@ def _in_order(table: Table, model: Model, config: Config, classes: list[str]) ->
         )
     matrix = probabilities.of_classes(table, model, config)
     return matrix if stated == classes else matrix[:, [place_of[folded_value(name)] for name in classes]]
+
+
+def of_labels(table: Table, survey: Survey, config: Config) -> list[Rows]:
+    names = config.outcome_columns
+    truth = np.column_stack([answer_codes(table[name], survey.classes[name], "labels") for name in names])
+    all_rows, uniforms = [], table.uniforms()
+    for name, model in config.audited_models.items():
+        assert model.labels
+        columns = {label: model.labels[label] for label in names}
+        _check_threshold(table[columns[names[0]]].place, model)
+        if model.score_is == "logit" and not any(survey.scores[one].outside for one in columns.values()):
+            raise AuditError("`score_is` says logit, but every score under `labels` lies within 0..1. Remove it.")
+        for column in columns.values() if model.score_is != "logit" else ():
+            table[column].refuse(
+                probabilities.is_outside(table[column].numbers()),
+                "is outside 0..1. `labels` needs probabilities: for logits, add `score_is: logit`.",
+            )
+        score = np.column_stack(
+            [probabilities.of_score(table[one], model, survey.scores[one], None) for one in columns.values()]
+        )
+        threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
+        record = ModelRecord(
+            model=name,
+            score=None,
+            prediction=None,
+            score_is="probability",
+            decided_by="threshold",
+            threshold=threshold,
+            classes=names,
+            labels=columns,
+        )
+        if model.score_is == "logit":
+            record["read_from"] = "logit"
+        all_rows.append(LabelRows(record, truth, score, (score >= threshold).view(np.int8), uniforms=uniforms))
+    return all_rows
 
 
 def of_numbers(table: Table, survey: Survey, config: Config) -> list[Rows]:

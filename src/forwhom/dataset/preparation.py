@@ -13,7 +13,7 @@ from forwhom.dataset import totals
 from forwhom.dataset.census import Census
 from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
-from forwhom.dataset.groups import Levels
+from forwhom.dataset.groups import Levels, group_codes
 from forwhom.dataset.identity import Identity
 from forwhom.dataset.rows import Batch, read_mass
 from forwhom.dataset.selection import in_training, sampled, selected
@@ -73,7 +73,7 @@ class Dataset:
 
     def exposed_rows(self, config: Config, table: Table) -> Flags:
         assert self.exposed
-        codes = [groups.codes(table[name]) for name, groups in self.groups.items()]
+        codes = group_codes(self.groups, table).values()
         folds = [self.folds.codes(table[config.fold])] if self.folds and config.fold else []
         return self.exposed.holds([*codes, *folds])
 
@@ -160,7 +160,7 @@ def _batch(
         table, models = table.keep(~trains), [rows.take(audited) for rows in models]
         faults = {reason: rows[audited] for reason, rows in faults.items()}
     lost, usable = _first_faults(faults)
-    codes = {name: groups.codes(table[name]) for name, groups in found.groups.items()}
+    codes = group_codes(found.groups, table)
     kept = None if usable.all() else np.flatnonzero(usable)
     passed_over = {"where": 0, "training": 0, **table.left_out}
     passed_over["training"] += int(trains.sum())

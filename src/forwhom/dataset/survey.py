@@ -13,6 +13,7 @@ from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.dataset.classes import MOST_SPELLINGS_OF_TWO_CLASSES
 from forwhom.dataset.groups import Levels, known_numbers, named_groups, read_groups
+from forwhom.dataset.overlaps import overlapping
 from forwhom.dataset.probabilities import Span, could_be_logits
 from forwhom.dataset.rows import read_mass
 from forwhom.dataset.selection import in_training
@@ -36,6 +37,7 @@ class Survey:
     by_decision: Mapping[str, Mapping[str, Span]]
     """Of the models whose score may be a confidence: its span under each decision, by folded name."""
     groups: Mapping[str, Levels]
+    """By column. Of groups that share rows, each has an entry of its own."""
     folds: Levels | None
 
 
@@ -51,23 +53,23 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
         raise AuditError(
             f"`score_is` says logit, but in {name} each row of `probabilities` already sums to 1. Remove `score_is`."
         )
-    return Survey(
-        classes,
-        scores,
-        by_decision,
-        {
+    factors: dict[str, Levels] = {}
+    for column, settings in config.groups.items():
+        factors |= overlapping(column, config, groups) or {
             column: read_groups(groups.get(column), settings, partial(_spread, tables, config, column))
-            for column, settings in config.groups.items()
-        },
-        named_groups(groups[config.fold], {}) if config.fold else None,
-    )
+        }
+    folds = named_groups(groups[config.fold], {}) if config.fold else None
+    return Survey(classes, scores, by_decision, factors, folds)
 
 
 def _look(config: Config, has_classes: bool, table: Table) -> tuple[dict[str, Any], ...]:
     models, audited = config.audited_models.values(), table.keep(~in_training(table, config))
-    of_classes = filter(None, [config.label, *(model.prediction for model in models)] * has_classes)
-    scores = {model.score: table[model.score].numbers() for model in models if model.score}
-    of_groups = [name for name, settings in config.groups.items() if settings.bins in (None, False)]
+    of_classes = filter(None, [*config.outcome_columns, *(model.prediction for model in models)] * has_classes)
+    of_scores = (name for model in models for name in (model.score, *(model.labels or {}).values()) if name)
+    scores = {name: table[name].numbers() for name in of_scores}
+    of_groups = [
+        one for name, own in config.groups.items() if own.bins in (None, False) for one in own.any_of or [name]
+    ]
     return (
         {"read": len(table) + sum(table.left_out.values()), "audited": len(audited)},
         {name: Vocabulary.of(table[name]) for name in of_classes},

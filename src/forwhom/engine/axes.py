@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 
 from forwhom.config.schema import Config
-from forwhom.dataset.groups import MOST_GROUPS, Levels
+from forwhom.dataset.groups import MOST_GROUPS, Levels, group_key
+from forwhom.dataset.overlaps import INSIDE, OUTSIDE
 from forwhom.dataset.preparation import Dataset
 from forwhom.engine.withholding import Withholding
 from forwhom.errors import AuditError, listed, quoted, suggestion
@@ -32,6 +33,8 @@ class Axis:
     """Of the shown levels."""
     withheld: dict[int, GroupRecord] = field(default_factory=dict)
     grouping: GroupingRecord | None = None
+    member: str | None = None
+    """Where a column's groups share rows: the one that this axis sets against the rows outside it, its reference."""
 
     @property
     def cells(self) -> int:
@@ -47,6 +50,8 @@ class Axis:
 
     @property
     def reference(self) -> int | None:
+        if self.member:
+            return OUTSIDE if len(self.groups) > 1 else None
         return (
             self.keys.index(self.grouping["reference"])
             if self.grouping and self.grouping["reference"]
@@ -57,7 +62,7 @@ class Axis:
     def records(self) -> list[GroupRecord]:
         """Of all levels, in their own order."""
         by_code = dict(zip(self.tallied, self.groups, strict=False)) | self.withheld
-        return [by_code[code] for code in sorted(by_code)]
+        return [by_code[code] for code in sorted(by_code) if not (self.member and code == OUTSIDE)]
 
     def codes(self, factors: Sequence[Integers]) -> Integers:
         return cell_codes([factors[one] for one in self.factors], self.shape)
@@ -97,12 +102,19 @@ def guarded(dataset: Dataset, config: Config) -> tuple[Dataset, list[Axis]]:
             for at, one in enumerate(dataset.groups.values())
             if MISSING_GROUP in one.names
         },
+        {
+            ((at,), OUTSIDE)  # beside the total, they would give a small group away
+            for at, (name, one) in enumerate(dataset.groups.items())
+            if one.overlaps_in and dataset.census.sizes[name,][INSIDE] < config.min_group_size
+        },
     )
     dataset, axes = dataset.without(plan.cells.take(plan.left_out), config), [ALL]
     for factors in [*tables, *folds]:
         neighbours = {code for table, code in plan.neighbours if table == factors}
         if factors in folds:
             axes.append(_folds(dataset, config, neighbours))
+        elif dataset.groups[names[factors[0]]].overlaps_in:
+            axes.append(_with_its_outside(factors[0], dataset, config, neighbours))
         else:
             axes.append(_groups(factors, dataset, config, neighbours, preferred))
             preferred |= (
@@ -138,7 +150,8 @@ def _folds(dataset: Dataset, config: Config, neighbours: Collection[int]) -> Axi
 def _strata(dataset: Dataset) -> list[Axis]:
     """Each pair of group columns, for the gaps in one within the other."""
     lengths = [len(levels.names) for levels in dataset.groups.values()]
-    shapes = {pair: (lengths[pair[0]], lengths[pair[1]]) for pair in combinations(range(len(lengths)), 2)}
+    columns = [at for at, levels in enumerate(dataset.groups.values()) if not levels.overlaps_in]
+    shapes = {pair: (lengths[pair[0]], lengths[pair[1]]) for pair in combinations(columns, 2)}
     return [
         Axis("stratum", pair, shape, range(math.prod(shape)), ())
         for pair, shape in shapes.items()
@@ -159,12 +172,11 @@ def _groups(
     shown, withheld, hiding = {}, {}, []
     for code in np.flatnonzero(sizes).tolist():
         cell = np.unravel_index(code, sizes.shape)
-        key = {
-            column: levels.names[index] for (column, levels), index in zip(parts.items(), cell, strict=True)
-        }
+        key = group_key(parts, parts, map(int, cell))
         record = GroupRecord(group=key, n=round(audited[cell]), withheld=None)
         if any(
-            parts[column].is_unknown(name) and name != preferred.get(column) for column, name in key.items()
+            levels.is_unknown(name) and name != preferred.get(column)
+            for levels, (column, name) in zip(parts.values(), key.items(), strict=True)
         ):
             record["is_unknown"] = True
         if audited[cell] >= config.min_group_size and code not in neighbours:
@@ -182,6 +194,28 @@ def _groups(
         merged=first.merged if is_single else {},
     )
     return Axis("group", factors, sizes.shape, [*shown, *hiding], list(shown.values()), withheld, grouping)
+
+
+def _with_its_outside(factor: int, dataset: Dataset, config: Config, neighbours: Collection[int]) -> Axis:
+    name, levels = list(dataset.groups.items())[factor]
+    found, column, member = _groups((factor,), dataset, config, neighbours, {}), levels.overlaps_in, levels.names[INSIDE]
+    assert column and found.grouping
+    shown = dict(zip(found.tallied, found.groups, strict=False))
+    withheld = {code: one for code, one in found.withheld.items() if code == INSIDE}
+    if not dataset.census.offered((name,))[INSIDE]:
+        withheld[INSIDE] = GroupRecord(group={column: member}, n=0, withheld="small")
+    if INSIDE not in shown:
+        shown = {}
+    elif OUTSIDE in shown:
+        shown[OUTSIDE].pop("is_unknown", None)
+        shown[INSIDE]["outside"] = shown[OUTSIDE]["group"]
+    grouping = found.grouping | {"columns": [column], "reference": None, "overlaps": True}
+    return Axis("group", (factor,), found.shape, list(shown), list(shown.values()), withheld, grouping, member)  # type: ignore[arg-type]
+
+
+def groupings(axes: Sequence[Axis]) -> list[GroupingRecord]:
+    """One for each column or intersection."""
+    return list({tuple(one.grouping["columns"]): one.grouping for one in axes if one.grouping}.values())
 
 
 def _reference(shown: list[GroupRecord], preferred: GroupKey) -> GroupKey | None:

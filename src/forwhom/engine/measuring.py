@@ -9,12 +9,14 @@ import numpy as np
 from forwhom.config.schema import Config
 from forwhom.dataset.preparation import Dataset
 from forwhom.dataset.rows import Batch
+from forwhom.engine.across import with_across_groups
 from forwhom.engine.axes import ALL, Axis
 from forwhom.engine.passes import Passes, along, thread_pool
 from forwhom.engine.study import Breakdown, Scorecard, Study, of_one_cell
 from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
 from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
+from forwhom.inference.labels import label_tables
 from forwhom.inference.variance import Design
 from forwhom.metrics import catalogue, confusion, multiclass, regression
 from forwhom.metrics.record import Feature
@@ -34,7 +36,7 @@ def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis
     models = dataset.census.models
     cards = [scorecard(task, config, model) for model in models]
     axes = [
-        axis for axis in axes if axis.role != "stratum" or (task != "multiclass" and models[0]["classes"])
+        axis for axis in axes if axis.role != "stratum" or (task in ("binary", "selection"))
     ]
     passes = Passes(dataset.batches, _buckets(dataset, axes))
     design = Design(
@@ -111,6 +113,8 @@ def _study(
         measured = (
             measure(tallies[at][: len(axis.groups)], card, design, overall, correlation) if at else overall
         )
+        if axis.role == "group" and len(axis.factors) == 1:
+            measured = with_across_groups(measured, card, axis, design, overall)
         abouts = [
             {"model": model["model"], **({"group": {}, **key} if axis.role == "fold" else {"group": key})}
             for key in axis.keys
@@ -160,7 +164,8 @@ def _against_the_rest(tally: Tally) -> Tally:
     def class_by_class(layer: Floats) -> Floats:
         return np.concatenate(np.moveaxis(confusion.one_against_rest(layer), -3, 0))
 
-    table = tally.tables["confusion"].map(class_by_class).without_residue()
+    labels = label_tables(tally)
+    table = _joined(labels) if labels else tally.tables["confusion"].map(class_by_class).without_residue()
     tables = {"confusion": table, "outcomes": table.map(lambda layer: layer.sum(-1))}
     if COARSE in tally.tables:
         tables[COARSE] = _joined(
@@ -179,7 +184,7 @@ def _joined(tables: list[Counts]) -> Counts:
             [np.pad(one, [(0, 0)] * (one.ndim - 1) + [(0, width - one.shape[-1])]) for one in layers]
         )
 
-    by_bucket = joined(*(np.asarray(one.by_bucket) for one in tables))
+    by_bucket = None if tables[0].by_bucket is None else joined(*(np.asarray(one.by_bucket) for one in tables))
     return Counts(Mass.combine(joined, *(one.mass for one in tables)), by_bucket)
 
 

@@ -14,7 +14,7 @@ from forwhom.inference.estimates import Estimates
 from forwhom.inference.estimators import Measured
 from forwhom.inference.variance import Design
 from forwhom.metrics.confusion import Cost
-from forwhom.metrics.record import Exact, ImpactRatio, Metric
+from forwhom.metrics.record import AcrossGroups, Exact, ImpactRatio, Metric
 from forwhom.results.records import ModelRecord, Tables
 from forwhom.tallies.mass import Flags, Floats
 from forwhom.tallies.tally import Tally
@@ -32,13 +32,16 @@ class Scorecard:
     cost: Cost | None = None
     """A score has a cost at every threshold, even when none is configured."""
 
+    across: Sequence[AcrossGroups] = ()
+    """Of single columns' groups alone: the model's, or with several labels each one's."""
+
     @property
     def metrics(self) -> list[Metric]:
         return of_one_cell(self.listed)
 
     @property
     def compared(self) -> list[Metric]:
-        return [metric for metric in self.metrics if metric.is_compared]
+        return [metric for metric in (*self.metrics, *self.across) if metric.is_compared]
 
     @property
     def watched(self) -> list[Metric]:

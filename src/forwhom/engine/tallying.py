@@ -17,7 +17,8 @@ from forwhom.engine.passes import Passes, along, placed
 from forwhom.engine.thresholds import histogram_bins, sweep_thresholds
 from forwhom.inference.curves import COARSE, COARSE_SCORES
 from forwhom.inference.estimators import TRUTH
-from forwhom.metrics.record import Explained, Mean, Metric
+from forwhom.inference.labels import entry_influences, influence_of_rows
+from forwhom.metrics.record import Explained, Mean, Metric, OfLabels
 from forwhom.metrics.rows import Rows
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
@@ -66,7 +67,7 @@ def tally_all(
         found = _tallied(passes, jobs, axes, models, metrics, config, steps)
         if found.binning_error <= MOST_ERROR:
             break
-    _look_again(passes, found.tallies, axes, metrics, bool(passes.buckets and config.label))
+    _look_again(passes, found.tallies, axes, metrics, bool(passes.buckets and config.outcome_columns))
     return found
 
 
@@ -187,10 +188,14 @@ def _look_again(
         for (model, at), tally in tallies.items()
         if not at and is_clustered
     }
+    of_labels = {
+        job: {one.key: entry_influences(one, tally) for one in metrics[job[0]] if isinstance(one, OfLabels)}
+        for job, tally in tallies.items()
+    }
     means = {
         job: tally.means
         for job, tally in tallies.items()
-        if axes[job[1]].role != "stratum" and (explained[job[0]] or edges.get(job[0]))
+        if axes[job[1]].role != "stratum" and (explained[job[0]] or of_labels[job] or edges.get(job[0]))
     }
 
     def summarise(batch: Batch, job: Job) -> Tally:
@@ -207,6 +212,8 @@ def _look_again(
             one.key: Moments.of(_on_log_ratio(one, rows, placement, means[job]), placement)
             for one in explained[job[0]]
         }
+        for key, entries in of_labels[job].items():
+            influences[key] = Moments.of(influence_of_rows(entries, rows, placement), placement)
         return Tally(tables, influences)[: axes[job[1]].cells]
 
     for job, more in passes.total(list(means), summarise).items():

@@ -122,6 +122,11 @@ def left_out_unevenly(index: Index) -> Iterator[Finding]:
         uneven = []
         for group in groups if len(groups) > 1 else ():
             rest = {"n": total - group["n"], "k": lost - group["k"]}
+            if index.overlaps([column]):
+                outside = [one for one in groups if one["group"] == index.reference_of(group["group"])]
+                if not outside:
+                    continue
+                rest = {key: outside[0][key] for key in rest}
             excess = group["k"] / group["n"] - rest["k"] / rest["n"]
             p_value = fisher(group["k"], group["n"], rest["k"], rest["n"])
             if excess > tolerance["difference"] and p_value * len(records) <= 1 - index.config["confidence"]:

@@ -10,11 +10,13 @@ import numpy as np
 from forwhom.inference.curves import COARSE, coarse_curve, influence_of, of_curves
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval
+from forwhom.inference.labels import of_labels
 from forwhom.inference.means import carriers, is_heavy_tailed, of_mean
 from forwhom.inference.tables import of_share, of_smooth
 from forwhom.inference.variance import Design, DesignEffect, Influence, heaviest_weights
 from forwhom.metrics.confusion import positives
 from forwhom.metrics.record import (
+    AcrossGroups,
     Average,
     Calibrated,
     CalibrationError,
@@ -25,6 +27,7 @@ from forwhom.metrics.record import (
     Mean,
     Metric,
     OfClasses,
+    OfLabels,
     Ranked,
     Share,
 )
@@ -39,7 +42,9 @@ METHODS: dict[type[Metric], str] = {
     Mean: "mean",
     Explained: "mean",
     Average: "averaged",
+    OfLabels: "smooth",
     Concordance: "delong",
+    AcrossGroups: "delong",
     CalibrationError: "distance",
     Ranked: "ranked",
     Calibrated: "expected",
@@ -119,6 +124,8 @@ class Estimator:
                 return self._explained(metric)
             case Average():
                 return self._average(metric)
+            case OfLabels():
+                return of_labels(metric, tally, (self.overall or self).tally, design, correlation)
         raise TypeError(f"{metric.key} is not a figure of one tally")
 
     def _mean(self, metric: Mean) -> Estimates:

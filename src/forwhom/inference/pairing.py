@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from forwhom.inference.curves import influence_of
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.estimators import TRUTH, Measured
 from forwhom.inference.intervals import Interval, z_for
+from forwhom.inference.labels import entry_influences, influence_of_rows
 from forwhom.inference.means import of_mean
 from forwhom.inference.tables import gradient, share_gradient, through_classes
 from forwhom.inference.variance import Design
@@ -26,6 +28,7 @@ from forwhom.metrics.record import (
     Mean,
     Metric,
     OfClasses,
+    OfLabels,
     Ranked,
     Share,
 )
@@ -42,7 +45,7 @@ MOST_STEPS = 20_000
 
 
 def can_be_paired(metric: Metric) -> bool:
-    kinds = Share | Composite | Mean | Explained | Average | Ranked | Calibrated
+    kinds = Share | Composite | Mean | Explained | Average | OfLabels | Ranked | Calibrated
     return isinstance(metric, kinds) and not isinstance(metric, CalibrationError)
 
 
@@ -64,7 +67,7 @@ def row_influence(metric: Metric, measured: Measured, code: int | None = None) -
     """`measured` is of all the rows, by cell. With `code`, the figure is that class's."""
     if code is not None:
         own = row_influence(metric, of_class(measured, code))
-        return lambda rows, placement: own(_against_the_rest(rows, code), placement)
+        return lambda rows, placement: own(rows.against_the_rest(code), placement)
     tally, values = measured.tally, np.nan_to_num(measured.estimates[metric.key].value)
     if table := table_of(metric):
         entries = by_entry(metric, measured)
@@ -83,6 +86,8 @@ def row_influence(metric: Metric, measured: Measured, code: int | None = None) -
             return _on_curve(metric, tally)
         case Average():
             return _on_average(metric, measured)
+        case OfLabels():
+            return partial(influence_of_rows, entry_influences(metric, tally))
     raise TypeError(f"models cannot be compared on {metric.key}")
 
 
@@ -93,13 +98,6 @@ def mean_influence(metric: Metric, values: Floats) -> Floats:
 
 def _cell(placement: Placement, tally: Tally) -> Any:
     return np.minimum(placement.cell, len(tally) - 1)
-
-
-def _against_the_rest(rows: Rows, code: int) -> Rows:
-    assert rows.prediction is not None
-    truth, decision = ((one == code).view(np.int8) for one in (rows.outcome, rows.prediction))
-    model: Any = rows.model | {"classes": ["rest", "own"]}
-    return Rows(model, truth, None if rows.score is None else rows.score[:, code], decision, rows.mass)
 
 
 def by_entry(metric: Metric, measured: Measured) -> Floats:

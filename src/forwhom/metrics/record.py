@@ -17,7 +17,7 @@ Direction = Literal["higher", "lower", "zero", "one", "neither"]
 Scale = Literal["count", "rate", "points", "index", "size", "signed", "ratio"]
 """A count; a share of cases; a difference of shares; an index up to 1; an error size; a signed error; a multiple."""
 Feature = Literal[
-    "binary", "selection", "multiclass", "regression", "selects", "scores", "probabilities", "costs"
+    "binary", "selection", "multiclass", "multilabel", "regression", "selects", "scores", "probabilities", "costs"
 ]
 """The task, and what the audit has. `selects` is a yes-or-no decision."""
 
@@ -112,6 +112,28 @@ class Average(Metric):
     by_size: bool
     better: Direction = "higher"
     scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfLabels(Metric):
+    """A figure of each label's confusion matrix: averaged over the labels, or of their sum."""
+
+    of: Share | Composite
+    is_pooled: bool
+    better: Direction = "higher"
+    scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AcrossGroups(Metric):
+    """AUC between a group's cases of one outcome, and the cases of the other outcome outside the group."""
+
+    outcome: int
+    """Of the group's own cases."""
+    better: Direction = "higher"
+    scale: Scale = "index"
+    is_compared_by_class: bool = True
+    topic: Topic | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,6 +79,21 @@ class Rows:
             for code in range(self.score.shape[1] if self.score.ndim > 1 else 0):
                 yield self.outcome == code, self.score[:, code]
 
+    def against_the_rest(self, code: int) -> "Rows":
+        """One class, as if it were a binary task."""
+        assert self.prediction is not None
+        truth, decision = (self._is_class(one, code) for one in (self.truth, self.prediction))
+        model: Any = self.model | {"classes": ["rest", "own"]}
+        return Rows(model, truth, None if self.score is None else self.score[:, code], decision, self.mass)
+
+    @staticmethod
+    def _is_class(classes: Any, code: int) -> Any:
+        return (classes == code).view(np.int8)
+
+    @property
+    def is_right(self) -> Any:
+        return self.prediction == self.truth
+
     def tables(self) -> dict[str, tuple[list[Integers], tuple[int, ...]]]:
         """Each row's place in each table of counts, and the table's shape."""
         classes = len(self.model["classes"]) or 2
@@ -91,4 +106,43 @@ class Rows:
                 tables[f"top_{k}"] = [(self.classes_ahead < k).view(np.int8)], (2,)
         if self.score is not None and "median" in self.model:
             tables["above_median"] = [self.outcome, (self.score > self.model["median"]).view(np.int8)], (2, 2)
+        return tables  # type: ignore[no-any-return]
+
+
+ALL_RIGHT = "all right"
+
+
+def label_table(code: int) -> str:
+    """The name of one label's confusion matrix."""
+    return f"label {code}"
+
+
+class LabelRows(Rows):
+    """Truth, score and prediction have a column for each label. The row's own outcome is whether it has any."""
+
+    @cached_property
+    def outcome(self) -> Integers:
+        return np.asarray(self.truth).max(1)  # type: ignore[no-any-return]
+
+    @cached_property
+    def claim(self) -> tuple[Flags, Floats]:
+        return self.outcome.astype(bool), np.asarray(self.score).max(1)
+
+    def claims(self) -> Iterator[tuple[Flags, Floats]]:
+        yield self.claim
+        yield from (self.against_the_rest(code).claim for code in range(len(self.model["classes"])))
+
+    @staticmethod
+    def _is_class(classes: Any, code: int) -> Any:
+        return classes[:, code]
+
+    @property
+    def is_right(self) -> Any:
+        return np.all(self.prediction == self.truth, 1)
+
+    def tables(self) -> dict[str, tuple[list[Integers], tuple[int, ...]]]:
+        assert self.truth is not None and self.prediction is not None
+        tables: Any = {"outcomes": ([self.outcome], (2,)), ALL_RIGHT: ([self.is_right.view(np.int8)], (2,))}
+        for code in range(self.truth.shape[1]):
+            tables[label_table(code)] = [self.truth[:, code], self.prediction[:, code]], (2, 2)
         return tables  # type: ignore[no-any-return]

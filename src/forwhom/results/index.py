@@ -18,6 +18,8 @@ class Index:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.config = results["config"]
+        if labels := results["models"][0].get("labels"):  # whoever asks whether outcomes are known finds them
+            self.config = self.config | {"label": ", ".join(labels)}
         self.model = results["models"][0]
         self.definitions = definitions_with_traits(results)
         self._tables: dict[str, dict[tuple[Any, ...], list[Record]]] = {}
@@ -74,6 +76,26 @@ class Index:
     def _unknown(self) -> set[tuple[tuple[str, str], ...]]:
         groups = (*self.table("groups"), *self.table("unaudited_groups"))
         return {tuple(record["group"].items()) for record in groups if record.get("is_unknown")}
+
+    def overlaps(self, columns: Iterable[str]) -> bool:
+        """Whether a row may be in several of the column's groups."""
+        return any(one.get("overlaps") and one["columns"] == list(columns) for one in self.table("groupings"))
+
+    def reference_of(self, group: GroupKey) -> GroupKey | None:
+        if self.overlaps(group):
+            return next((one.get("outside") for one in self.groups(group) if one["group"] == group), None)
+        return next((one["reference"] for one in self.table("groupings") if one["columns"] == list(group)), None)
+
+    def is_outside(self, group: GroupKey) -> bool:
+        return self.inside(group) is not None
+
+    def inside(self, group: GroupKey) -> GroupKey | None:
+        """If the key is that of the rows outside a group, that group."""
+        return self._insides.get(tuple(group.items()))
+
+    @cached_property
+    def _insides(self) -> dict[tuple[tuple[str, str], ...], GroupKey]:
+        return {tuple(one["outside"].items()): one["group"] for one in self.table("groups") if "outside" in one}
 
     def groups(self, columns: Iterable[str]) -> list[Record]:
         columns = list(columns)

@@ -55,7 +55,9 @@ class ModelRecord(TypedDict):
     decided_by: Literal["threshold", "prediction", "likeliest"] | None
     threshold: float | None
     classes: list[str]
-    """For a binary task, the negative class and then the positive."""
+    """For a binary task, the negative class and then the positive. With several labels a row, those."""
+    labels: NotRequired[dict[str, str]]
+    """Each label's column of scores."""
     read_from: NotRequired[Literal["logit", "confidence", "vector"]]
     """What the column holds, where the probability was worked out from it."""
     top_k: NotRequired[list[int]]
@@ -87,6 +89,8 @@ class GroupingRecord(TypedDict):
     is_ordered: bool
     cut_unasked: bool
     merged: dict[str, list[str]]
+    overlaps: NotRequired[bool]
+    """A row may be in several of its groups, so each has the rows outside it for its reference."""
 
 
 class GroupRecord(TypedDict):
@@ -95,6 +99,8 @@ class GroupRecord(TypedDict):
     withheld: Literal["small", "neighbour"] | None
     is_unknown: NotRequired[bool]
     """Its name says nothing about the person."""
+    outside: NotRequired[GroupKey]
+    """Where groups share rows: the key that the figures of the rows outside this one go by."""
 
 
 class UnauditedRecord(TypedDict):

@@ -34,7 +34,8 @@ def bounded(value: float, low: float | None, high: float | None) -> Interval:
 def own_records(index: Index) -> list[Record]:
     """The audited model's metrics, over all folds together."""
     model = index.model["model"]
-    return [one for one in index.table("metrics") if one["model"] == model and one.get("fold") is None]
+    own = (one for one in index.table("metrics") if one["model"] == model and one.get("fold") is None)
+    return [one for one in own if not index.is_outside(one["group"])]
 
 
 def _cluster_freedom(index: Index) -> float:

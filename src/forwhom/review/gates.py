@@ -110,8 +110,7 @@ def _trials(index: Index, gate: Record, record: Record) -> Iterator[tuple[Limit,
         bar = record.get("against") or record["group"]
         other = None if bar == record["group"] else index.metric(record["metric"], bar)
         yield "level", Trial(record["undefined"] or interval_of(index, record), lowest, highest, other)
-    groupings = index.table("groupings")
-    reference = next((one["reference"] for one in groupings if one["columns"] == list(record["group"])), None)
+    reference = index.reference_of(record["group"])
     if gate["max_gap"] is not None and record["group"] != reference:
         yield "gap", _against(index, record, reference, "gap", -gate["max_gap"], gate["max_gap"])
     if gate.get("min_ratio") and record["group"] != reference:

@@ -48,7 +48,7 @@ def with_identifiers(config: Config, sheet: Sheet) -> Config:
 def most_held_rows(config: Config) -> int:
     """Beside its columns, an audit holds the scores in order: for all rows, and once more for each grouping."""
     scores = sum(map(config.outputs_a_row, config.audited_models.values()))
-    groupings = 1 + len(config.groups) + len(config.crossed) + bool(config.fold)
+    groupings = 1 + len(config.group_columns) + len(config.crossed) + bool(config.fold)
     layers = 1 + bool(config.count) + 3 * bool(config.weight)
     return MOST_HELD_VALUES // (len(config.columns()) + scores * groupings * layers)
 

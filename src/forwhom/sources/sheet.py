@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from forwhom.columns.arrays import is_list, plain_values
+from forwhom.columns.arrays import is_list, is_text, plain_values
 from forwhom.columns.column import Column
+from forwhom.columns.name_lists import as_listing
 from forwhom.columns.numerals import Notation
 from forwhom.columns.table import Table, stacked
 from forwhom.errors import AuditError, listed, quoted, suggestion
@@ -16,6 +17,7 @@ from forwhom.text import folded
 
 BATCH_CELLS = 2**23
 TAKES_LISTS = "probabilities"
+TAKES_NAME_LISTS = "groups"
 
 Wanted = Mapping[str, str]
 """Columns, each with the config key that names it."""
@@ -68,10 +70,11 @@ class Sheet:
     def tables(self, wanted: Wanted) -> Iterator[Table]:
         candidates = self.candidates(wanted)
         needed = sorted({position for positions in candidates.values() for position in positions})
+        roles = {position: wanted[name] for name, positions in candidates.items() for position in positions}
         for segment in self.segments:
             for batch in segment.load(needed):
                 loaded = {
-                    position: self._plain(values, self.headers[position])
+                    position: self._plain(values, self.headers[position], roles[position])
                     for position, values in zip(needed, batch, strict=True)
                 }
                 yield Table(
@@ -106,13 +109,21 @@ class Sheet:
             )
         return Column(name, first, self.name, notation=self.notation)
 
-    def _plain(self, values: pa.ChunkedArray, header: str) -> pa.ChunkedArray:
+    def _plain(self, values: pa.ChunkedArray, header: str, key: str) -> pa.ChunkedArray:
         try:
+            if is_list(values.type) and _are_names(values.type.value_type, key):
+                return as_listing(values)
             return plain_values(values)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise UnusableColumn(
                 f"{self.name}, column {quoted(header)} holds {values.type}. Give one number or text per row."
             ) from None
+
+
+def _are_names(kind: pa.DataType, key: str) -> bool:
+    if key == TAKES_NAME_LISTS:
+        return not pa.types.is_floating(kind)
+    return key == TAKES_LISTS and (is_text(kind) or pa.types.is_dictionary(kind))
 
 
 def in_runs(sizes: Sequence[int], enough: int) -> list[list[int]]:

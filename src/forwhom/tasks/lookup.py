@@ -8,6 +8,7 @@ from forwhom.errors import AuditError, listed, quoted
 from forwhom.execution.chunks import Chunks
 from forwhom.tasks.binary import BINARY
 from forwhom.tasks.multiclass import MULTICLASS
+from forwhom.tasks.multilabel import MULTILABEL
 from forwhom.tasks.record import Task
 from forwhom.tasks.regression import REGRESSION
 from forwhom.tasks.selection import SELECTION
@@ -16,6 +17,8 @@ TASKS: dict[str, Task] = {task.name: task for task in (BINARY, MULTICLASS, REGRE
 
 
 def task_for(config: Config, tables: Chunks[Table]) -> Task:
+    if config.audited.labels:
+        return MULTILABEL
     if config.label is None and config.task not in (None, "binary"):
         raise AuditError(f"`task: {config.task}` needs true outcomes. Name their column under `label`.")
     task = (

@@ -1,0 +1,83 @@
+"""Estimates of the figures that rest on all the labels of a row, whose errors go together."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.intervals import Interval
+from forwhom.inference.tables import gradient, of_smooth
+from forwhom.inference.variance import Design, Influence
+from forwhom.metrics.record import OfLabels
+from forwhom.metrics.rows import Rows, label_table
+from forwhom.tallies.counts import Counts, Placement
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio, stacked
+from forwhom.tallies.tally import Tally
+
+
+def label_tables(tally: Tally) -> list[Counts]:
+    names = map(label_table, range(len(tally.tables)))
+    return [tally.tables[name] for name in names if name in tally.tables]
+
+
+def _by_label(tally: Tally) -> Mass:
+    """[cells, labels, 2, 2]"""
+    return stacked([table.mass for table in label_tables(tally)], 1)
+
+
+def _covers(metric: OfLabels, weight: Floats) -> Flags:
+    return ~np.isnan(metric.of.formula(weight)) | metric.is_pooled
+
+
+def _formula(metric: OfLabels, covers: Flags, weight: Floats) -> Floats:
+    if metric.is_pooled:
+        return metric.of.formula(weight.sum(1))
+    return ratio((np.nan_to_num(metric.of.formula(weight)) * covers).sum(1), covers.sum(1))
+
+
+def value_of(metric: OfLabels, tally: Tally) -> Floats:
+    weight = _by_label(tally).weight
+    return _formula(metric, _covers(metric, weight), weight)
+
+
+def label_gradient(metric: OfLabels, tally: Tally) -> Floats:
+    """By each entry of each label's table."""
+    weight = _by_label(tally).weight
+    return np.nan_to_num(gradient(partial(_formula, metric, _covers(metric, weight)), weight))
+
+
+def entry_influences(metric: OfLabels, tally: Tally) -> Floats:
+    """Scaled so that the figure varies as the mean of `influence_of_rows` does."""
+    return label_gradient(metric, tally) * tally.outcomes.weight.sum(1)[:, None, None, None]
+
+
+def influence_of_rows(entries: Floats, rows: Rows, placement: Placement) -> Floats:
+    """A row's influence is the sum of its labels', which is how their correlation enters the variance."""
+    cell = np.minimum(placement.cell, len(entries) - 1)[:, None]
+    return entries[cell, np.arange(entries.shape[1]), rows.truth, rows.prediction].sum(1)  # type: ignore[no-any-return]
+
+
+def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, correlation: Any) -> Estimates:
+    """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
+    mass = _by_label(tally)
+    covers = _covers(metric, mass.weight)
+    apart = of_smooth(metric, partial(_formula, metric, covers), Counts(mass), design, _by_label(overall), None)
+    by_row = Influence.of_mean(tally.means[metric.key])
+    unpadded = Influence.of_table(label_gradient(metric, tally), Counts(mass)).variance
+    together = np.where((by_row.variance > 0) & (unpadded > 1e-20), ratio(by_row.variance, unpadded, 1), 1)
+
+    def bounds(inflation: Any, at: Integers) -> Interval:
+        assert apart.bounds
+        return apart.bounds(inflation * together[at], at)
+
+    return replace(
+        apart,
+        n=tally.sizes,
+        bounds=bounds,
+        effect=design.effect(by_row, correlation),
+        independent_se=np.asarray(apart.independent_se) * np.sqrt(together),
+        size=tally.outcomes.sum(-1).effective,
+        covers=covers,
+    )
