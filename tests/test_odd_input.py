@@ -218,7 +218,9 @@ def audit_from_starter(folder, seed):
     random = Random(seed)
     names = ["label", "pred", "score", "class", "age", "split", "fold", "y_true", "p_1", "p_0", *ODD_CELLS]
     columns = {
-        random.choice(names) if random.random() < 0.3 else {"y": "label", "p": "score"}.get(name, name): column
+        random.choice(names)
+        if random.random() < 0.3
+        else {"y": "label", "p": "score"}.get(name, name): column
         for name, column in odd_table(random).items()
         if random.random() < 0.9
     }

@@ -68,7 +68,9 @@ def analyse(data: Data) -> Results:
         tables.setdefault(table, []).extend(records)
     metrics: dict[str, Metric] = {}
     for metric in (
-        one for study in all_studies for one in (*study.scorecard.listed, *study.scorecard.per_class, *study.scorecard.across)
+        one
+        for study in all_studies
+        for one in (*study.scorecard.listed, *study.scorecard.per_class, *study.scorecard.across)
     ):
         metrics.setdefault(metric.key, metric)
     settle_verdicts(tables, metrics.values(), config.confidence)

@@ -42,7 +42,11 @@ def gaps(study: Study) -> Tables:
         for grouping in study.single_columns if of_class else study.groupings:
             breakdown = grouping.by_class if of_class else grouping
             if breakdown and breakdown.axis.reference is not None:
-                judges = {metric: _judge(study, breakdown, metric) for metric in metrics if metric.key in breakdown.estimates}
+                judges = {
+                    metric: _judge(study, breakdown, metric)
+                    for metric in metrics
+                    if metric.key in breakdown.estimates
+                }
                 tables["gaps"] += interleaved(_to_the_reference(breakdown, *pair) for pair in judges.items())
                 tables["widest_gaps"] += [
                     one

@@ -54,7 +54,9 @@ def swept(scores: Scores, thresholds: Floats) -> Floats:
 def _of_all_rows(study: Study, about: dict[str, Any], scores: Scores, thresholds: Floats) -> Records:
     """With what acting on the selected cases yields."""
     (tables,) = swept(scores, thresholds)
-    fields = _rates(study, tables) | ({"lift": confusion.lift(tables)} if study.config.outcome_columns else {})
+    fields = _rates(study, tables) | (
+        {"lift": confusion.lift(tables)} if study.config.outcome_columns else {}
+    )
     if study.config.outcome_columns and study.model["score_is"] == "probability":
         fields["net_benefit"] = confusion.net_benefit(tables, thresholds)
         fields["net_benefit_of_all"] = confusion.net_benefit(tables[0], thresholds)

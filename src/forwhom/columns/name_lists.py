@@ -56,6 +56,8 @@ def look_like_lists(values: Collection[str]) -> bool:
     """Whether most are. Two bare numbers in brackets may be a range, such as `[18, 25]`, and prove nothing."""
     if not any(value.lstrip().startswith("[") for value in values):
         return False
-    lists = {value: names for value in values if not is_blank(value) and (names := names_in(value)) is not None}
+    lists = {
+        value: names for value in values if not is_blank(value) and (names := names_in(value)) is not None
+    }
     is_evident = any(len(names) != 2 or re.search("['\"]", value) for value, names in lists.items())
     return is_evident and 2 * len(lists) > sum(not is_blank(value) for value in values)

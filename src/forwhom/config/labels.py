@@ -26,7 +26,9 @@ def check_labels(config: "Config") -> None:
         for key, why in _REFUSED.items():
             value = getattr(own, key, None)
             if value and getattr(value, "wanted", True):
-                raise KeyProblem(key if own is config else "models", why if own is config else f"`{key}`: {why}")
+                raise KeyProblem(
+                    key if own is config else "models", why if own is config else f"`{key}`: {why}"
+                )
         if own.score_is in ("rank", "confidence"):
             raise KeyProblem("score_is", "with `labels`, each score is a `probability` or a `logit`")
     for labels in given:
@@ -35,6 +37,8 @@ def check_labels(config: "Config") -> None:
         columns = [*labels, *labels.values()]
         for column in columns:
             if list(map(folded, columns)).count(folded(column)) > 1:
-                raise KeyProblem("labels", f"{quoted(column)} is named twice. Give each outcome a score of its own")
+                raise KeyProblem(
+                    "labels", f"{quoted(column)} is named twice. Give each outcome a score of its own"
+                )
             if folded(column) in map(folded, config.group_columns):
                 raise KeyProblem("groups", f"{quoted(column)} is also under `labels`, and cannot be both")

@@ -107,7 +107,7 @@ class Census:
                 by_reason = {reason: int(cases[code]) for reason, cases in lost.items() if cases[code]}
                 records.append(
                     LeftOutRecord(
-                        group=group_key(groups, [column], [code]),
+                        group=group_key(groups, [column], [int(code)]),
                         n=int(offered[code]),
                         k=sum(by_reason.values()),
                         reasons=by_reason,

@@ -53,7 +53,9 @@ def answers(values: Vocabulary, key: str) -> dict[str, int]:
     """Of a column that `key` takes to say yes or no: 1 or 0 for each value as typed, but for the missing."""
     classes = read_classes(values) if values.is_complete else None
     if classes is None or not classes.are_plain_answers:
-        odd = [name for key, name in classes.spellings.items() if key not in _PLAIN_ANSWERS] if classes else []
+        odd = (
+            [name for key, name in classes.spellings.items() if key not in _PLAIN_ANSWERS] if classes else []
+        )
         held = listed(odd or classes.spellings.values()) if classes else f"{values.how_many} different values"
         raise AuditError(
             f"{values.place} holds {held}, but `{key}` needs 0/1, true/false or yes/no. "

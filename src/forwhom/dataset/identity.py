@@ -34,7 +34,9 @@ class Identity:
     @staticmethod
     def of(table: Table, config: Config, named_by: Column | Integers | None) -> "Identity":
         # A model's column may have been joined, and then has the places of its own file.
-        anchor = next((table[name] for name in (*config.outcome_columns, *config.group_columns) if name), None)
+        anchor = next(
+            (table[name] for name in (*config.outcome_columns, *config.group_columns) if name), None
+        )
         anchor = anchor or next(iter(table.columns.values()))
         return Identity(anchor.start, len(table) if anchor.positions is None else anchor.positions, named_by)
 

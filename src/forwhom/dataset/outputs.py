@@ -194,13 +194,15 @@ def _in_order(table: Table, model: Model, config: Config, classes: list[str]) ->
 def of_labels(table: Table, survey: Survey, config: Config) -> list[Rows]:
     names = config.outcome_columns
     truth = np.column_stack([answer_codes(table[name], survey.classes[name], "labels") for name in names])
-    all_rows, uniforms = [], table.uniforms()
+    all_rows, uniforms = list[Rows](), table.uniforms()
     for name, model in config.audited_models.items():
         assert model.labels
         columns = {label: model.labels[label] for label in names}
         _check_threshold(table[columns[names[0]]].place, model)
         if model.score_is == "logit" and not any(survey.scores[one].outside for one in columns.values()):
-            raise AuditError("`score_is` says logit, but every score under `labels` lies within 0..1. Remove it.")
+            raise AuditError(
+                "`score_is` says logit, but every score under `labels` lies within 0..1. Remove it."
+            )
         for column in columns.values() if model.score_is != "logit" else ():
             table[column].refuse(
                 probabilities.is_outside(table[column].numbers()),
@@ -222,7 +224,9 @@ def of_labels(table: Table, survey: Survey, config: Config) -> list[Rows]:
         )
         if model.score_is == "logit":
             record["read_from"] = "logit"
-        all_rows.append(LabelRows(record, truth, score, (score >= threshold).view(np.int8), uniforms=uniforms))
+        all_rows.append(
+            LabelRows(record, truth, score, (score >= threshold).view(np.int8), uniforms=uniforms)
+        )
     return all_rows
 
 

@@ -64,11 +64,16 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
 
 def _look(config: Config, has_classes: bool, table: Table) -> tuple[dict[str, Any], ...]:
     models, audited = config.audited_models.values(), table.keep(~in_training(table, config))
-    of_classes = filter(None, [*config.outcome_columns, *(model.prediction for model in models)] * has_classes)
+    of_classes = filter(
+        None, [*config.outcome_columns, *(model.prediction for model in models)] * has_classes
+    )
     of_scores = (name for model in models for name in (model.score, *(model.labels or {}).values()) if name)
     scores = {name: table[name].numbers() for name in of_scores}
     of_groups = [
-        one for name, own in config.groups.items() if own.bins in (None, False) for one in own.any_of or [name]
+        one
+        for name, own in config.groups.items()
+        if own.bins in (None, False)
+        for one in own.any_of or [name]
     ]
     return (
         {"read": len(table) + sum(table.left_out.values()), "audited": len(audited)},

@@ -40,7 +40,9 @@ def with_across_groups(
         backgrounds[OUTSIDE] = ~backgrounds[OUTSIDE]
     if measured.classes and overall.classes:
         of_all = overall.classes[np.repeat(np.arange(len(overall.classes.tally)), count)]
-        return replace(measured, classes=_measured(measured.classes, card.across, backgrounds, design, of_all))
+        return replace(
+            measured, classes=_measured(measured.classes, card.across, backgrounds, design, of_all)
+        )
     return _measured(measured, card.across, backgrounds, design, overall)
 
 
@@ -50,7 +52,9 @@ def _measured(
     estimates = dict(measured.estimates)
     for metric in metrics:
         crossed = _crossed(measured.tally, backgrounds, 1 - metric.outcome)
-        found = Estimator(crossed, design, overall).measure([replace(AUC, undefined_when=metric.undefined_when)])
+        found = Estimator(crossed, design, overall).measure(
+            [replace(AUC, undefined_when=metric.undefined_when)]
+        )
         estimates[metric.key] = found.estimates[AUC.key]
     return replace(measured, estimates=estimates)
 

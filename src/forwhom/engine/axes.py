@@ -198,7 +198,11 @@ def _groups(
 
 def _with_its_outside(factor: int, dataset: Dataset, config: Config, neighbours: Collection[int]) -> Axis:
     name, levels = list(dataset.groups.items())[factor]
-    found, column, member = _groups((factor,), dataset, config, neighbours, {}), levels.overlaps_in, levels.names[INSIDE]
+    found, column, member = (
+        _groups((factor,), dataset, config, neighbours, {}),
+        levels.overlaps_in,
+        levels.names[INSIDE],
+    )
     assert column and found.grouping
     shown = dict(zip(found.tallied, found.groups, strict=False))
     withheld = {code: one for code, one in found.withheld.items() if code == INSIDE}
@@ -210,7 +214,9 @@ def _with_its_outside(factor: int, dataset: Dataset, config: Config, neighbours:
         shown[OUTSIDE].pop("is_unknown", None)
         shown[INSIDE]["outside"] = shown[OUTSIDE]["group"]
     grouping = found.grouping | {"columns": [column], "reference": None, "overlaps": True}
-    return Axis("group", (factor,), found.shape, list(shown), list(shown.values()), withheld, grouping, member)  # type: ignore[arg-type]
+    return Axis(
+        "group", (factor,), found.shape, list(shown), list(shown.values()), withheld, grouping, member
+    )
 
 
 def groupings(axes: Sequence[Axis]) -> list[GroupingRecord]:

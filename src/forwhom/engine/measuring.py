@@ -19,8 +19,8 @@ from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
 from forwhom.inference.labels import label_tables
 from forwhom.inference.variance import Design
-from forwhom.metrics import catalogue, confusion, multiclass, regression
-from forwhom.metrics.record import Feature
+from forwhom.metrics import catalogue, confusion, multiclass, multilabel, regression
+from forwhom.metrics.record import AcrossGroups, Feature
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.counts import Counts
@@ -45,9 +45,7 @@ def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis
     models = dataset.census.models
     cards = [scorecard(task, config, model) for model in models]
     _refuse_unmet_requests(task, config, cards[0])
-    axes = [
-        axis for axis in axes if axis.role != "stratum" or (task in ("binary", "selection"))
-    ]
+    axes = [axis for axis in axes if axis.role != "stratum" or (task in ("binary", "selection"))]
     passes = Passes(dataset.batches, _buckets(dataset, axes))
     design = Design(
         config.confidence, is_hashed=bool(dataset.clusters and dataset.clusters.count > passes.buckets)
@@ -76,13 +74,24 @@ def scorecard(task: Feature, config: Config, model: ModelRecord) -> Scorecard:
         after = listed.index(multiclass.ACCURACY) + 1
         listed[after:after] = map(multiclass.top_k_accuracy, model["top_k"])
     of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
-    per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
-    return Scorecard([cost if cost and one.key == cost.key else one for one in listed], per_class, cost)
+    per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task in ("multiclass", "multilabel") else []
+    across = listed
+    if task == "multilabel":
+        per_class = list(map(multilabel.of_a_label, per_class))
+        across = catalogue.metrics_for(of_a_class, config.requested)
+    return Scorecard(
+        [cost if cost and one.key == cost.key else one for one in listed],
+        per_class,
+        cost,
+        [one for one in across if isinstance(one, AcrossGroups)],
+    )
 
 
 def _refuse_unmet_requests(task: Feature, config: Config, card: Scorecard) -> None:
     known = {one.key: one for one in catalogue.all_metrics()}
-    present = {one.key for one in (*card.listed, *card.per_class)}
+    present = {one.key for one in (*card.listed, *card.per_class, *card.across)}
+    if card.across and not config.groups:
+        raise AuditError(f"`{card.across[0].key}` sets a group against the rows outside it. Add `groups`.")
     for asked in (one for one in config.metrics if one.key not in present):
         if asked.key not in known:
             keys = [key for key, one in known.items() if one.is_on_request]
@@ -212,7 +221,9 @@ def _joined(tables: list[Counts]) -> Counts:
             [np.pad(one, [(0, 0)] * (one.ndim - 1) + [(0, width - one.shape[-1])]) for one in layers]
         )
 
-    by_bucket = None if tables[0].by_bucket is None else joined(*(np.asarray(one.by_bucket) for one in tables))
+    by_bucket = (
+        None if tables[0].by_bucket is None else joined(*(np.asarray(one.by_bucket) for one in tables))
+    )
     return Counts(Mass.combine(joined, *(one.mass for one in tables)), by_bucket)
 
 

@@ -60,7 +60,8 @@ def of_one_cell(metrics: Sequence[Metric]) -> list[Metric]:
     return [
         one
         for one in metrics
-        if not isinstance(one, ImpactRatio) and not (isinstance(one, Exact) and not one.formula)
+        if not isinstance(one, ImpactRatio | AcrossGroups)
+        and not (isinstance(one, Exact) and not one.formula)
     ]
 
 

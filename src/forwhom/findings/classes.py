@@ -37,7 +37,7 @@ def commonest_confusions(index: Index) -> Iterator[Finding]:
         )
 
 
-def _is_below(index: Index, recall: Record, bar: float) -> bool:
+def is_below(index: Index, recall: Record, bar: float) -> bool:
     """Among hundreds of classes some would seem so by chance, so there the interval must clear the bar by more."""
     if not recall["high"] < bar:
         return False
@@ -56,7 +56,7 @@ def weak_class(index: Index) -> Iterator[Finding]:
     accuracy = index.defined("accuracy")
     bar = min(WEAK_RECALL, accuracy["low"]) if accuracy else 0
     if weak := sorted(
-        (recall for recall in _recalls(index) if _is_below(index, recall, bar)),
+        (recall for recall in _recalls(index) if is_below(index, recall, bar)),
         key=lambda recall: recall["high"],
     ):
         cells = [

@@ -12,11 +12,11 @@ AGREES_WELL = 0.9
 FEW_OUTSIDE = 0.02
 FIRST = 10
 """A reach that puts a doubt about the input before any finding that rests on that input."""
-_SAME_FOR_ALL = ("one_decision", "one_score")
+_SAME_FOR_ALL = ("one_decision", "one_score", "same_labels")
 
 
 def outcome_is_decision(index: Index) -> Iterator[Finding]:
-    accuracy, error = index.defined("accuracy"), index.defined("mae")
+    accuracy, error = index.defined("accuracy") or index.defined("subset_accuracy"), index.defined("mae")
     is_perfect = accuracy["value"] == 1 if accuracy else error is not None and error["value"] == 0
     if is_perfect and index.size() >= FEWEST_TO_SUSPECT and not _is_constant(index, "base_rate"):
         yield finding("outcome_is_decision", "high", "performance", "performance", FIRST, cases=index.size())
@@ -43,7 +43,9 @@ def nearly_probabilities(index: Index) -> Iterator[Finding]:
 
 
 def one_decision(index: Index) -> Iterator[Finding]:
-    if _is_constant(index, "selection_rate"):
+    if "labels" in index.model and _is_constant(index, "selection_rate"):
+        yield finding("same_labels", "high", "performance", "decisions", FIRST - 1)
+    elif _is_constant(index, "selection_rate"):
         of_class = next((name for name in _classes(index) if _value(index, "selection_rate", name)), None)
         is_everyone = bool(_value(index, "selection_rate", of_class))
         yield finding(
@@ -87,7 +89,9 @@ def without_the_moot(findings: Iterable[Finding]) -> list[Finding]:
     kinds = {one["kind"] for one in findings}
     copies = {one["column"] for one in findings if one["kind"] == "group_is_a_copy"}
     moot = {"no_gap_found"} if copies or kinds & {"outcome_is_decision", *_SAME_FOR_ALL} else set()
-    moot |= {"beats_baseline", "accuracy_misleads"} if "outcome_is_decision" in kinds else set()
+    moot |= (
+        {"beats_baseline", "accuracy_misleads", "labels_overall"} if "outcome_is_decision" in kinds else set()
+    )
     return [one for one in findings if one["kind"] not in moot and not copies & _columns_of(one)]
 
 
@@ -102,7 +106,7 @@ def _columns_of(found: Finding) -> set[str]:
 
 def _classes(index: Index) -> list[str | None]:
     """Those that have figures of their own. A binary audit's are those of the model."""
-    return [*index.model["classes"]] if index.table("confusion") else [None]
+    return [*index.model["classes"]] if index.table("confusion") or "labels" in index.model else [None]
 
 
 def _value(index: Index, metric: str, of_class: str | None = None) -> float | None:

@@ -27,12 +27,23 @@ KINDS = {
     "selection_rate": "unequal_selection",
     "scoring_rate": "unequal_selection",
     "auc": "unequal_ranking",
+    "bpsn_auc": "scores_shifted",
+    "bnsp_auc": "scores_shifted",
     "calibration_bias": "unequal_bias",
     "mean_error": "unequal_bias",
 }
 OTHER_KIND = "unequal_error"
 OTHER_ERROR = {"fpr": "fnr", "fnr": "fpr"}
-MAIN_FIGURES = ("selection_rate", "scoring_rate", "auc", "accuracy", "mae", "mean_error")
+MAIN_FIGURES = (
+    "selection_rate",
+    "scoring_rate",
+    "auc",
+    "bpsn_auc",
+    "bnsp_auc",
+    "accuracy",
+    "mae",
+    "mean_error",
+)
 """Where there are no error rates."""
 CLOSE_AUC = 0.025
 MATCHES_WITHIN = 0.25
@@ -104,6 +115,8 @@ def _of_metric(index: Index, gaps: list[Record]) -> Finding:
         facts["most_favoured"] = facts["impact_ratio"] and facts["impact_ratio"]["against"]
         facts["outcomes"] = _outcomes(index, facts)
         severity = "low" if facts["outcomes"] and facts["outcomes"]["account_for_it"] else severity
+    elif kind == "scores_shifted":
+        facts["own_auc"] = same_auc(index, gap)
     elif metric == "calibration_bias":
         facts["over_expected"] = _over_expected(index, facts)
     elif metric in ("mae", "rmse"):
@@ -113,12 +126,14 @@ def _of_metric(index: Index, gaps: list[Record]) -> Finding:
 
 
 def same_auc(index: Index, gap: Record) -> dict[str, Any] | None:
-    ranking = index.gap("auc", gap["group"])
+    ranking = index.gap("auc", gap["group"], of_class=gap.get("class"))
     if not ranking or ranking["verdict"] in (None, "gap") or not is_to_the_reference(index, gap):
         return None
     if ranking["verdict"] != "similar" and abs(ranking["difference"]) > CLOSE_AUC:
         return None
-    worse, better = (index.metric("auc", side["group"]) for side in worse_and_better(index, gap))
+    worse, better = (
+        index.metric("auc", side["group"], of_class=gap.get("class")) for side in worse_and_better(index, gap)
+    )
     return {"worse": worse, "better": better, "verdict": ranking["verdict"]}
 
 

@@ -50,7 +50,7 @@ def label_gradient(metric: OfLabels, tally: Tally) -> Floats:
 
 def entry_influences(metric: OfLabels, tally: Tally) -> Floats:
     """Scaled so that the figure varies as the mean of `influence_of_rows` does."""
-    return label_gradient(metric, tally) * tally.outcomes.weight.sum(1)[:, None, None, None]
+    return np.asarray(label_gradient(metric, tally) * tally.outcomes.weight.sum(1)[:, None, None, None])
 
 
 def influence_of_rows(entries: Floats, rows: Rows, placement: Placement) -> Floats:
@@ -63,7 +63,9 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
     """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
     mass = _by_label(tally)
     covers = _covers(metric, mass.weight)
-    apart = of_smooth(metric, partial(_formula, metric, covers), Counts(mass), design, _by_label(overall), None)
+    apart = of_smooth(
+        metric, partial(_formula, metric, covers), Counts(mass), design, _by_label(overall), None
+    )
     by_row = Influence.of_mean(tally.means[metric.key])
     unpadded = Influence.of_table(label_gradient(metric, tally), Counts(mass)).variance
     together = np.where((by_row.variance > 0) & (unpadded > 1e-20), ratio(by_row.variance, unpadded, 1), 1)

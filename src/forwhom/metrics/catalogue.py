@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
-from forwhom.metrics import confusion, multiclass, probability, ranking, regression, selection
+from forwhom.metrics import confusion, multiclass, multilabel, probability, ranking, regression, selection
 from forwhom.metrics.record import Feature, Metric
 
 
 def all_metrics() -> Iterator[Metric]:
-    for module in (confusion, ranking, probability, multiclass, regression, selection):
+    for module in (confusion, ranking, probability, multiclass, multilabel, regression, selection):
         for value in vars(module).values():
             for metric in value if isinstance(value, tuple) else [value]:
                 if isinstance(metric, Metric):

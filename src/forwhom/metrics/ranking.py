@@ -4,7 +4,7 @@ import numpy as np
 
 from forwhom.metrics.confusion import NO_POSITIVES, ONE_OUTCOME
 from forwhom.metrics.curve import Curve, inner
-from forwhom.metrics.record import Concordance, Ranked
+from forwhom.metrics.record import AcrossGroups, Concordance, Ranked
 from forwhom.tallies.mass import Floats, ratio
 
 
@@ -56,4 +56,24 @@ AVERAGE_PRECISION = Ranked(
     is_compared=False,
     is_mean_over_positives=True,
     undefined_when=NO_POSITIVES,
+)
+BPSN_AUC = AcrossGroups(
+    key="bpsn_auc",
+    label="BPSN AUC",
+    definition="The chance that a positive case outside the group outscores a negative one in it "
+    "(background positive, subgroup negative). It is low if the group’s negative cases score high.",
+    needs=("binary", "scores"),
+    outcome=0,
+    is_on_request=True,
+    undefined_when="the group has no negative outcome, or the cases outside it no positive one",
+)
+BNSP_AUC = AcrossGroups(
+    key="bnsp_auc",
+    label="BNSP AUC",
+    definition="The chance that a positive case in the group outscores a negative one outside it "
+    "(background negative, subgroup positive). It is low if the group’s positive cases score low.",
+    needs=("binary", "scores"),
+    outcome=1,
+    is_on_request=True,
+    undefined_when="the group has no positive outcome, or the cases outside it no negative one",
 )

@@ -17,7 +17,15 @@ Direction = Literal["higher", "lower", "zero", "one", "neither"]
 Scale = Literal["count", "rate", "points", "index", "size", "signed", "ratio"]
 """A count; a share of cases; a difference of shares; an index up to 1; an error size; a signed error; a multiple."""
 Feature = Literal[
-    "binary", "selection", "multiclass", "multilabel", "regression", "selects", "scores", "probabilities", "costs"
+    "binary",
+    "selection",
+    "multiclass",
+    "multilabel",
+    "regression",
+    "selects",
+    "scores",
+    "probabilities",
+    "costs",
 ]
 """The task, and what the audit has. `selects` is a yes-or-no decision."""
 

@@ -91,6 +91,11 @@ class Course:
 
     def _chosen_block(self, column: str) -> Block:
         for block in self.layout.columns:
+            if folded(block.columns[0]) == folded(column) and block.overlaps:
+                raise AuditError(
+                    f"`handout.column` is {quoted(column)}, whose groups overlap, and the lessons need one "
+                    "reference group. List the 0/1 column of one of them under `groups`, and choose that."
+                )
             if folded(block.columns[0]) == folded(column) and self._can_be_followed(block):
                 return block
         raise AuditError(

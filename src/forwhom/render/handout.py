@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from forwhom.errors import AuditError
 from forwhom.render import calculator
 from forwhom.render.course import Course
 from forwhom.render.dates import prepared_on
@@ -11,6 +12,11 @@ from forwhom.render.page import Page
 
 
 def handout_files(job: Job) -> dict[Path, bytes]:
+    if "labels" in job.results["models"][0]:
+        raise AuditError(
+            "The handout's lessons follow one outcome, and this audit has several under `labels`. "
+            "Name one of them with `label` and `score`."
+        )
     page = Page(job.results, job.templates, job.on_paper)
     course, exercises = Course(page.layout), Exercises(job.answer_key)
     day = prepared_on(page.index.config)

@@ -46,6 +46,11 @@ class Block:
         return reference
 
     @property
+    def overlaps(self) -> bool:
+        """Each group is then compared with the cases outside it, and there is no one reference."""
+        return bool(self.record.get("overlaps"))
+
+    @property
     def groups(self) -> list[Record]:
         return self.listed + self.folded
 
@@ -142,7 +147,23 @@ class Layout:
             return [one for key in keys for one in (key, self.impact_ratios.get(key)) if one]
         if not self.index.metric("base_rate"):
             return [key for key in keys if self.index.defined(key)]
+        keys += self.across_metrics
         return keys if len(keys) > ROOM_FOR_BASE_RATE else ["base_rate", *keys]
+
+    @cached_property
+    def across_metrics(self) -> list[str]:
+        """Those that set a group against the cases outside it, and so have no overall figure."""
+        return [key for key in ("bpsn_auc", "bnsp_auc") if key in self.index.definitions]
+
+    def labels_by_gap(self, block: Block) -> list[str]:
+        """Those with a gap first, and then the weakest."""
+        gapped = (gap.get("class") for gap in self.gaps(block) if gap["verdict"] == "gap")
+        return list(filter(None, dict.fromkeys([*gapped, *self.classes_by_recall])))
+
+    @cached_property
+    def label_metrics(self) -> list[str]:
+        """With several labels a row, the figures that are shown for each in every group."""
+        return ["fpr", "fnr", "precision", "auc", *self.across_metrics]
 
     @cached_property
     def impact_ratios(self) -> dict[str, str]:
@@ -154,7 +175,9 @@ class Layout:
     def main_metric(self) -> str:
         """The one figure that a heat map shows."""
         first = "fnr" if self.index.config["positive_is"] == "benefit" else "fpr"
-        return next(key for key in (first, "auc", *self.grid_metrics, "n") if self.index.metric(key))
+        return next(
+            key for key in (first, "auc", "hamming_loss", *self.grid_metrics, "n") if self.index.metric(key)
+        )
 
     @cached_property
     def classes_by_recall(self) -> list[str]:
@@ -290,7 +313,12 @@ class Layout:
         groups = [group for group in self.drawn_in("sweeps", block) if self.index.is_named(group)]
         lowest = dict.fromkeys(self.choosy_thresholds, 1.0)
         rows = [row for one in groups for row in self.index.of("sweeps", one) if row["threshold"] in lowest]
-        if len(groups) < 2 or not rows or any(row.get("impact_ratio") is None for row in rows):
+        if (
+            len(groups) < 2
+            or block.overlaps
+            or not rows
+            or any(row.get("impact_ratio") is None for row in rows)
+        ):
             return None
         for row in rows:
             lowest[row["threshold"]] = min(lowest[row["threshold"]], row["impact_ratio"])

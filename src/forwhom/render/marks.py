@@ -62,7 +62,9 @@ def _harm(index: Index, figure: Record, other: Record) -> int:
     """1 if the higher of the two figures is the worse for its group, -1 if the lower is, and 0 if that is not known."""
     metric, config = figure["metric"], index.config
     stakes = (
-        None if figure.get("class") else config["positive_is"] or (None if config["label"] else "benefit")
+        None
+        if figure.get("class") and "labels" not in index.model
+        else config["positive_is"] or (None if config["label"] else "benefit")
     )
     if stakes and metric in _MORE_POSITIVE_DECISIONS and index.results["task"] != "multiclass":
         return _MORE_POSITIVE_DECISIONS[metric] * (1 if stakes == "harm" else -1)

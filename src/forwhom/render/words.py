@@ -65,6 +65,8 @@ class Words(FigureWords):
             # With several classes, a probability is judged by whether its class was right.
             self.did = "were classed rightly"
         self.did_not: str = terms["negative_label"] or "had a negative outcome"
+        self.has_labels = "labels" in index.model
+        self.kind_of_class = "label" if self.has_labels else "class"
         self.cluster: str | None = index.results["data"].get("cluster")
         own_terms = terms["positive_label"], terms["negative_label"]
         self.positives, self.negatives = (
@@ -90,7 +92,22 @@ class Words(FigureWords):
 
     def name(self, group: GroupKey) -> str:
         """For a table or a legend."""
+        if inside := self.index.inside(group):
+            return f"outside {self.name(inside)}"
         return " × ".join(map(self._short, group.values())) or "All"
+
+    def reference(self, columns: list[str]) -> str:
+        """Whom each group of a column is compared with."""
+        return f"the {self.rows} outside it" if self.index.overlaps(columns) else "the reference"
+
+    @property
+    def any_reference(self) -> str:
+        """The same, for a key to the tables of all columns."""
+        kinds = {bool(one.get("overlaps")) for one in self.index.table("groupings")}
+        outside = f"the {self.rows} outside the group"
+        if len(kinds) > 1:
+            return f"the reference (where groups overlap, {outside})"
+        return outside if any(kinds) else "the reference"
 
     def _short(self, name: str) -> str:
         """Without its middle if it is very long, and numbered if that leaves it like another."""
@@ -108,6 +125,8 @@ class Words(FigureWords):
         """For a sentence: `African-American defendants`, or `cases where region is “north”`."""
         if not group:
             return self.rows
+        if inside := self.index.inside(group):
+            return f"{self.rows} outside “{self.name(inside)}”"
         (column, name), *more = group.items()
         if more:
             return f"{self.rows} where " + " and ".join(self._condition(*item) for item in group.items())
@@ -115,6 +134,8 @@ class Words(FigureWords):
         phrase = self.index.config["groups"][column]["phrase"]
         if phrase and name != MISSING_GROUP:
             return str(phrase.replace("{}", name))
+        if self.index.overlaps(group):
+            return f"{self.rows} in “{name}”"
         is_adjective = (
             name[0].isupper() and _READS_AS_ADJECTIVE.fullmatch(name) and name.lower() not in _NO_ADJECTIVES
         )
@@ -211,6 +232,11 @@ class Words(FigureWords):
 
     def comparators(self, columns: list[str]) -> str:
         """Whom the impact ratios of a column or intersection are against, as a sentence."""
+        if self.index.overlaps(columns):
+            column, rest = self.column_term(columns[0]), self.reference(columns)
+            return (
+                f"By {column}, a group’s impact ratio is against {rest}, or 1 if its own rate is the higher."
+            )
         bars = {
             one["metric"]: one["against"] for one in self.index.within("metrics", columns) if "against" in one
         }
@@ -251,6 +277,10 @@ class Words(FigureWords):
             "npv": f"right when {self.passed}",
             "accuracy": "right overall",
             "auc": "ranking",
+            "bpsn_auc": "its negatives below others’ positives",
+            "bnsp_auc": "its positives above others’ negatives",
+            "hamming_loss": "decisions wrong",
+            "subset_accuracy": "all labels right",
             "calibration_bias": "predicted minus observed",
         }
         return sentence(plain.get(metric) or self.label(metric))

@@ -84,7 +84,9 @@ class Index:
     def reference_of(self, group: GroupKey) -> GroupKey | None:
         if self.overlaps(group):
             return next((one.get("outside") for one in self.groups(group) if one["group"] == group), None)
-        return next((one["reference"] for one in self.table("groupings") if one["columns"] == list(group)), None)
+        return next(
+            (one["reference"] for one in self.table("groupings") if one["columns"] == list(group)), None
+        )
 
     def is_outside(self, group: GroupKey) -> bool:
         return self.inside(group) is not None
@@ -95,7 +97,9 @@ class Index:
 
     @cached_property
     def _insides(self) -> dict[tuple[tuple[str, str], ...], GroupKey]:
-        return {tuple(one["outside"].items()): one["group"] for one in self.table("groups") if "outside" in one}
+        return {
+            tuple(one["outside"].items()): one["group"] for one in self.table("groups") if "outside" in one
+        }
 
     def groups(self, columns: Iterable[str]) -> list[Record]:
         columns = list(columns)

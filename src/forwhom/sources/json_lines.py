@@ -18,7 +18,16 @@ from forwhom.columns.arrays import text_array
 from forwhom.config.source import Source
 from forwhom.errors import AuditError, quoted
 from forwhom.sources.blocks import Block, blocks
-from forwhom.sources.sheet import TAKES_LISTS, Batches, EmptyFile, Segment, Sheet, UnusableColumn, Wanted
+from forwhom.sources.sheet import (
+    TAKES_LISTS,
+    TAKES_NAME_LISTS,
+    Batches,
+    EmptyFile,
+    Segment,
+    Sheet,
+    UnusableColumn,
+    Wanted,
+)
 from forwhom.sources.signatures import refuse_binary
 from forwhom.sources.streams import BYTES_PER_ROW, File, decoding
 from forwhom.text import folded
@@ -28,7 +37,7 @@ _AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _WORDS = {None: "", True: "true", False: "false"}
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
 _HOLD_QUANTITIES = ("score", "probabilities", "count", "selected", "weight")
-_MAY_HOLD_QUANTITIES = ("label", "prediction")
+_MAY_HOLD_QUANTITIES = ("label", "labels", "prediction")
 _FIX = 'Write one record a line, as in {"label": 1, "score": 0.9}.'
 
 Record = dict[str, Any]
@@ -132,7 +141,7 @@ def _records(block: Block, first_line: int, file: File) -> Iterator[Record]:
 
 
 def _column(cells: list[Any], key: str, role: str | None, file: File) -> pa.ChunkedArray:
-    if role == TAKES_LISTS:
+    if role in (TAKES_LISTS, TAKES_NAME_LISTS):
         cells = [json.dumps(cell) if isinstance(cell, list) else cell for cell in cells]
     try:
         return text_array([cell if isinstance(cell, str) else _WORDS[cell] for cell in cells])

@@ -2,16 +2,22 @@
 
 import numpy as np
 
-from forwhom.starter.entries import Entry, headers
+from forwhom.columns.arrays import is_list
+from forwhom.columns.name_lists import look_like_lists, names_in
+from forwhom.dataset.overlaps import MOST_OVERLAPPING
+from forwhom.dataset.vocabulary import Vocabulary
+from forwhom.starter.entries import Entry, Value, headers
 from forwhom.starter.models import Model
 from forwhom.starter.outputs import is_named_as_output
 from forwhom.starter.profile import Profile
 from forwhom.starter.readings import Reading
 from forwhom.starter.relations import bands, determines, in_codes_of
 from forwhom.tallies.mass import Floats, Integers
+from forwhom.text import folded
 
 MOST_GUESSED_GROUPS = 4
 MOST_GROUP_LEVELS = 20
+FEWEST_FLAGS = 3
 MEANING = "the columns whose groups to compare"
 
 
@@ -35,12 +41,35 @@ def group_entry(columns: list[Profile], readings: list[Reading], rows_a_group: i
     ]
     if any(one.is_reversible and not one.is_output_sure for one in readings[:1]):
         words = []  # any of them may be the outcome or the output
-    chosen = list(dict.fromkeys([*people, *words]))[:MOST_GUESSED_GROUPS]
-    others = [column for column in few if column not in chosen]
+    flags, lists = _overlapping(words), [one for one in free if _holds_lists(one)]
+    chosen = [one for one in dict.fromkeys([*people, *lists, *words]) if one not in flags][
+        :MOST_GUESSED_GROUPS
+    ]
+    others = [column for column in few if column not in (*chosen, *flags)]
+    note = MEANING + (f". Others: {headers(others)}" if others else "")
+    if flags:
+        groups: dict[str, Value] = {one.header: {} for one in chosen}
+        name = next(one for one in ("tag", "tags", "any tag") if one not in map(folded, groups))
+        return Entry("groups", groups | {name: {"any_of": [one.header for one in flags]}}, note)
     if not chosen:
         return Entry("groups", [], MEANING + (f", such as {headers(others)}" if others else ""), True)
-    note = MEANING + (f". Others: {headers(others)}" if others else "")
     return Entry("groups", [column.header for column in chosen], note)
+
+
+def _overlapping(columns: list[Profile]) -> list[Profile]:
+    """Yes-or-no columns that each mark a minority, with rows that are in several and rows that are in none."""
+    flags = [one for one in columns if one.are_plain_answers and np.mean(one.codes == 1) < 0.5]
+    marks = np.sum([one.codes == 1 for one in flags], 0)
+    return flags if FEWEST_FLAGS <= len(flags) <= MOST_OVERLAPPING and marks.max() > 1 > marks.min() else []
+
+
+def _holds_lists(column: Profile) -> bool:
+    if column.numbers is not None or column.vectors is not None or is_list(column.column.values.type):
+        return False
+    values = Vocabulary.of(column.column).counts
+    if not look_like_lists(values):
+        return False
+    return 1 < len({name for value in values for name in names_in(value) or ()}) <= MOST_OVERLAPPING
 
 
 def _is_named_for_a_role(column: Profile) -> bool:

@@ -5,10 +5,15 @@ from forwhom.starter import design
 from forwhom.starter.entries import Entry
 from forwhom.starter.groups import group_entry
 from forwhom.starter.label_lines import label_entries
+from forwhom.starter.labels import several_labels
 from forwhom.starter.outcome import find_outcome
 from forwhom.starter.output_lines import POSITIVE_IS, output_entries
-from forwhom.starter.profile import profiles
+from forwhom.starter.profile import Profile, profiles
 from forwhom.starter.totals import totals
+
+
+def _count_entries(counts: list[Profile]) -> list[Entry]:
+    return [Entry("count", one.header, "how many cases a row stands for") for one in counts[:1]]
 
 
 def guess_entries(table: Table) -> list[Entry]:
@@ -27,6 +32,15 @@ def guess_entries(table: Table) -> list[Entry]:
             POSITIVE_IS,
             group_entry([one for one in free if one.numbers is None], [], rows_a_group=1),
         ]
+    elif labels := several_labels(free):
+        free = [one for one in free if one not in labels.used]
+        counts = design.counts(free)
+        entries = [
+            *labels.entries,
+            POSITIVE_IS,
+            group_entry([one for one in free if one not in counts], [], rows_a_group=2),
+            *_count_entries(counts),
+        ]
     else:
         counts = design.counts(free)
         free = [one for one in free if one not in counts]
@@ -35,7 +49,7 @@ def guess_entries(table: Table) -> list[Entry]:
             *label_entries(verdict, free),
             *output_entries(verdict, free),
             group_entry(free, verdict.readings, rows_a_group=2),
-            *(Entry("count", one.header, "how many cases a row stands for") for one in counts[:1]),
+            *_count_entries(counts),
         ]
     return [
         *entries,

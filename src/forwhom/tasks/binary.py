@@ -15,7 +15,7 @@ from forwhom.analyses.sweeps import sweeps
 from forwhom.analyses.trivial import baseline
 from forwhom.dataset import outputs
 from forwhom.findings import calibration as calibration_rules
-from forwhom.findings import across, comparison, criteria, crossings, evidence, groups, overall
+from forwhom.findings import comparison, criteria, crossings, evidence, groups, overall
 from forwhom.tasks.record import Task
 
 BINARY = Task(
@@ -35,7 +35,6 @@ BINARY = Task(
     rules=(
         *overall.RULES,
         groups.unequal,
-        across.scores_shifted,
         *criteria.RULES,
         *crossings.RULES,
         *calibration_rules.RULES,

@@ -7,7 +7,7 @@ from forwhom.analyses.performance import fold_summaries, performance
 from forwhom.analyses.sweeps import sweeps
 from forwhom.dataset import outputs
 from forwhom.dataset.size import within_limits
-from forwhom.findings import across, comparison, crossings, evidence, groups, labels
+from forwhom.findings import comparison, crossings, evidence, groups, labels
 from forwhom.tasks.record import Task
 
 MULTILABEL = Task(
@@ -19,7 +19,6 @@ MULTILABEL = Task(
     rules=(
         *labels.RULES,
         groups.unequal,
-        across.scores_shifted,
         crossings.worse_together,
         *comparison.RULES,
         *evidence.RULES,

@@ -48,10 +48,11 @@ def gaps(layout: Layout, block: Block | None) -> Drawing:
     if not rows:
         return Drawing([], [])
     band = [-100 * tolerance["difference"], 100 * tolerance["difference"]]
-    x = axis("low", "Difference from the reference, points", padding=8)
+    reference = "the rest" if block.overlaps else "the reference"
+    x = axis("low", f"Difference from {reference}, points", padding=8)
     if not in_points:
         band = [tolerance["ratio"], 1 / tolerance["ratio"]]
-        x = axis("low", "Ratio to the reference", PLAIN, type="log", nice=False, padding=8)
+        x = axis("low", f"Ratio to {reference}", PLAIN, type="log", nice=False, padding=8)
     last = rows[-1]["row"]
     y = {**field("row"), "axis": None, "scale": {"domain": [last + 0.7, -0.7], "nice": False}}
     verdicts = ["gap", "unclear", "similar"]
