@@ -105,21 +105,19 @@ def test_doubts_about_the_columns_are_findings(frame):
     )
 
 
-def test_models_and_releases_are_paired(frame):
+def test_models_and_releases_are_paired(frame, tmp_path):
     random = np.random.default_rng(0)
     worse = frame.assign(**{name: (frame[name] + random.random(len(frame))) / 2 for name in SCORES})
     gates = [{"metric": key, "max_drop": 0.001} for key in ("micro_f1", "macro_auc", "hamming_loss")]
     gates += [{"metric": "fpr", "class": "spam", "max_drop": 0.001}]
-    before = forwhom.audit(frame, labels=LABELS)
-    releases = Index(forwhom.audit(worse, labels=LABELS, gates=gates, baseline=before).results).table(
-        "checks"
-    )
+    (before,) = forwhom.audit(frame, labels=LABELS).save(json=tmp_path / "results.json")
+    releases = Index(forwhom.audit(worse, labels=LABELS, gates=gates, baseline=before).results).table("gate_checks")
     both = frame.assign(**{f"new_{name}": worse[name] for name in SCORES})
     models = {
         "new": {"labels": {name: f"new_{own}" for name, own in LABELS.items()}},
         "old": {"labels": LABELS},
     }
-    rivals = audited(both, models=models, gates=[one | {"against": "old"} for one in gates]).table("checks")
+    rivals = audited(both, models=models, gates=[one | {"against": "old"} for one in gates]).table("gate_checks")
     for release, rival in zip(releases, rivals, strict=True):
         assert release["status"] == rival["status"] == "fail"
         assert release["value"] == pytest.approx(rival["value"])
@@ -128,14 +126,13 @@ def test_models_and_releases_are_paired(frame):
 
 def test_the_report_and_the_card_tell_each_label_by_group(frame, tmp_path):
     audit = forwhom.audit(frame, labels=LABELS, scripts=False, **BY_TOPIC)
-    audit.report(tmp_path / "report.html")
-    audit.card(tmp_path / "card.md")
+    audit.save(tmp_path / "report.html", card=tmp_path / "card.md")
     for name in ("report.html", "card.md"):
         text = (tmp_path / name).read_text(encoding="utf-8")
         assert "Label “hate”" in text and "BPSN AUC" in text and "cases outside" in text
         assert "(outside faith)" not in text and "No outcome is known" not in text
     with pytest.raises(AuditError, match="follow one outcome"):
-        audit.handout(tmp_path / "handout.html")
+        audit.save(handout=tmp_path / "handout.html")
 
 
 @pytest.mark.parametrize(
@@ -190,5 +187,5 @@ def test_init_takes_neither_two_models_nor_exclusive_classes_for_labels(frame, t
 
 
 def test_init_offers_a_column_of_lists(frame, tmp_path):
-    lists = [[name for name in TOPICS if row[name]] for _, row in frame[list(TOPICS)].iterrows()]
+    lists = [[name for name in TOPICS if row[name]] for row in frame[list(TOPICS)].to_dict("records")]
     assert drafted(frame[["rude", "p_rude"]].assign(topic=lists), tmp_path)["groups"] == ["topic"]

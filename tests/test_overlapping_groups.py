@@ -78,21 +78,21 @@ def test_gates_judge_the_groups_and_never_their_outsides(frame):
         {"metric": "fpr", "each": "topic", "max_gap": 0.3},
         {"metric": "bpsn_auc", "each": "topic", "min": 0.6},
     ]
-    checks = audited(frame, **BINARY, **BY_TOPIC, gates=gates).table("checks")
+    checks = audited(frame, **BINARY, **BY_TOPIC, gates=gates).table("gate_checks")
     assert sorted(one["group"]["topic"] for one in checks) == sorted([*TOPICS] * 2)
     assert [one["group"] for one in checks if one["status"] == "fail"] == [FAITH, FAITH]
 
 
 @pytest.mark.parametrize("form", ["frame", "csv", "jsonl", "parquet"])
 def test_a_column_of_lists_gives_the_same(frame, form, tmp_path):
-    lists = [[name for name in TOPICS if row[name]] for _, row in frame[list(TOPICS)].iterrows()]
+    lists = [[name for name in TOPICS if row[name]] for row in frame[list(TOPICS)].to_dict("records")]
     data, path = frame[["rude", "p_rude"]].assign(topic=lists), tmp_path / f"texts.{form}"
     if form == "jsonl":
         path.write_text("\n".join(map(json.dumps, data.to_dict("records"))))
     elif form != "frame":
         getattr(data, f"to_{form}")(path, index=False)
-    given = {"source": data} if form == "frame" else {"data": path}
-    found = forwhom.audit(given.pop("source", None), **given, **BINARY, groups=["topic"]).results
+    source, path = (data, None) if form == "frame" else (None, path)
+    found = forwhom.audit(source, data=path, **BINARY, groups=["topic"]).results
     assert found["gaps"] == audited(frame, **BINARY, **BY_TOPIC).table("gaps")
 
 
@@ -116,7 +116,7 @@ def test_a_small_group_is_withheld_with_its_outside(frame):
     assert index.size() == len(data)
     shown = {one["group"].get("topic") for one in index.table("metrics") if one["low"] is not None}
     assert shown == {None, "everybody", "faith", "(outside faith)"}
-    assert {one["group"]["topic"]: one["status"] for one in index.table("checks")} == {
+    assert {one["group"]["topic"]: one["status"] for one in index.table("gate_checks")} == {
         **dict.fromkeys(["few", "nobody", "everybody"], "inconclusive"),
         "faith": "pass",
     }
@@ -162,16 +162,16 @@ def test_every_task_has_them_beside_an_ordinary_column(frame, task):
     assert not any("(outside" in one.headline + one.detail for one in said(index).values())
 
 
-def test_a_baseline_is_paired_group_by_group(frame):
+def test_a_baseline_is_paired_group_by_group(frame, tmp_path):
     gates = [{"metric": "auc", "each": "topic", "max_drop": 0.01}]
-    before = forwhom.audit(frame, **BINARY, **BY_TOPIC)
+    (before,) = forwhom.audit(frame, **BINARY, **BY_TOPIC).save(json=tmp_path / "results.json")
     index = Index(
         forwhom.audit(
             frame.assign(p_rude=frame.p_rude**1.1), **BINARY, **BY_TOPIC, gates=gates, baseline=before
         ).results
     )
-    assert len(index.table("checks")) == len(TOPICS)
-    assert {one["status"] for one in index.table("checks") if one["group"]["topic"] != "sport"} == {"pass"}
+    assert len(index.table("gate_checks")) == len(TOPICS)
+    assert {one["status"] for one in index.table("gate_checks") if one["group"]["topic"] != "sport"} == {"pass"}
 
 
 @pytest.mark.parametrize(

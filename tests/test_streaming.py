@@ -4,6 +4,7 @@ import gzip
 import json
 import tracemalloc
 
+import labels
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +70,12 @@ def test_chunks_add_up_to_the_whole(streamed, save, name):
         **settings,
         **GROUPS,
     )
+
+
+@pytest.mark.parametrize("design", ["overlapping groups, clusters and weights", "labels, overlapping groups"])
+def test_labels_and_overlapping_groups_add_up_too(streamed, save, design):
+    settings = labels.DESIGNS[design][1] | {"cluster": "author"}
+    assert_streams_alike(streamed, save(labels.texts(1500, 0, by_author=True)), 40_000, **settings)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "feather"])

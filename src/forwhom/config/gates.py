@@ -11,7 +11,7 @@ _CLASS: dict[str, Any] = {
     "class": (
         Text | None,
         Field(
-            None, description="Multiclass: the class to judge. Unset: a figure per class is judged for all."
+            None, description="Multiclass, or with `labels`: the class to judge. Unset: a figure per class is judged for all."
         ),
     )
 }

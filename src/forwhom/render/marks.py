@@ -12,6 +12,8 @@ _MORE_POSITIVE_DECISIONS = {
     "fpr": 1,
     "fnr": -1,
     "calibration_bias": 1,
+    "bpsn_auc": -1,
+    "bnsp_auc": 1,
 }
 """Whether a higher figure means that a group gets more positive decisions than another, or fewer."""
 _FAVOURABLE = {"precision": "benefit", "npv": "harm"}

@@ -98,7 +98,7 @@ class Words(FigureWords):
 
     def reference(self, columns: list[str]) -> str:
         """Whom each group of a column is compared with."""
-        return f"the {self.rows} outside it" if self.index.overlaps(columns) else "the reference"
+        return f"the {self.rows} outside the group" if self.index.overlaps(columns) else "the reference"
 
     @property
     def any_reference(self) -> str:
@@ -259,7 +259,7 @@ class Words(FigureWords):
         is_name = (
             label[1:2] != label[1:2].lower()
             or not label[1:2].isalpha()
-            or label.startswith(("Brier", "Cohen", "Matthews"))
+            or label.startswith(("Brier", "Cohen", "Hamming", "Matthews"))
         )
         return label if is_name else label[0].lower() + label[1:]
 
