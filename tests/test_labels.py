@@ -111,13 +111,17 @@ def test_models_and_releases_are_paired(frame, tmp_path):
     gates = [{"metric": key, "max_drop": 0.001} for key in ("micro_f1", "macro_auc", "hamming_loss")]
     gates += [{"metric": "fpr", "class": "spam", "max_drop": 0.001}]
     (before,) = forwhom.audit(frame, labels=LABELS).save(json=tmp_path / "results.json")
-    releases = Index(forwhom.audit(worse, labels=LABELS, gates=gates, baseline=before).results).table("gate_checks")
+    releases = Index(forwhom.audit(worse, labels=LABELS, gates=gates, baseline=before).results).table(
+        "gate_checks"
+    )
     both = frame.assign(**{f"new_{name}": worse[name] for name in SCORES})
     models = {
         "new": {"labels": {name: f"new_{own}" for name, own in LABELS.items()}},
         "old": {"labels": LABELS},
     }
-    rivals = audited(both, models=models, gates=[one | {"against": "old"} for one in gates]).table("gate_checks")
+    rivals = audited(both, models=models, gates=[one | {"against": "old"} for one in gates]).table(
+        "gate_checks"
+    )
     for release, rival in zip(releases, rivals, strict=True):
         assert release["status"] == rival["status"] == "fail"
         assert release["value"] == pytest.approx(rival["value"])
@@ -145,6 +149,8 @@ def test_the_report_and_the_card_tell_each_label_by_group(frame, tmp_path):
         ({"groups": ["spam"]}, "also under `labels`"),
         ({"discover": ["g"]}, "one outcome"),
         ({"fit": {"features": ["w"]}}, "one outcome"),
+        ({"threshold": {"fpr": 0.1}}, "one outcome"),
+        ({"metrics": [metrics.f1_score]}, "one outcome"),
         ({"score_is": "logit"}, "within 0..1"),
     ],
 )

@@ -148,6 +148,7 @@ def test_missing_scores_are_counted_against_the_rows_outside(frame):
         BINARY | ACROSS | {"positive_is": "harm", "cluster": "author", "discover": ["g"]},
         {"label": "rude", "models": {"a": {"score": "p_rude"}, "b": {"score": "p_spam"}}},
         {"label": "rude", "fit": {"features": ["p_rude", "p_spam"]}},
+        BINARY | {"threshold": {"fpr": 0.1}, "metrics": ["bpsn_auc", {"mean": "w"}]},
         {"score": "p_rude"},
         {"label": "rude", "prediction": "spam", "task": "multiclass"},
         {"label": "p_spam", "prediction": "p_rude", "task": "regression"},
@@ -171,7 +172,9 @@ def test_a_baseline_is_paired_group_by_group(frame, tmp_path):
         ).results
     )
     assert len(index.table("gate_checks")) == len(TOPICS)
-    assert {one["status"] for one in index.table("gate_checks") if one["group"]["topic"] != "sport"} == {"pass"}
+    assert {one["status"] for one in index.table("gate_checks") if one["group"]["topic"] != "sport"} == {
+        "pass"
+    }
 
 
 @pytest.mark.parametrize(

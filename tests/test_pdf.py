@@ -2,6 +2,7 @@
 
 import http.server
 import re
+import subprocess
 import sys
 import threading
 
@@ -41,7 +42,7 @@ def test_the_first_page_stands_alone_and_the_rest_is_numbered_and_unfolded(repor
 def test_the_contents_give_the_page_of_each_heading(report):
     pages = [page.extract_text() for page in PdfReader(report).pages]
     for title in ("Groups", "Neighborhood", "Thresholds", "Calibration", "Data and method", "Full tables"):
-        number = int(re.search(rf"^{title}[ .]+(\d+)$", "\n".join(pages[:2]), re.M)[1])
+        number = int(re.search(rf"^{title}[ .]+(\d+)$", pages[1], re.M)[1])
         assert title in map(str.strip, pages[number - 1].splitlines())
 
 
@@ -78,7 +79,8 @@ def test_a_teams_styles_fetch_nothing(tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         (tmp_path / "assets").mkdir()
         (tmp_path / "assets/custom.css").write_text(
-            f"h1 {{ background: url(http://127.0.0.1:{server.server_port}/logo.png) }} h1::after {{ content: ' styled' }}"
+            f"h1 {{ background: url(http://127.0.0.1:{server.server_port}/logo.png) }}"
+            "h1::after { content: ' styled' }"
         )
         calibrated(100).to_csv(tmp_path / "rows.csv", index=False)
         (tmp_path / "audit.yaml").write_text("data: rows.csv\nlabel: y\nscore: p\n")
@@ -106,3 +108,14 @@ def test_only_a_pdf_needs_the_writer(example, tmp_path, monkeypatch):
     example.save(tmp_path / "report.html")
     with pytest.raises(forwhom.AuditError, match="A PDF needs plutoprint"):
         example.save(tmp_path / "report.pdf")
+
+
+def test_a_process_that_wrote_many_exits_cleanly(example, tmp_path):
+    example.save(tmp_path / "results.json")
+    code = "import forwhom\nfor _ in range(3): forwhom.load('results.json').save('out.pdf', card='card.pdf')"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+def test_the_first_page_of_a_gated_audit_holds_the_verdict_and_the_advice(tmp_path):
+    first = texts(forwhom.audit(ROOT / "configs/release_review.yaml").save(tmp_path / "out.pdf")[0])[0]
+    assert "Failed" in first and "38% (131 of 344)" in first and "Start with the failed gate." in first

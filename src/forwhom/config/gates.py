@@ -11,7 +11,8 @@ _CLASS: dict[str, Any] = {
     "class": (
         Text | None,
         Field(
-            None, description="Multiclass, or with `labels`: the class to judge. Unset: a figure per class is judged for all."
+            None,
+            description="The class, or the one of `labels`, to judge. Unset: a figure per class is judged for all.",
         ),
     )
 }

@@ -29,8 +29,12 @@ def check_labels(config: "Config") -> None:
                 raise KeyProblem(
                     key if own is config else "models", why if own is config else f"`{key}`: {why}"
                 )
+        if own.budget:
+            raise KeyProblem("threshold", f"a budget is no threshold for several labels: {_OF_ONE_LABEL}")
         if own.score_is in ("rank", "confidence"):
             raise KeyProblem("score_is", "with `labels`, each score is a `probability` or a `logit`")
+    if any(one.function for one in config.metrics):
+        raise KeyProblem("metrics", f"a function cannot judge several labels: {_OF_ONE_LABEL}")
     for labels in given:
         if labels.keys() != given[0].keys():
             raise KeyProblem("models", f"every model's `labels` must name the outcomes {listed(given[0])}")

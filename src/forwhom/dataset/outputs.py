@@ -82,7 +82,7 @@ def of_two_classes(table: Table, survey: Survey, config: Config) -> list[Rows]:
             prediction=decided_in,
             score_is="probability" if model.score or model.vector else None,
             decided_by="prediction" if decided_in else None,
-            threshold=model.threshold,
+            threshold=model.fixed_threshold,
             classes=list(classes),
         )
         score, decision = None, codes.get(decided_in)
@@ -131,16 +131,16 @@ def _score(
 
 
 def _check_threshold(place: str, model: Model) -> None:
-    if model.threshold is None:
+    if (threshold := model.fixed_threshold) is None:
         return
-    if model.score_is == "logit" and not 0 < model.threshold < 1:
+    if model.score_is == "logit" and not 0 < threshold < 1:
         raise AuditError(
-            f"`threshold` is {model.threshold:g}, but with `score_is: logit` it is a probability. "
+            f"`threshold` is {threshold:g}, but with `score_is: logit` it is a probability. "
             "Give one between 0 and 1: a logit of 0 is 0.5."
         )
-    if not 0 <= model.threshold <= 1:
+    if not 0 <= threshold <= 1:
         raise AuditError(
-            f"`threshold` is {model.threshold:g}, but {place} holds probabilities. "
+            f"`threshold` is {threshold:g}, but {place} holds probabilities. "
             f"Give a threshold from 0 to 1{'' if model.labels else ', or add `score_is: rank`'}."
         )
 
@@ -211,7 +211,7 @@ def of_labels(table: Table, survey: Survey, config: Config) -> list[Rows]:
         score = np.column_stack(
             [probabilities.of_score(table[one], model, survey.scores[one], None) for one in columns.values()]
         )
-        threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
+        threshold = DEFAULT_THRESHOLD if model.fixed_threshold is None else model.fixed_threshold
         record = ModelRecord(
             model=name,
             score=None,

@@ -20,6 +20,7 @@ from forwhom.metrics.record import (
     Average,
     Calibrated,
     CalibrationError,
+    Coefficient,
     Composite,
     Concordance,
     Exact,
@@ -28,6 +29,7 @@ from forwhom.metrics.record import (
     Metric,
     OfClasses,
     OfLabels,
+    OfRows,
     Ranked,
     Share,
 )
@@ -46,6 +48,8 @@ METHODS: dict[type[Metric], str] = {
     Concordance: "delong",
     AcrossGroups: "delong",
     CalibrationError: "distance",
+    Coefficient: "regression",
+    OfRows: "bootstrap",
     Ranked: "ranked",
     Calibrated: "expected",
 }
@@ -88,6 +92,7 @@ class Estimator:
         estimates = {
             one.key: _within_range(one, found[one.key] if one.key in found else self._estimate(one))
             for one in metrics
+            if not isinstance(one, OfRows)
         }
         return Measured(self.tally, estimates, self.classes)
 
@@ -131,7 +136,8 @@ class Estimator:
     def _mean(self, metric: Mean) -> Estimates:
         means = self.tally.means
         moments = means[metric.root_of or metric.key]
-        most_rows = carriers(moments) if metric.tail and metric.scale == "size" else np.inf
+        is_unbounded = metric.tail and metric.scale == "size" and not metric.extremes
+        most_rows = carriers(moments) if is_unbounded else np.inf
         if self._heaviest is not None:
             most_rows = np.minimum(most_rows, moments.weight / self._heaviest.max(-1))
         found = of_mean(moments, self.design, metric.extremes, self._correlation(metric), most_rows)

@@ -109,7 +109,7 @@ class FigureWords:
         return f"{size}{unit} {up if rises else down} ({self.level} interval {interval})"
 
     def between(self, metric: str, gap: Figures, up: str = "more", down: str = "fewer") -> str:
-        """`between 18 and 25 points more (95% interval)`, to follow two rounded figures, whose difference may not be the gap's."""
+        """`between 18 and 25 points more`: to follow two rounded figures, whose difference may not be the gap's."""
         sign = 1 if gap["difference"] >= 0 else -1
         flipped = {
             key: None if gap[key] is None else sign * gap[key] for key in ("difference", "low", "high")

@@ -3,7 +3,7 @@
 import html
 import io
 import re
-from importlib.resources import files
+from importlib.resources import as_file, files
 
 from forwhom.errors import AuditError
 from forwhom.render.dates import source_date
@@ -11,7 +11,8 @@ from forwhom.render.dates import source_date
 # Containers often have no font at all, and the pages would be blank.
 FACES = {"Regular": (400, "normal"), "It": (400, "italic"), "Semibold": (600, "normal")}
 _FONT_RULES = "".join(
-    f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; font-style: {style}; src: url(font:{face}) }}'
+    f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; '
+    f"font-style: {style}; src: url(font:{face}) }}"
     for face, (weight, style) in FACES.items()
 )
 _SECTION = re.compile(r'<section([^>]*?)( id="[^"]*")([^>]*)>(\s*<h2)')
@@ -62,8 +63,11 @@ def _laid_out(text: str, style: str) -> bytes:
 
         def fetch_url(self, url: str) -> plutoprint.ResourceData:
             face = url.removeprefix("font:")
-            font = files("font_source_sans_pro") / "files" / f"SourceSansPro-{face}.ttf"
-            return plutoprint.ResourceData(font.read_bytes() if face in FACES else b"", "font/ttf", "")
+            if face not in FACES:
+                return plutoprint.ResourceData(b"")
+            # Fonts are cached until the process exits, when freeing bytes that Python owned would crash it.
+            with as_file(files("font_source_sans_pro") / "files" / f"SourceSansPro-{face}.ttf") as font:
+                return plutoprint.default_resource_fetcher.fetch_url(font.as_uri())
 
     book = plutoprint.Book(plutoprint.PAGE_SIZE_A4)
     book.custom_resource_fetcher = FontsOnly()

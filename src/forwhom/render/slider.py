@@ -1,12 +1,15 @@
 """What the threshold slider looks up. The browser computes nothing."""
 
+from collections import defaultdict
 from typing import Any
 
 from forwhom.render.formats import NOT_AVAILABLE, exact, number, percent, printed_difference, sweep_text
-from forwhom.render.layout import Layout
+from forwhom.render.layout import Block, Layout
 from forwhom.results.index import OVERALL, Record
 
 FIELDS = ("tp", "fp", "fn", "tn", "selection_rate", "fpr", "fnr", "precision", "impact_ratio", "cost")
+Course = tuple[list[float | None], float | None]
+"""A figure at each threshold, and for the present decisions."""
 
 
 def slider_for(layout: Layout) -> dict[str, Any] | None:
@@ -50,29 +53,27 @@ def _readings(layout: Layout, thresholds: list[float]) -> dict[str, list[tuple[s
     index = layout.index
     sweep = {row["threshold"]: row for row in index.of("sweeps")}
     keys = ["cost" if index.config["costs"] else "accuracy", "fpr", "fnr"] if index.config["label"] else []
-    found: dict[str, tuple[list[float | None], float | None]] = {}
+    found: dict[str, Course] = {}
     if pair := _gap(layout, thresholds):
         found["gap"] = pair
     if not index.config["label"] and layout.swept_column:
-        own = [
-            index.of("sweeps", group)
-            for group in layout.drawn_in("sweeps", layout.swept_column)
-            if index.is_named(group)
-        ]
-        ratios = [{row["threshold"]: row.get("impact_ratio") for row in rows} for rows in own]
-        lowest = [min((one[at] for one in ratios if one[at] is not None), default=None) for at in thresholds]
-        now = (
-            lowest[thresholds.index(index.model["threshold"])]
-            if index.model["decided_by"] == "threshold"
-            else None
-        )
-        found["impact_ratio"] = lowest, now
+        found["impact_ratio"] = _lowest_ratio(layout, layout.swept_column, thresholds)
     for key in keys + ["selection_rate"] * (len(keys) + len(found) < 4):
         found[key] = [sweep[at].get(key) for at in thresholds], (index.metric(key) or {}).get("value")
     return {key: [_reading(key, value, now) for value in values] for key, (values, now) in found.items()}
 
 
-def _gap(layout: Layout, thresholds: list[float]) -> tuple[list[float | None], float | None] | None:
+def _lowest_ratio(layout: Layout, block: Block, thresholds: list[float]) -> Course:
+    index, ratios = layout.index, defaultdict(list)
+    for group in filter(index.is_named, layout.drawn_in("sweeps", block)):
+        for row in index.of("sweeps", group):
+            if row.get("impact_ratio") is not None:
+                ratios[row["threshold"]].append(row["impact_ratio"])
+    now = ratios[index.model["threshold"]] if index.model["decided_by"] == "threshold" else []
+    return [min(ratios[at], default=None) for at in thresholds], min(now, default=None)
+
+
+def _gap(layout: Layout, thresholds: list[float]) -> Course | None:
     """Between the two groups of the leading gap in errors."""
     if not layout.advice or not layout.advice.closing:
         return None

@@ -62,7 +62,11 @@ def class_confusion(layout: Layout, block: Block | None) -> Drawing:
         {"type": "rect"},
         x={"field": "x", "title": "Predicted", "axis": ticks, **shared},
         y={"field": "y", "title": "Actual", "axis": ticks, **shared},
-        fill={**field("share"), "scale": shades, "legend": {"format": "~%", "gradientThickness": 8}}
+        fill={
+            **field("share"),
+            "scale": shades,
+            "legend": {"format": "~%", "gradientThickness": 8, "tickCount": 3},
+        }
         | {"condition": {"test": "datum.x == datum.y", "value": "#e9edf1"}},
         tooltip=[{"field": "y", "title": "Actual"}, {"field": "x", "title": "Predicted"}, field("n")],
     )
