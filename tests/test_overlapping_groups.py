@@ -160,6 +160,7 @@ def test_every_task_has_them_beside_an_ordinary_column(frame, task):
         None,
         *(f"(outside {name})" for name in TOPICS),
     }
+    assert not any(index.is_outside(one["group"]) for one in index.table("group_comparisons"))
     assert not any("(outside" in one.headline + one.detail for one in said(index).values())
 
 

@@ -56,7 +56,9 @@ def comparisons(passes: Passes, studies: Sequence[Study]) -> Tables:
     def as_records(job: Job, figures: list[Figure]) -> Records:
         breakdown = studies[job[1]].breakdowns[job[0]]
         found = interleaved(_records(audited, breakdown, one, differences[job][one.key]) for one in figures)
-        return [one for one in found if one["difference"] is not None]
+        return [
+            one for one in found if one["difference"] is not None and one["group"] != breakdown.axis.outside
+        ]
 
     tables: Any = {"comparisons": [], "group_comparisons": []}
     for job, figures in compared.items():

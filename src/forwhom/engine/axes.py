@@ -59,6 +59,10 @@ class Axis:
         )
 
     @property
+    def outside(self) -> GroupKey | None:
+        return self.groups[-1].get("outside") if self.groups else None
+
+    @property
     def records(self) -> list[GroupRecord]:
         """Of all levels, in their own order."""
         by_code = dict(zip(self.tallied, self.groups, strict=False)) | self.withheld

@@ -75,17 +75,17 @@ def label_fails_for_group(index: Index) -> Iterator[Finding]:
         found = [gap for name in index.model["classes"] for gap in confirmed(index, [column], name)]
         for metric, kind in KINDS.items():
             if gaps := preferring_named(index, [gap for gap in found if gap["metric"] == metric]):
-                gap = max(gaps, key=lambda one: (_concerns_a_group(index, one), sure_width(index, one)))
+                gap = max(gaps, key=lambda one: _reach(index, one))
                 severity = severity_of(index, metric) if metric in OTHER_ERROR else "medium"
                 facts = {"columns": [column], "metric": metric, **one_sided(index, gap)}
                 facts |= {"own_auc": same_auc(index, gap), "other_count": len(gaps) - 1}
-                told = finding(kind, severity, "groups", story_of([column]), sure_width(index, gap), **facts)
+                told = finding(kind, severity, "groups", story_of([column]), _reach(index, gap), **facts)
                 yield about(index, gap["group"], told)
 
 
-def _concerns_a_group(index: Index, gap: Record) -> bool:
-    """The rows outside a group may be worse off only because they hold another."""
-    return not index.is_outside(one_sided(index, gap)["worse"]["group"])
+def _reach(index: Index, gap: Record) -> float:
+    """A gap against a group comes before any against the rows outside one, which may only hold another group."""
+    return sure_width(index, gap) - index.is_outside(one_sided(index, gap)["worse"]["group"])
 
 
 RULES = (labels_overall, reversed_label, weak_label, label_fails_for_group)
