@@ -14,6 +14,7 @@ from forwhom.config.schema import Config
 from forwhom.dataset.classes import MOST_SPELLINGS_OF_TWO_CLASSES
 from forwhom.dataset.groups import Levels, known_numbers, named_groups, read_groups
 from forwhom.dataset.overlaps import overlapping
+from forwhom.dataset.periods import read_periods
 from forwhom.dataset.probabilities import Span, could_be_logits
 from forwhom.dataset.rows import read_mass
 from forwhom.dataset.selection import in_training
@@ -38,7 +39,10 @@ class Survey:
     """Of the models whose score may be a confidence: its span under each decision, by folded name."""
     groups: Mapping[str, Levels]
     """By column. Of groups that share rows, each has an entry of its own."""
-    folds: Levels | None
+    splits: Mapping[str, Levels]
+    """Of the folds and the periods, by column."""
+    held_equal: Mapping[str, Vocabulary]
+    """By column of `adjust_for`."""
 
 
 def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) -> Survey:
@@ -56,10 +60,21 @@ def survey(name: str, tables: Chunks[Table], config: Config, has_classes: bool) 
     factors: dict[str, Levels] = {}
     for column, settings in config.groups.items():
         factors |= overlapping(column, config, groups) or {
-            column: read_groups(groups.get(column), settings, partial(_spread, tables, config, column))
+            column: read_groups(groups.get(column), settings, partial(spread, tables, config, column))
         }
-    folds = named_groups(groups[config.fold], {}) if config.fold else None
-    return Survey(classes, scores, by_decision, factors, folds)
+    return Survey(
+        classes,
+        scores,
+        by_decision,
+        factors,
+        {
+            column: read_periods(groups[column], config.time)
+            if config.time and role == "period"
+            else named_groups(groups[column], {})
+            for role, column in config.splits.items()
+        },
+        {column: groups[config.by_period(column)] for column in config.adjust_for},
+    )
 
 
 def _look(config: Config, has_classes: bool, table: Table) -> tuple[dict[str, Any], ...]:
@@ -89,7 +104,10 @@ def _look(config: Config, has_classes: bool, table: Table) -> tuple[dict[str, An
             for name, model in config.audited_models.items()
             if model.probabilities and model.score_is == "logit"
         },
-        {name: Vocabulary.of(audited[name]) for name in filter(None, [*of_groups, config.fold])},
+        {
+            name: Vocabulary.of(audited[name])
+            for name in {*of_groups, *config.splits.values(), *map(config.by_period, config.adjust_for)}
+        },
     )
 
 
@@ -103,7 +121,7 @@ def _by_decision(scores: Floats, decisions: Column) -> dict[str, Span]:
     return dict(spans)
 
 
-def _spread(tables: Chunks[Table], config: Config, column: str, unknown: list[str] | None) -> Distribution:
+def spread(tables: Chunks[Table], config: Config, column: str, unknown: list[str] | None) -> Distribution:
     def of(table: Table) -> dict[str, Distribution]:
         audited = table.keep(~in_training(table, config))
         numbers = known_numbers(audited[column], unknown)[0]

@@ -168,13 +168,17 @@ def _study(
 
     def breakdown(at: int) -> Breakdown:
         axis = axes[at]
+        own = design_by_period(design, config) if axis.role == "period" else design
         measured = (
-            measure(tallies[at][: len(axis.groups)], card, design, overall, correlation) if at else overall
+            measure(tallies[at][: len(axis.groups)], card, own, overall, correlation) if at else overall
         )
         if axis.role == "group" and len(axis.factors) == 1:
             measured = with_across_groups(measured, card, axis, design, overall)
         abouts = [
-            {"model": model["model"], **({"group": {}, **key} if axis.role == "fold" else {"group": key})}
+            {
+                "model": model["model"],
+                **({"group": {}, **key} if axis.role in config.splits else {"group": key}),
+            }
             for key in axis.keys
         ]
         found = Breakdown(axis, measured, abouts, tallies[at])
@@ -200,6 +204,13 @@ def _study(
     )
     thresholds = plausible_thresholds(study)
     return with_functions(with_shifts(study, thresholds), thresholds)
+
+
+def design_by_period(design: Design, config: Config) -> Design:
+    """Where the periods are the clusters, a period's own figure rests on its rows."""
+    return replace(
+        design, is_within_cluster=bool(config.cluster and config.by_period(config.cluster) != config.cluster)
+    )
 
 
 def _of_model(position: int, batch: Batch) -> Batch:
