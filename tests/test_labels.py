@@ -61,6 +61,18 @@ def test_copies_of_a_label_add_no_certainty(frame):
         assert index.metric(key)["se"] == pytest.approx(alone.metric(own)["se"], rel=0.02), key
 
 
+def test_intervals_cover_in_small_groups():
+    rows, groups = 40, 400
+    data = texts(rows * groups, 3)
+    index = audited(data.assign(g=(data.index // rows).map("g{}".format)), labels=LABELS, groups=["g"])
+    for key in ("micro_precision", "micro_f1", "macro_precision", "macro_f1"):
+        true, found = (
+            index.metric(key)["value"],
+            (index.metric(key, one["group"]) for one in index.table("groups")),
+        )
+        assert 0.92 <= np.mean([one["low"] <= true <= one["high"] for one in found]) <= 0.99, key
+
+
 def test_a_count_is_repeated_rows_and_clusters_undo_them(frame):
     once, rows = audited(frame, labels=LABELS), frame.loc[frame.index.repeat(3)]
     counted, repeated = audited(frame.assign(k=3), labels=LABELS, count="k"), audited(rows, labels=LABELS)
@@ -147,6 +159,7 @@ def test_the_report_and_the_card_tell_each_label_by_group(frame, tmp_path):
         ({"labels": {"rude": "p_rude", "g": "p_spam"}}, "needs 0/1"),
         ({"label": "rude"}, "Remove one of the two"),
         ({"groups": ["spam"]}, "also under `labels`"),
+        ({"groups": ["g"], "adjust_for": ["spam"]}, "also under `labels`"),
         ({"discover": ["g"]}, "one outcome"),
         ({"fit": {"features": ["w"]}}, "one outcome"),
         ({"threshold": {"fpr": 0.1}}, "one outcome"),

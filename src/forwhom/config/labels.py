@@ -44,5 +44,6 @@ def check_labels(config: "Config") -> None:
                 raise KeyProblem(
                     "labels", f"{quoted(column)} is named twice. Give each outcome a score of its own"
                 )
-            if folded(column) in map(folded, config.group_columns):
-                raise KeyProblem("groups", f"{quoted(column)} is also under `labels`, and cannot be both")
+            for key, others in (("groups", config.group_columns), ("adjust_for", config.adjust_for)):
+                if folded(column) in map(folded, others):
+                    raise KeyProblem(key, f"{quoted(column)} is also under `labels`, and cannot be both")

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval
-from forwhom.inference.tables import gradient, of_smooth
+from forwhom.inference.intervals import Interval, t_for, z_for
+from forwhom.inference.tables import JEFFREYS_CASES, gradient, of_smooth
 from forwhom.inference.variance import Design, Influence
 from forwhom.metrics.record import OfLabels
 from forwhom.metrics.rows import Rows, label_table
 from forwhom.tallies.counts import Counts, Placement
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio, stacked
 from forwhom.tallies.tally import Tally
+
+FEWEST_ROWS = 8
+"""Below this, Wilson's interval already spans most of the scale."""
 
 
 def label_tables(tally: Tally) -> list[Counts]:
@@ -59,6 +62,19 @@ def influence_of_rows(entries: Floats, rows: Rows, placement: Placement) -> Floa
     return entries[cell, np.arange(entries.shape[1]), rows.truth, rows.prediction].sum(1)  # type: ignore[no-any-return]
 
 
+def _roomy_variance(metric: OfLabels, mass: Mass, covers: Flags) -> Floats:
+    """Of a macro average. A rare label counts in full, and its few cases understate how much it varies."""
+    typical = np.broadcast_to(
+        ratio(mass.squares.sum((2, 3)), mass.weight.sum((2, 3)), 1)[..., None, None], mass.cases.shape
+    )
+    padded = mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / 4), typical)
+    slopes = gradient(partial(_formula, metric, covers), padded.weight)
+    own, added = (
+        one.map(lambda layer: (layer * (np.abs(slopes) > 0)).sum((2, 3))).effective for one in (mass, padded)
+    )
+    return np.asarray(((slopes**2 * padded.squares).sum((2, 3)) * added / np.maximum(own - 1, 1)).sum(1))
+
+
 def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, correlation: Any) -> Estimates:
     """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
     mass = _by_label(tally)
@@ -67,12 +83,22 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
         metric, partial(_formula, metric, covers), Counts(mass), design, _by_label(overall), None
     )
     by_row = Influence.of_mean(tally.means[metric.key])
-    unpadded = Influence.of_table(label_gradient(metric, tally), Counts(mass)).variance
+    slopes = label_gradient(metric, tally)
+    unpadded = Influence.of_table(slopes, Counts(mass)).variance
     together = np.where((by_row.variance > 0) & (unpadded > 1e-20), ratio(by_row.variance, unpadded, 1), 1)
+
+    # The design effect is itself taken from the few rows that the figure rests on.
+    counted = mass.map(lambda layer: (layer * (slopes != 0)).sum((1, 2, 3))).effective
+    rows = np.maximum(np.minimum(counted / together, tally.sizes), FEWEST_ROWS)
+    student = rows / (rows - 1) * (t_for(design.confidence, rows - 1) / z_for(design.confidence)) ** 2
+    if not metric.is_pooled:
+        together *= np.maximum(
+            ratio(_roomy_variance(metric, mass, covers), np.asarray(apart.independent_se) ** 2, 1), 1
+        )
 
     def bounds(inflation: Any, at: Integers) -> Interval:
         assert apart.bounds
-        return apart.bounds(inflation * together[at], at)
+        return apart.bounds(inflation * (together * student)[at], at)
 
     return replace(
         apart,
