@@ -45,7 +45,7 @@ METRICS_INTRODUCTION = """\
 
 The key is the `metric` field in results.json, and the name that a gate uses. A figure that is undefined
 or withheld keeps its record, with `value: null` and the reason in `undefined`. In a multiclass audit,
-the binary keys describe one `class` against the rest.
+the binary keys describe one `class` against the rest, and with `labels`, one label.
 """
 FIRST_KEYS = ["title", "data", "join", "where", "task", "label", "positive", "positive_is"]
 KINDS = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "mapping"}
@@ -73,6 +73,7 @@ AUDITS: dict[str, dict[str, Any]] = {
     },
     "No label": {"score": "p", "prediction": "d"},
     "Multiclass": {"label": "class", "probabilities": {name: name for name in "ABC"}},
+    "Several labels": {"labels": {"y": "p", "d": "A"}},
     "Regression": {"task": "regression", "label": "amount", "prediction": "p"},
 }
 

@@ -56,7 +56,9 @@ def comparisons(passes: Passes, studies: Sequence[Study]) -> Tables:
     def as_records(job: Job, figures: list[Figure]) -> Records:
         breakdown = studies[job[1]].breakdowns[job[0]]
         found = interleaved(_records(audited, breakdown, one, differences[job][one.key]) for one in figures)
-        return [one for one in found if one["difference"] is not None]
+        return [
+            one for one in found if one["difference"] is not None and one["group"] != breakdown.axis.outside
+        ]
 
     tables: Any = {"comparisons": [], "group_comparisons": []}
     for job, figures in compared.items():
@@ -92,7 +94,7 @@ def _side(rows: Rows) -> Any:
     """Whether each decision is right, or without outcomes whether it is positive."""
     if rows.prediction is None or not rows.model["classes"]:
         return None
-    return (rows.prediction == (1 if rows.truth is None else rows.truth)).view(np.int8)
+    return (rows.prediction == 1 if rows.truth is None else rows.is_right).view(np.int8)
 
 
 def _differences(

@@ -61,8 +61,10 @@ def swept(scores: Scores, thresholds: Floats) -> Floats:
 
 def _of_all_rows(study: Study, about: dict[str, Any], tables: Floats, thresholds: Floats) -> Records:
     """With what acting on the selected cases yields."""
-    fields = _rates(study, tables) | ({"lift": confusion.lift(counted(tables))} if study.config.label else {})
-    if study.config.label and study.model["score_is"] == "probability":
+    fields = _rates(study, tables) | (
+        {"lift": confusion.lift(counted(tables))} if study.config.outcome_columns else {}
+    )
+    if study.config.outcome_columns and study.model["score_is"] == "probability":
         fields |= _benefits(tables, thresholds)
     return records([about] * len(thresholds), threshold=thresholds, **fields)
 
@@ -76,7 +78,7 @@ def _benefits(tables: Floats, thresholds: Floats) -> dict[str, Floats]:
 
 
 def _rates(study: Study, tables: Floats) -> dict[str, Floats]:
-    if study.config.label is None:
+    if not study.config.outcome_columns:
         return dict.fromkeys(CELLS, np.full(tables.shape[:-2], np.nan)) | {
             SELECTION_RATE.key: SELECTION_RATE.formula(tables)
         }

@@ -16,7 +16,7 @@ from forwhom.dataset.classes import MISSING
 from forwhom.dataset.clusters import Clusters, candidates, spread_by_cluster, widest
 from forwhom.dataset.extras import with_extras
 from forwhom.dataset.factors import Factor, read_factors
-from forwhom.dataset.groups import Levels
+from forwhom.dataset.groups import Levels, group_codes
 from forwhom.dataset.identity import Identity
 from forwhom.dataset.rows import Batch, read_mass
 from forwhom.dataset.selection import in_training, sampled, selected
@@ -78,8 +78,9 @@ class Dataset:
 
     def exposed_rows(self, table: Table) -> Flags:
         assert self.exposed
-        columns = [*self.groups.items(), *self.splits.items()]
-        return self.exposed.holds([levels.codes(table[name]) for name, levels in columns])
+        return self.exposed.holds(
+            [*group_codes(self.groups, table).values(), *group_codes(self.splits, table).values()]
+        )
 
 
 def _with_models(models: list[ModelRecord], batch: Batch) -> Batch:
@@ -173,7 +174,7 @@ def _batch(
         table, models = table.keep(~trains), [rows.take(audited) for rows in models]
         faults = {reason: rows[audited] for reason, rows in faults.items()}
     lost, usable = _first_faults(faults)
-    codes = {name: groups.codes(table[name]) for name, groups in found.groups.items()}
+    codes = group_codes(found.groups, table)
     splits = {name: levels.codes(table[name]) for name, levels in found.splits.items()}
     kept = None if usable.all() else np.flatnonzero(usable)
     passed_over = {"where": 0, "training": 0, **table.left_out}

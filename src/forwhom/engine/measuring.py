@@ -9,6 +9,7 @@ import numpy as np
 from forwhom.config.schema import Config
 from forwhom.dataset.preparation import Dataset
 from forwhom.dataset.rows import Batch
+from forwhom.engine.across import with_across_groups
 from forwhom.engine.axes import ALL, Axis
 from forwhom.engine.own_metrics import column_means, cost_metric, functions
 from forwhom.engine.passes import Passes, along, thread_pool
@@ -19,9 +20,10 @@ from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
+from forwhom.inference.labels import label_tables
 from forwhom.inference.variance import Design
-from forwhom.metrics import catalogue, confusion, multiclass, regression, validation
-from forwhom.metrics.record import Feature, OfDecisions
+from forwhom.metrics import catalogue, confusion, multiclass, multilabel, regression, validation
+from forwhom.metrics.record import AcrossGroups, Feature, OfDecisions
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.counts import Counts
@@ -49,9 +51,7 @@ def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis
     cards = [scorecard(task, config, model, cost, models) for model in models]
     cards[0] = replace(cards[0], listed=[*cards[0].listed, *column_means(config, dataset)])
     _refuse_unmet_requests(task, config, cards[0])
-    axes = [
-        axis for axis in axes if axis.role != "stratum" or (task != "multiclass" and models[0]["classes"])
-    ]
+    axes = [axis for axis in axes if axis.role != "stratum" or (task in ("binary", "selection"))]
     passes = Passes(dataset.batches, _buckets(dataset, axes))
     design = Design(
         config.confidence, is_hashed=bool(dataset.clusters and dataset.clusters.count > passes.buckets)
@@ -90,17 +90,24 @@ def scorecard(
         after = listed.index(multiclass.ACCURACY) + 1
         listed[after:after] = map(multiclass.top_k_accuracy, model["top_k"])
     of_a_class: list[Feature] = ["binary", "selects", *(["scores"] if model["score_is"] else [])]  # type: ignore[list-item]
-    per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task == "multiclass" else []
+    per_class = of_one_cell(catalogue.metrics_for(of_a_class)) if task in ("multiclass", "multilabel") else []
+    across = listed
+    if task == "multilabel":
+        per_class = list(map(multilabel.of_a_label, per_class))
+        across = catalogue.metrics_for(of_a_class, config.requested)
     return Scorecard(
         [*(own.get(one.key, one) for one in listed), *functions(config, model, model is models[0])],
         per_class,
         cost,
+        [one for one in across if isinstance(one, AcrossGroups)],
     )
 
 
 def _refuse_unmet_requests(task: Feature, config: Config, card: Scorecard) -> None:
     known = {one.key: one for one in catalogue.all_metrics()}
-    present = {one.key for one in (*card.listed, *card.per_class)}
+    present = {one.key for one in (*card.listed, *card.per_class, *card.across)}
+    if card.across and not config.groups:
+        raise AuditError(f"`{card.across[0].key}` sets a group against the rows outside it. Add `groups`.")
     for asked in config.metrics:
         is_taken = asked.key in {*known, TRUTH} or sum(one.key == asked.key for one in card.listed) > 1
         if asked.is_own and is_taken:
@@ -165,6 +172,8 @@ def _study(
         measured = (
             measure(tallies[at][: len(axis.groups)], card, own, overall, correlation) if at else overall
         )
+        if axis.role == "group" and len(axis.factors) == 1:
+            measured = with_across_groups(measured, card, axis, design, overall)
         abouts = [
             {
                 "model": model["model"],
@@ -226,7 +235,8 @@ def _against_the_rest(tally: Tally) -> Tally:
     def class_by_class(layer: Floats) -> Floats:
         return np.concatenate(np.moveaxis(confusion.one_against_rest(layer), -3, 0))
 
-    table = tally.tables["confusion"].map(class_by_class).without_residue()
+    labels = label_tables(tally)
+    table = _joined(labels) if labels else tally.tables["confusion"].map(class_by_class).without_residue()
     tables = {"confusion": table, "outcomes": table.map(lambda layer: layer.sum(-1))}
     if COARSE in tally.tables:
         tables[COARSE] = _joined(
@@ -245,7 +255,9 @@ def _joined(tables: list[Counts]) -> Counts:
             [np.pad(one, [(0, 0)] * (one.ndim - 1) + [(0, width - one.shape[-1])]) for one in layers]
         )
 
-    by_bucket = joined(*(np.asarray(one.by_bucket) for one in tables))
+    by_bucket = (
+        None if tables[0].by_bucket is None else joined(*(np.asarray(one.by_bucket) for one in tables))
+    )
     return Counts(Mass.combine(joined, *(one.mass for one in tables)), by_bucket)
 
 

@@ -20,6 +20,7 @@ Feature = Literal[
     "binary",
     "selection",
     "multiclass",
+    "multilabel",
     "regression",
     "selects",
     "scores",
@@ -126,6 +127,28 @@ class Average(Metric):
     by_size: bool
     better: Direction = "higher"
     scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfLabels(Metric):
+    """A figure of each label's confusion matrix: averaged over the labels, or of their sum."""
+
+    of: Share | Composite
+    is_pooled: bool
+    better: Direction = "higher"
+    scale: Scale = "index"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AcrossGroups(Metric):
+    """AUC between a group's cases of one outcome, and the cases of the other outcome outside the group."""
+
+    outcome: int
+    """Of the group's own cases."""
+    better: Direction = "higher"
+    scale: Scale = "index"
+    is_compared_by_class: bool = True
+    topic: Topic | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,7 +37,10 @@ def own_records(index: Index) -> list[Record]:
     return [
         one
         for one in index.table("metrics")
-        if one["model"] == model and one.get("fold") is None and "period" not in one
+        if one["model"] == model
+        and one.get("fold") is None
+        and "period" not in one
+        and not index.is_outside(one["group"])
     ]
 
 

@@ -1,0 +1,111 @@
+"""Estimates of the figures that rest on all the labels of a row, whose errors go together."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from forwhom.inference.estimates import Estimates
+from forwhom.inference.intervals import Interval, t_for, z_for
+from forwhom.inference.tables import JEFFREYS_CASES, gradient, of_smooth
+from forwhom.inference.variance import Design, Influence
+from forwhom.metrics.record import OfLabels
+from forwhom.metrics.rows import Rows, label_table
+from forwhom.tallies.counts import Counts, Placement
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio, stacked
+from forwhom.tallies.tally import Tally
+
+FEWEST_ROWS = 8
+"""Below this, Wilson's interval already spans most of the scale."""
+
+
+def label_tables(tally: Tally) -> list[Counts]:
+    names = map(label_table, range(len(tally.tables)))
+    return [tally.tables[name] for name in names if name in tally.tables]
+
+
+def _by_label(tally: Tally) -> Mass:
+    """[cells, labels, 2, 2]"""
+    return stacked([table.mass for table in label_tables(tally)], 1)
+
+
+def _covers(metric: OfLabels, weight: Floats) -> Flags:
+    return ~np.isnan(metric.of.formula(weight)) | metric.is_pooled
+
+
+def _formula(metric: OfLabels, covers: Flags, weight: Floats) -> Floats:
+    if metric.is_pooled:
+        return metric.of.formula(weight.sum(1))
+    return ratio((np.nan_to_num(metric.of.formula(weight)) * covers).sum(1), covers.sum(1))
+
+
+def value_of(metric: OfLabels, tally: Tally) -> Floats:
+    weight = _by_label(tally).weight
+    return _formula(metric, _covers(metric, weight), weight)
+
+
+def label_gradient(metric: OfLabels, tally: Tally) -> Floats:
+    """By each entry of each label's table."""
+    weight = _by_label(tally).weight
+    return np.nan_to_num(gradient(partial(_formula, metric, _covers(metric, weight)), weight))
+
+
+def entry_influences(metric: OfLabels, tally: Tally) -> Floats:
+    """Scaled so that the figure varies as the mean of `influence_of_rows` does."""
+    return np.asarray(label_gradient(metric, tally) * tally.outcomes.weight.sum(1)[:, None, None, None])
+
+
+def influence_of_rows(entries: Floats, rows: Rows, placement: Placement) -> Floats:
+    """A row's influence is the sum of its labels', which is how their correlation enters the variance."""
+    cell = np.minimum(placement.cell, len(entries) - 1)[:, None]
+    return entries[cell, np.arange(entries.shape[1]), rows.truth, rows.prediction].sum(1)  # type: ignore[no-any-return]
+
+
+def _roomy_variance(metric: OfLabels, mass: Mass, covers: Flags) -> Floats:
+    """Of a macro average. A rare label counts in full, and its few cases understate how much it varies."""
+    typical = np.broadcast_to(
+        ratio(mass.squares.sum((2, 3)), mass.weight.sum((2, 3)), 1)[..., None, None], mass.cases.shape
+    )
+    padded = mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / 4), typical)
+    slopes = gradient(partial(_formula, metric, covers), padded.weight)
+    own, added = (
+        one.map(lambda layer: (layer * (np.abs(slopes) > 0)).sum((2, 3))).effective for one in (mass, padded)
+    )
+    return np.asarray(((slopes**2 * padded.squares).sum((2, 3)) * added / np.maximum(own - 1, 1)).sum(1))
+
+
+def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, correlation: Any) -> Estimates:
+    """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
+    mass = _by_label(tally)
+    covers = _covers(metric, mass.weight)
+    apart = of_smooth(
+        metric, partial(_formula, metric, covers), Counts(mass), design, _by_label(overall), None
+    )
+    by_row = Influence.of_mean(tally.means[metric.key])
+    slopes = label_gradient(metric, tally)
+    unpadded = Influence.of_table(slopes, Counts(mass)).variance
+    together = np.where((by_row.variance > 0) & (unpadded > 1e-20), ratio(by_row.variance, unpadded, 1), 1)
+
+    # The design effect is itself taken from the few rows that the figure rests on.
+    counted = mass.map(lambda layer: (layer * (slopes != 0)).sum((1, 2, 3))).effective
+    rows = np.maximum(np.minimum(counted / together, tally.sizes), FEWEST_ROWS)
+    student = rows / (rows - 1) * (t_for(design.confidence, rows - 1) / z_for(design.confidence)) ** 2
+    if not metric.is_pooled:
+        together *= np.maximum(
+            ratio(_roomy_variance(metric, mass, covers), np.asarray(apart.independent_se) ** 2, 1), 1
+        )
+
+    def bounds(inflation: Any, at: Integers) -> Interval:
+        assert apart.bounds
+        return apart.bounds(inflation * (together * student)[at], at)
+
+    return replace(
+        apart,
+        n=tally.sizes,
+        bounds=bounds,
+        effect=design.effect(by_row, correlation),
+        independent_se=np.asarray(apart.independent_se) * np.sqrt(together),
+        size=tally.outcomes.sum(-1).effective,
+        covers=covers,
+    )
