@@ -61,7 +61,7 @@ def test_a_mean_is_the_coefficient_of_a_regression_on_the_strata(weight):
         (((400, 4000, 200, 1000), (700, 1000, 3200, 4000)), "narrows but remains"),
         (((800, 4000, 100, 1000), (800, 1000, 2800, 4000)), "reverses"),
         (((200, 1000, 300, 1000), (600, 1000, 700, 1000)), "” remains among"),
-        (((500, 2000, 1050, 3000), (2250, 3000, 1700, 2000)), "shows among"),
+        (((500, 2000, 1050, 3000), (2250, 3000, 1700, 2000)), "There is a gap in"),
         (((500, 1000, 700, 1000), (500, 1000, 300, 1000)), "20 points lower (95% interval 16 to 24) where x"),
         (((500, 1000, 0, 0), (0, 0, 300, 1000)), "cannot be measured"),
         (((500, 1000, 500, 1000), (0, 0, 2700, 3000)), "have no counterpart among"),

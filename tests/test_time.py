@@ -194,6 +194,14 @@ def test_the_example_answers_all_four_questions_in_every_output(tmp_path):
         assert "in the latest month" in text and "trend over time" in text
 
 
+def test_a_leading_trend_is_pictured_in_the_card_and_a_range_is_stated(tmp_path):
+    frame, where = monthly([0.62, 0.58, 0.53, 0.49, 0.45]), {"seen": {"to": "2024-06"}}
+    audit = forwhom.audit(frame, **COUNTED, where=where, scripts=False)
+    audit.save(card=tmp_path / "card.md")
+    card = (tmp_path / "card.md").read_text("utf-8")
+    assert "(card-by_period.svg)" in card and "seen is up to 2024-06" in card
+
+
 def test_init_offers_time_and_the_command_reads_dates_without_pandas(tmp_path):
     frame = calibrated(300).assign(seen=pd.date_range("2024-01-01", periods=300).strftime("%d/%m/%Y %H:%M"))
     frame.rename(columns={"y": "label", "p": "score"}).to_csv(tmp_path / "data.csv", index=False)

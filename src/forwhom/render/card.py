@@ -129,6 +129,10 @@ def _is_a_limitation(finding: Finding) -> bool:
     match finding["kind"]:
         case "no_gap_found":
             return bool(finding["unclear"])
+        case "no_trend_found":
+            return bool(finding["real"] or finding["unclear"])
+        case "trend" | "among_like_cases":
+            return finding.get("way") not in ("better", "narrows") and finding.get("fate") != "none"
         case "model_compared":
             return bool(finding["better"] or finding["better_for"])
         case "too_few" | "commonest_confusions":
@@ -169,7 +173,7 @@ def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:
         spec, block = chart_spec(layout, name, columns), layout.block(columns)
         if spec is None or is_stream(job.path):  # a stream has no folder for charts
             return None
-        path = _image_path(job.path, f"{name}-{block.anchor}" if block else name)
+        path = _image_path(job.path, f"{name}-{block.anchor}" if block else name.partition(":")[0])
         drawings[path] = draw(spec)
         return quote(path.name)
 

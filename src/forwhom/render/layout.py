@@ -85,6 +85,16 @@ class Layout:
         told = [one.get("columns") for one in self.index.table("findings") if one["story"]]
         return sorted(self.blocks, key=lambda block: [*told, block.columns].index(block.columns))
 
+    def line_of(self, finding: Finding) -> Record | None:
+        """The trend whose chart pictures a finding about time."""
+        if finding["section"] != "time":
+            return None
+        told = (finding.get(key) for key in ("trend", "real", "unclear"))
+        return next(filter(None, [*told, *self.index.of("trends")]), None)
+
+    def chart_of(self, trend: Record) -> str:
+        return "gap_by_period" if "reference" in trend else f"by_period:{trend['metric']}"
+
     def differs(self, block: Block) -> bool:
         """Whether any of its groups has a gap of any kind."""
         tests = (*self.gaps(block), *self.widest_gaps(block), *self.index.within("same_score", block.columns))
