@@ -16,17 +16,17 @@ def headlines(results: Results, templates: Path | None) -> str:
     words = Words(Index(results))
     findings = [f"- {lead.headline}" for lead in leads(words, templates)]
     return printable(
-        "\n".join([words.title, *_clusters(results), *findings, *review_lines(results, templates)])
+        "\n".join([words.title, *_clusters(words), *findings, *review_lines(results, templates)])
     )
 
 
-def _clusters(results: Results) -> list[str]:
-    data = results["data"]
+def _clusters(words: Words) -> list[str]:
+    data, unit = words.index.results["data"], words.cluster_unit
     if "cluster" not in data:
         return []
     how = "; found by its name, and `cluster: false` turns this off" if data["cluster_unasked"] else ""
     return [
-        f"Intervals allow for rows that share a value of “{data['cluster']}” ({data['clusters']:,} values{how})."
+        f"Intervals allow for rows that share a {unit} of “{data['cluster']}” ({data['clusters']:,} {unit}s{how})."
     ]
 
 

@@ -193,6 +193,10 @@ class Words(FigureWords):
         time = self.index.config.get("time")
         return bool(time and self.cluster and folded(self.cluster) == folded(time["column"]))
 
+    @property
+    def cluster_unit(self) -> str:
+        return self.period if self.has_periods_as_clusters else "value"
+
     def from_to(self, trend: Figures) -> str:
         """The ends of a fitted line."""
         metric = trend["metric"]
@@ -253,8 +257,7 @@ class Words(FigureWords):
             )
         count = data["clusters"]
         amount = f"about {number(round(count, -3))}" if count >= MOST_COUNTED_CLUSTERS else number(count)
-        shared = self.period if self.has_periods_as_clusters else "value"
-        said = f"Intervals allow for rows that share a {shared} of “{self.cluster}” ({amount} clusters)."
+        said = f"Intervals allow for rows that share a {self.cluster_unit} of “{self.cluster}” ({amount} clusters)."
         if data["cluster_unasked"]:
             said += " That column looks like an identifier; “cluster: false” in the config turns this off."
         if count < FEW_CLUSTERS:
@@ -264,7 +267,11 @@ class Words(FigureWords):
     @property
     def kept_together(self) -> str:
         """A sentence to follow one about a random split, if there are clusters."""
-        return f"Rows that share a value of “{self.cluster}” stay together." if self.cluster else ""
+        return (
+            f"Rows that share a {self.cluster_unit} of “{self.cluster}” stay together."
+            if self.cluster
+            else ""
+        )
 
     def fault(self, reason: str) -> str:
         """Why rows were left out: `missing_score` is `no score`."""
