@@ -66,7 +66,7 @@ def simulate(rows, settings, runs):
         alarms += any(one["verdict"] == "gap" for one in tests)
         for one in results["metrics"]:
             key = one["metric"]
-            is_new = key.endswith("_auc") or "labels" in settings and not one.get("class")
+            is_new = key.endswith("_auc") or ("labels" in settings and not one.get("class"))
             if (is_new or key in ("fpr", "auc")) and one["low"] is not None and one["n"] >= FEWEST_CASES:
                 true = truth["auc" if key in BY_TOPIC["metrics"] else key, one.get("class")]
                 covered[key].append(one["low"] <= true <= one["high"])
