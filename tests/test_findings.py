@@ -237,9 +237,13 @@ def test_is_not_found(kind):
     assert kind not in kinds(CASES[kind][1]())
 
 
+OF_LABELS = {"labels_overall", "weak_label", "reversed_label", "same_labels", "label_fails_for_group"}
+OF_LABELS |= {"scores_shifted"}  # in test_labels.py and test_overlapping_groups.py
+
+
 def test_every_kind_is_tested():
     templates = {path.name.split(".")[0] for path in (ROOT / "templates/commentary").glob("[!_]*.j2")}
-    assert templates == CASES.keys() | TESTED_ELSEWHERE | CONTRADICTIONS
+    assert templates == CASES.keys() | TESTED_ELSEWHERE | CONTRADICTIONS | OF_LABELS
 
 
 def test_related_gaps_lead_as_one_finding_told_from_the_harmed_side():

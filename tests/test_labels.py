@@ -109,6 +109,15 @@ def test_the_label_and_the_group_that_fail_lead(frame):
     assert (first["worse"]["class"], first["worse"]["group"]) == ("hate", {"topic": "faith"})
 
 
+def test_a_missed_label_and_a_model_that_guesses_are_told(frame):
+    found = {one["kind"]: one for one in audited(frame, labels=LABELS).table("findings")}
+    assert found["weak_label"]["recall"]["class"] == "threat"
+    assert found["labels_overall"]["severity"] == "info"
+    shuffled = frame.assign(**{name: frame[name].to_numpy()[::-1] for name in SCORES})
+    first = audited(shuffled, labels=LABELS).table("findings")[0]
+    assert (first["kind"], first["severity"]) == ("labels_overall", "high")
+
+
 def test_doubts_about_the_columns_are_findings(frame):
     assert "reversed_label" in kinds(audited(frame.assign(p_spam=1 - frame.p_spam), labels=LABELS))
     assert "same_labels" in kinds(audited(frame, labels=LABELS, threshold=1))
