@@ -94,7 +94,7 @@ def test_they_reach_gaps_gates_and_every_output_as_text(tmp_path):
     assert name.lower() in [one.get("metric") for one in index.table("findings") if one["lead"]]
     assert all(f"| {label} |" in card.read_text("utf-8") for label in ("KS statistic", "Calibration slope"))
     assert "function" not in json.loads(saved.read_text("utf-8"))["config"]["metrics"][-1]
-    assert {row["name"] for row in audit.chart("net_benefit", "g").to_dict()["datasets"]["rows"]} == {
+    assert {row["name"][0] for row in audit.chart("net_benefit", "g").to_dict()["datasets"]["rows"]} == {
         "a",
         "b",
     }
