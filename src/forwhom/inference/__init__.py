@@ -1,1 +1,1 @@
-"""How sure a figure is: intervals, tests and their adjustment. No row is ever resampled."""
+"""How sure a figure is: intervals, tests and their adjustment."""

@@ -155,4 +155,4 @@ def typical_weights(table: Mass, overall: Mass) -> Floats:
 
 def heaviest_weights(table: Mass, overall: Mass) -> Floats:
     """By cell and true class. A small cell may by luck hold none of its heavy cases, and then seems too precise."""
-    return typical_weights(table, overall).reshape(*table.cases.shape[:2], -1).max(-1)
+    return np.asarray(typical_weights(table, overall).reshape(*table.cases.shape[:2], -1).max(-1))

@@ -50,7 +50,7 @@ class Moments:
 
     @property
     def is_weighted(self) -> bool:
-        return self.sums.shape[1] > 1
+        return bool(self.sums.shape[1] > 1)
 
     @property
     def weight(self) -> Floats:
@@ -85,7 +85,7 @@ class Moments:
         if not self.is_weighted:
             return self.weight
         _, squares, cubes = self.sums[:, :, 0].T
-        return squares * ratio(squares, cubes, 0) ** 2
+        return np.asarray(squares * ratio(squares, cubes, 0) ** 2)
 
     def _about_the_mean(self, order: int, power: int) -> Floats:
         total, mean, squared, cubed = self.sums[:, min(power, self.sums.shape[1] - 1)].T
