@@ -1,6 +1,6 @@
 """How often forwhom raises a false alarm, finds a planted gap, and covers the truth with its intervals.
 
-uv run python benchmarks/simulate.py [RUNS]
+uv run --group dev python benchmarks/simulate.py [RUNS]
 """
 
 import sys

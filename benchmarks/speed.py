@@ -1,6 +1,6 @@
 """Every table of docs/performance.md, as Markdown.
 
-uv run python benchmarks/speed.py [--only TABLE ...]
+uv run --group dev python benchmarks/speed.py [--only TABLE ...]
 
 Each tool in peers/ gets an environment of its own.
 It needs Linux, Chromium, a quiet machine and 6 GB of free disk.

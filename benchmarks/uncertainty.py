@@ -1,6 +1,6 @@
 """False alarms, false slices and coverage when rows come in clusters, or carry weights that follow the outcome.
 
-uv run python benchmarks/uncertainty.py [RUNS]
+uv run --group dev python benchmarks/uncertainty.py [RUNS]
 """
 
 import sys
