@@ -226,9 +226,9 @@ def test_a_zip_of_one_file(tmp_path):
     ids=lambda score: str(score.type),
 )
 def test_typed_files(tmp_path, name, write, score):
-    write(pa.table({"unused": [[1]] * 4, **COLUMNS, "p": score}), tmp_path / name)
+    write(pa.table({"unused": [{"a": 1}] * 4, **COLUMNS, "p": score}), tmp_path / name)
     assert_clean(read(tmp_path / name))
-    assert_refused(tmp_path / name, "column 'unused' holds list", groups=["unused"])
+    assert_refused(tmp_path / name, "column 'unused' holds struct", groups=["unused"])
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.feather", "a.xlsx", "a.jsonl", "a.csv.gz", "a.zip"])

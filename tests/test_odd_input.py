@@ -88,6 +88,9 @@ MODELS = [
     {"label": "x", "prediction": "p", "task": "regression"},
     {"label": "g", "prediction": "h", "task": "multiclass"},
     {"label": "y", "probabilities": {"0": "q", "1": "p"}},
+    {"label": "y", "score": "p", "threshold": {"fpr": 0.2}, "metrics": ["ks", "calibration_slope"]},
+    {"label": "y", "score": "x", "score_is": "logit", "costs": {"false_positive": 1, "false_negative": "x"}},
+    {"labels": {"y": "p", "d": "q"}},
     {
         "label": "y",
         "fit": {"features": ["x", "h"], "folds": 2, "estimator": "tree", "grid": {"max_depth": [2]}},
@@ -105,6 +108,10 @@ EXTRAS = [
     {"cluster": "h", "groups": ["g"]},
     {"where": {"h": ["a", "b"]}},
     {"discover": ["h", "x"]},
+    {"groups": ["g"], "adjust_for": ["h", "x"]},
+    {"groups": ["g"], "time": "t"},
+    {"groups": {"topic": {"any_of": ["u", "v"]}}},
+    {"metrics": [{"mean": "x"}]},
     {"gates": [{"metric": "accuracy", "min": 0.5}]},
 ]
 
@@ -121,6 +128,8 @@ def sound_table(random, size=90):
         "k": [random.choice([0, 1, 1, 5, 10**9]) for _ in rows],
         "g": [random.choice("aabc") for _ in rows],
         "h": [random.choice("abc") for _ in rows],
+        "t": [f"2024-0{random.randint(1, 5)}-15" for _ in rows],
+        **{name: [random.randrange(2) for _ in rows] for name in "uv"},
     }
 
 

@@ -213,7 +213,9 @@ def test_damaged_sums_are_an_error(frame):
         reviewed(saved(frame, score="same"), then)
 
 
-@pytest.mark.parametrize("name", [name for name in AUDITS if "few sites" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name, (_, keys) in AUDITS.items() if keys.get("cluster") != "site"]
+)
 def test_every_kind_of_audit_pairs_with_its_streamed_self_in_another_order(name, tmp_path, monkeypatch):
     world, settings = AUDITS[name]
     rows = drawn(world, 1500).assign(

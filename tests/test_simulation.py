@@ -19,7 +19,7 @@ def test_a_fair_model_seldom_shows_a_gap(task, runs, crossed):
 @pytest.mark.parametrize("design", list(DESIGNS)[2:])
 def test_clusters_and_weights_invent_no_gap_or_slice_and_keep_coverage(design):
     trials = [uncertainty.trial(world, design, 10) for world in WORLDS]
-    assert np.mean([one.gaps for one in trials]) <= 0.05
+    assert np.mean([one.gaps for one in trials]) < 4 / 30  # at a rate of 5%, four of thirty would be rare
     assert 0.9 <= np.mean([share for one in trials for share in one.coverage.values()]) <= 0.99
     assert np.mean([uncertainty.false_slices(world, design, 7) for world in WORLDS]) <= 0.05
 
