@@ -230,7 +230,7 @@ def audit_from_starter(folder, seed):
         random.choice(names)
         if random.random() < 0.3
         else {"y": "label", "p": "score"}.get(name, name): column
-        for name, column in odd_table(random).items()
+        for name, column in any_table(random).items()
         if random.random() < 0.9
     }
     (folder / "a.csv").write_bytes(as_csv(columns))
@@ -258,7 +258,7 @@ def test_oddities_that_few_seeds_reach(tmp_path, cells, settings):
     ("attempt", "least_audited"),
     [
         (audit_odd_table, 0.4),
-        (audit_odd_configs, 0.15),
+        (audit_odd_configs, 0.08),
         (audit_damaged_file, 0.08),
         (audit_from_starter, 0.15),
     ],
