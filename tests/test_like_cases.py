@@ -48,9 +48,9 @@ def test_a_mean_is_the_coefficient_of_a_regression_on_the_strata(weight):
     frame["d"] = 5 + frame.x + (frame.g == "b") + random.normal(0, 1, 900)
     index = audited(frame, **COUNTED | {"count": None}, task="regression", label="y", weight=weight)
     inputs = np.column_stack([frame.g == "b", np.eye(8)[frame.x]])
-    expected = LinearRegression().fit(inputs, frame.d - frame.y, frame.w if weight else None).coef_[0]
+    fitted = LinearRegression(fit_intercept=False).fit(inputs, frame.d - frame.y, frame.w if weight else None)
     gap = next(one for one in index.table("adjusted_gaps") if one["metric"] == "mean_error")
-    assert gap["difference"] == pytest.approx(expected)
+    assert gap["difference"] == pytest.approx(fitted.coef_[0])
     assert 0.25 < gap["high"] - gap["low"] < 0.45  # 2 × 1.96 / √(900 × 0.2), and more under weights
 
 
