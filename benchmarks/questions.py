@@ -73,7 +73,7 @@ def dated(
     outcome = random.random(rows)[person] < expit(risk + shock)
     blur = decay * along
     score = expit(-0.5 + (risk + 0.5) * np.sqrt(1 - blur**2) + blur * random.normal(0, 1.5, rows))
-    seen = (np.datetime64("2023-01") + month).astype(str)
+    seen = (np.datetime64("2023-01") + month.astype("m8[M]")).astype(str)
     data = {"seen": seen, "y": outcome.astype(int), "p": score, "person": person}
     return data, {"label": "y", "score": "p", "time": "seen", **_design(people), **more}
 
@@ -82,7 +82,11 @@ def sliding_recall(random):
     """From 62% to 45% over five months, with 300 positives in each."""
     month, outcome = np.arange(5000) // 1000, random.random(5000) < 0.3
     caught = random.random(5000) < np.where(outcome, 0.62 - 0.17 * month / 4, 0.1)
-    data = {"seen": (np.datetime64("2024-01") + month).astype(str), "y": outcome * 1, "d": caught * 1}
+    data = {
+        "seen": (np.datetime64("2024-01") + month.astype("m8[M]")).astype(str),
+        "y": outcome * 1,
+        "d": caught * 1,
+    }
     return data, {"label": "y", "prediction": "d", "time": "seen"}
 
 

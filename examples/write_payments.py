@@ -20,7 +20,7 @@ by_account = -0.6 - 0.9 * np.log(account_months)
 stale = 0.8 * day / 366
 is_fraud = random.random(ROWS) < expit(by_account + known * np.sqrt(1 - stale**2) + unknown * stale)
 payments = {
-    "paid_on": np.datetime64("2024-01-01") + day,
+    "paid_on": np.datetime64("2024-01-01") + day.astype("m8[D]"),
     "card": np.where(is_abroad, "foreign", "domestic"),
     "account_months": account_months,
     "amount": amount.astype(int),

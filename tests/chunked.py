@@ -57,7 +57,7 @@ def drawn(world, rows, seed=1):
         split=random.choice(list("abc"), rows),
     )
     frame = frame.assign(person=np.arange(rows) * 7 % (rows * 2 // 3), site=np.arange(rows) * 9 // rows)
-    frame["seen"] = (np.datetime64("2024-01-01") + np.arange(rows) * 11 % 180).astype(str)
+    frame["seen"] = (np.datetime64("2024-01-01") + (np.arange(rows) * 11 % 180).astype("m8[D]")).astype(str)
     if world == "binary":
         q = np.where(random.random(rows) < 0.01, np.nan, (frame.p + random.random(rows)) / 2)
         return frame.assign(q=q, rank=np.log(frame.p) * 3, decision=(frame.p > 0.4).astype(int))

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from chunked import assert_same, drawn
 from helpers import audited, calibrated
+from oracles import logistic
 from scipy import optimize, special, stats
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression
 from test_report import Parsed
 
 import forwhom
@@ -54,9 +54,7 @@ def test_values_match_other_libraries(key):
         odds, d = special.logit(rows.p), rows.p >= 0.2
         expected = {
             "ks": stats.ks_2samp(rows.p[rows.y == 0], rows.p[rows.y == 1], method="asymp").statistic,
-            "calibration_slope": LogisticRegression(C=1e12, tol=1e-10)
-            .fit(odds.to_frame(), rows.y)
-            .coef_[0, 0],
+            "calibration_slope": logistic(1e12, tol=1e-10).fit(odds.to_frame(), rows.y).coef_[0, 0],
             "calibration_intercept": optimize.brentq(
                 lambda at, y, x: (y - special.expit(x + at)).sum(), -5, 5, (rows.y, odds)
             ),

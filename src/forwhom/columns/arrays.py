@@ -142,8 +142,11 @@ def _spelt_out(values: pa.ChunkedArray) -> pa.ChunkedArray:
         names = [str(UUID(bytes=one)) for one in encoded.dictionary.to_pylist()]
         return text_array(names).take(encoded.indices)
     if kind.extension_name.startswith("pandas."):
-        codes, levels = kind.to_pandas_dtype().__from_arrow__(values).factorize()
-        return taken(text_array(map(str, levels)), np.where(flags(stored.is_valid()), codes, -1))
+        # pandas would cast a missing bin's ends to whole numbers.
+        known = kind.to_pandas_dtype().__from_arrow__(values.filter(stored.is_valid()))
+        codes = np.full(len(values), -1)
+        codes[flags(stored.is_valid())], levels = known.factorize()
+        return taken(text_array(map(str, levels)), codes)
     return plain_values(stored)
 
 
