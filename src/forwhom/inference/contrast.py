@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from forwhom.inference import shifts
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval, of_difference, of_ratio, t_for, z_for
+from forwhom.inference.intervals import Interval, of_difference, of_ratio, student_factor, t_for, z_for
 from forwhom.inference.significance import fisher, satterthwaite, student
 from forwhom.inference.variance import PRIOR_CLUSTERS
 from forwhom.tallies.mass import Floats, ratio
@@ -29,7 +29,7 @@ class Contrast:
     @staticmethod
     def of(difference: Interval, ratios: Interval, p_value: Floats, confidence: float) -> "Contrast":
         value, low, high = difference
-        reach = np.where(value > 0, value - low, high - value)
+        reach = difference.reach_towards_zero
         includes_zero = ~((low > 0) | (high < 0))
         as_unsure = np.maximum(
             student(value, reach / z_for(confidence), np.inf), (1 - confidence) * (1 + 1e-9)
@@ -46,9 +46,7 @@ class Contrast:
         effect, confidence = differences.effect, differences.confidence
         # The interval allows for skew, for rows not seen and for few clusters; the test must be no surer than it.
         freedom = np.minimum(np.asarray(differences.size) - 1, effect.freedom)
-        se = np.fmax(
-            np.where(value > 0, value - low, high - value) / t_for(confidence, freedom), differences.se
-        )
+        se = np.fmax(differences.interval.reach_towards_zero / t_for(confidence, freedom), differences.se)
         size = np.maximum(np.abs(value) - slack, 0)
         p_value = np.where(
             (se == 0) & (size > 1e-15), 0.5**freedom, student(size, se, freedom)
@@ -69,12 +67,10 @@ def contrast(first: Estimates, second: Estimates) -> Contrast:
     if first.shift and second.shift:
         difference = shifts.of_difference((first.shift, second.shift), ends, difference, confidence)
     p_value = TESTS[first.test](first, second, effects)
-    if (
-        not first.is_plain
-    ):  # the interval allows for few clusters and for unseen heavy cases, and the tests do not
-        value, low, high = difference
-        se = np.where(value > 0, value - low, high - value) / t_for(confidence, freedom)
-        p_value = np.maximum(p_value, student(value, se, freedom))
+    if not first.is_plain:
+        # The interval allows for few clusters and for unseen heavy cases, and the tests do not.
+        se = difference.reach_towards_zero / t_for(confidence, freedom)
+        p_value = np.maximum(p_value, student(difference.value, se, freedom))
     return Contrast.of(difference, ratio_of(first, second), p_value, confidence)
 
 
@@ -107,9 +103,7 @@ def _effects(first: Estimates, second: Estimates, factors: Any) -> tuple[Floats,
 
 
 def _inflations(effects: Floats, freedom: Any, confidence: float) -> Floats:
-    return (
-        effects if np.isscalar(freedom) else effects * (t_for(confidence, freedom) / z_for(confidence)) ** 2
-    )
+    return effects if np.isscalar(freedom) else effects * student_factor(confidence, freedom)
 
 
 def _of_rates(first: Estimates, second: Estimates, effects: Floats) -> Floats:

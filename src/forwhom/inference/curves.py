@@ -9,7 +9,15 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval, on_logit_scale, t_for, wilson, with_unseen, z_for
+from forwhom.inference.intervals import (
+    Interval,
+    bessel_factor,
+    on_logit_scale,
+    t_for,
+    wilson,
+    with_unseen,
+    z_for,
+)
 from forwhom.inference.variance import Design, DesignEffect, Influence
 from forwhom.metrics.curve import Curve, inner
 from forwhom.metrics.probability import OUTCOMES
@@ -127,7 +135,7 @@ class _Batch:
             )
             return [
                 metric.formula(self.exact),
-                (by_outcome * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0))).sum(-1),
+                (by_outcome * bessel_factor(size)).sum(-1),
             ]
         if isinstance(metric, Coefficient):
             points = self.scores.points()

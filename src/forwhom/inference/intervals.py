@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from forwhom.tallies.mass import ratio
+from forwhom.tallies.mass import Floats, ratio
 
 Numbers = Any
 
@@ -16,6 +16,10 @@ class Interval(NamedTuple):
     value: Numbers
     low: Numbers
     high: Numbers
+
+    @property
+    def reach_towards_zero(self) -> Numbers:
+        return np.where(self.value > 0, self.value - self.low, self.high - self.value)
 
 
 @cache
@@ -26,6 +30,16 @@ def z_for(confidence: float) -> float:
 def t_for(confidence: float, freedom: Numbers) -> Numbers:
     """Finite even with no freedom at all, so that an interval then spans its scale."""
     return stdtrit(np.clip(freedom, 0.25, 1e9), (1 + confidence) / 2)
+
+
+def student_factor(confidence: float, freedom: Numbers) -> Numbers:
+    """The factor on a variance that makes a normal interval as wide as Student's."""
+    return (t_for(confidence, freedom) / z_for(confidence)) ** 2
+
+
+def bessel_factor(size: Floats) -> Floats:
+    """The factor that makes a sample's variance unbiased. NaN from a single case."""
+    return ratio(size, np.where(size > 1 + 1e-9, size - 1, 0))
 
 
 def wilson(rate: Numbers, size: Numbers, confidence: float) -> Interval:

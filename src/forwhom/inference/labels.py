@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval, t_for, z_for
+from forwhom.inference.intervals import Interval, student_factor
 from forwhom.inference.tables import JEFFREYS_CASES, gradient, of_smooth
 from forwhom.inference.variance import Design, Influence
 from forwhom.metrics.record import OfLabels
@@ -90,7 +90,7 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
     # The design effect is itself taken from the few rows that the figure rests on.
     counted = mass.map(lambda layer: (layer * (slopes != 0)).sum((1, 2, 3))).effective
     rows = np.maximum(np.minimum(counted / together, tally.sizes), FEWEST_ROWS)
-    student = rows / (rows - 1) * (t_for(design.confidence, rows - 1) / z_for(design.confidence)) ** 2
+    student = rows / (rows - 1) * student_factor(design.confidence, rows - 1)
     if not metric.is_pooled:
         together *= np.maximum(
             ratio(_roomy_variance(metric, mass, covers), np.asarray(apart.independent_se) ** 2, 1), 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from forwhom.inference import intervals
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval
+from forwhom.inference.intervals import Interval, bessel_factor
 from forwhom.inference.variance import Design, Influence
 from forwhom.tallies.mass import Flags, Floats, Integers, ratio
 from forwhom.tallies.moments import Moments
@@ -19,7 +19,7 @@ SMALL_CARRYING_SHARE = 1 / 8
 def standard_error(moments: Moments) -> Floats:
     """NaN from a single row."""
     size = moments.carrying_the_variance
-    return np.sqrt(moments.variance_of_mean * ratio(size, np.where(size > 1 + 1e-9, size - 1, 0)))
+    return np.sqrt(moments.variance_of_mean * bessel_factor(size))
 
 
 def of_mean(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from forwhom.inference.intervals import t_for, z_for
+from forwhom.inference.intervals import student_factor
 from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Floats, Mass, ratio
 from forwhom.tallies.moments import Moments
@@ -87,7 +87,7 @@ class DesignEffect:
         """The factor on the variance of independent rows, with Student's allowance for few clusters."""
         if self.direction is None:
             return 1.0
-        return np.maximum(self.used * (t_for(confidence, self.freedom) / z_for(confidence)) ** 2, 1)
+        return np.maximum(self.used * student_factor(confidence, self.freedom), 1)
 
 
 INDEPENDENT = DesignEffect()
