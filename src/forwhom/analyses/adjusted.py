@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -102,7 +102,7 @@ def _of_column(study: Study, grouping: Breakdown, factors: Mapping[str, Factor])
 
     def summarise(batch: Batch) -> list[Counts | Moments]:
         where = along(batch, axis, buckets)
-        where = where._replace(cell=np.minimum(where.cell, groups), cells=groups + 1)
+        where = replace(where, cell=np.minimum(where.cell, groups), cells=groups + 1)
         where = where.within(occupied.positions([batch.held_equal[name] for name in factors]), strata)
         return [_tallied(one, batch, where) for one in metrics]
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from forwhom.analyses.gated import Figure, gated_figures
+from forwhom.analyses.gated import gated_figures
 from forwhom.dataset.preparation import Dataset
 from forwhom.engine.bucketing import BUCKETS, PerRow, Plan, dealt, salt_for, summed_by_bucket
+from forwhom.engine.pairs import Figure
 from forwhom.engine.shifting import follows_threshold
 from forwhom.engine.study import Breakdown, Study
 from forwhom.inference.pairing import (
@@ -192,7 +193,7 @@ def _merged(cases: Floats, plan: Plan, total: dict[str, Any], fewest: _Fewest) -
     if not plan.clusters:
         return runs(cases, enough)
     bucket = dealt(np.arange(plan.clusters, dtype=np.uint64), plan.salt)[0]
-    clusters = pooled(total["present"][: len(cases)].T.astype(np.int16), bucket, BUCKETS).T
+    clusters = pooled(total["present"][: len(cases)].T.astype(np.int16), bucket.astype(np.intp), BUCKETS).T
     return runs(np.minimum(cases * fewest.clusters, (clusters.T * enough).T), enough * fewest.clusters)
 
 

@@ -1,22 +1,11 @@
 """The figures that gates compare with another model's, or with a baseline's."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from forwhom.engine.pairs import Figure
 from forwhom.engine.study import Breakdown, Study
 from forwhom.inference.pairing import can_be_paired
-from forwhom.metrics.record import Metric
 from forwhom.text import folded, folded_value
-
-
-class Figure(NamedTuple):
-    metric: Metric
-    code: int | None = None
-    """Of its class, if it is one class's."""
-
-    @property
-    def key(self) -> tuple[str, int | None]:
-        return self.metric.key, self.code
 
 
 def gated_figures(study: Study, breakdown: Breakdown) -> Iterator[tuple[Figure, str | None]]:

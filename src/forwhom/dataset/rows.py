@@ -54,6 +54,10 @@ class Batch:
     def without(self, rows: Flags, reason: str) -> "Batch":
         kept, lost, usable = np.flatnonzero(~rows), np.flatnonzero(self.usable)[rows], self.usable.copy()
         usable[lost] = False
+        return replace(self.take(kept), usable=usable, lost={**self.lost, reason: lost})
+
+    def take(self, kept: Integers | slice) -> "Batch":
+        """What is said of the rows that were read stays as it is."""
         return replace(
             self,
             models=[one.take(kept) for one in self.models],
@@ -61,8 +65,6 @@ class Batch:
             splits={name: own[kept] for name, own in self.splits.items()},
             held_equal={name: own[kept] for name, own in self.held_equal.items()},
             clusters={name: own[kept] for name, own in self.clusters.items()},
-            usable=usable,
-            lost={**self.lost, reason: lost},
         )
 
 
@@ -82,4 +84,6 @@ def read_mass(table: Table, config: Config) -> tuple[Mass | None, dict[str, Flag
         column.refuse(count > MOST_CASES, f"is over the limit of {MOST_CASES:,.0f} cases a row.")
     if not numbers:
         return None, faults
-    return Mass.of(numbers.get("count", np.ones(len(table))), numbers.get("weight")), faults
+    if "count" not in numbers:
+        return Mass.of_weights(numbers["weight"]), faults
+    return Mass.of(numbers["count"], numbers.get("weight")), faults

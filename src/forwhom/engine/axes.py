@@ -1,10 +1,11 @@
 """The ways to split the rows: which levels each has, which of them are shown, and which is the reference."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -40,15 +41,15 @@ class Axis:
     def cells(self) -> int:
         return len(self.tallied)
 
-    @property
+    @cached_property
     def keys(self) -> list[GroupKey]:
         return [group["group"] for group in self.groups]
 
-    @property
+    @cached_property
     def is_named(self) -> Flags:
         return np.array(["is_unknown" not in group for group in self.groups], bool)
 
-    @property
+    @cached_property
     def reference(self) -> int | None:
         if self.member:
             return OUTSIDE if len(self.groups) > 1 else None
@@ -75,14 +76,35 @@ class Axis:
         """Each row's cell, or `cells` if its level is not tallied."""
         if not self.factors:
             return np.zeros(rows, np.uint8)
+        codes = self.codes(factors)
+        return np.minimum(codes, self.cells) if self._cell_of is None else self._cell_of.take(codes)
+
+    def cells_of(self, crossing: "Axis") -> Integers:
+        """The cell of each of a finer axis's, and of its spare one."""
+        codes: Any = dict(
+            zip(crossing.factors, np.indices(crossing.shape).reshape(-1, crossing.cells), strict=True)
+        )
+        return np.append(self.cell(codes, crossing.cells), [self.cells] * bool(codes)).astype(np.intp)
+
+    @cached_property
+    def _cell_of(self) -> Integers | None:
         if list(self.tallied) == list(range(self.cells)):
-            return np.minimum(self.codes(factors), self.cells)
+            return None
         cell_of = np.full(math.prod(self.shape), self.cells, np.min_scalar_type(self.cells))
         cell_of[list(self.tallied)] = range(self.cells)
-        return cell_of.take(self.codes(factors))
+        return cell_of
 
 
 ALL = Axis("all")
+
+
+def crossed(axes: Iterable[Axis], most_cells: float) -> Axis | None:
+    """All their factors at once. The rows are then gone through once, and each axis pools those cells."""
+    lengths = {at: length for axis in axes for at, length in zip(axis.factors, axis.shape, strict=True)}
+    count = math.prod(lengths.values())
+    return (
+        Axis("stratum", (*lengths,), (*lengths.values(),), range(count), ()) if count <= most_cells else None
+    )
 
 
 def guarded(dataset: Dataset, config: Config) -> tuple[Dataset, list[Axis]]:

@@ -5,9 +5,8 @@ or one group's bucket could be subtracted from the total's to leave a few people
 """
 
 import hashlib
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from forwhom.engine.passes import along
 from forwhom.inference.pairing import RowInfluence
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.counts import Counts, Placement
-from forwhom.tallies.mass import Floats, Mass, blocks
+from forwhom.tallies.mass import Floats, blocks
 from forwhom.tallies.sums import added
 
 BUCKET_BITS = 7
@@ -56,7 +55,7 @@ def salt_for(key: int, columns: Sequence[str]) -> np.uint64:
 def dealt(codes: Hashes, salt: np.uint64) -> tuple[Any, Hashes]:
     """The bucket of each row or cluster, and its hash."""
     hashes = mixed(codes ^ salt)
-    return (hashes >> np.uint64(64 - BUCKET_BITS)).view(np.int64), hashes
+    return (hashes >> np.uint64(64 - BUCKET_BITS)).astype(np.uint8), hashes
 
 
 def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
@@ -68,18 +67,19 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
     is_sampled, total, drawn = bool((rates < 1).any()), None, list[tuple[Any, Any, Any]]()
     limits = (rates * 2**DRAW_BITS - 1).astype(np.uint32)
     for block in blocks(len(rows), slots * rates.shape[1] ** 2):
-        own, cell = rows.take(block), placement.cell[block].astype(np.intp)
-        bucket, hashes = dealt(identity.codes(block), plan.salt)
-        where = Placement(cell, placement.cells, own.mass, bucket, BUCKETS)
-        slot = cell * BUCKETS + bucket
-        tables = {name: _counted(slot, slots, *own.tables()[name], where) for name in plan.tables}
+        own, (bucket, hashes) = rows.take(block), dealt(identity.codes(block), plan.salt)
+        where = replace(placement.take(block), bucket=bucket, buckets=BUCKETS)
+        in_slots = replace(where.within(bucket, BUCKETS), bucket=None)
+        tables = {
+            name: Counts.of(*table, in_slots) for name, table in own.tables().items() if name in plan.tables
+        }
         total = added(total, (tables, [_sums(one, own, where) for one in plan.of_every_row]))
         if plan.of_a_sample and is_sampled:
-            stratum = cell * rates.shape[1] + own.outcome
+            stratum = where.within(own.outcome, rates.shape[1]).cell
             kept = np.flatnonzero(hashes.astype(np.uint32) <= limits.take(stratum))
             drawn.append((kept + block.start, bucket[kept], rates.take(stratum[kept]) ** -0.5))
         elif plan.of_a_sample:
-            drawn.append((None, bucket.astype(np.uint8), None))
+            drawn.append((None, bucket, None))
     assert total is not None
     found = {"tables": total[0], "sums": total[1]}
     if drawn:
@@ -94,15 +94,6 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
         present[placement.cell, next(iter(batch.clusters.values()))] = True
         found["present"] = present
     return found
-
-
-def _counted(slot: Any, slots: int, codes: list[Any], shape: tuple[int, ...], rows: Placement) -> Counts:
-    size, entry = math.prod(shape), slot
-    for code, length in zip(codes, shape, strict=True):
-        entry = entry * length + code
-    if rows.mass is None:
-        return Counts(Mass.of(np.bincount(entry, None, slots * size).reshape(slots, *shape)))
-    return Counts(rows.mass.map(lambda layer: np.bincount(entry, layer, slots * size).reshape(slots, *shape)))
 
 
 def _sums(figure: PerRow, rows: Rows, where: Placement, scale: Floats | None = None) -> Floats | None:

@@ -1,6 +1,6 @@
 """Deals the counts of scores at random into folds, for choices that must be judged on other cases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -60,7 +60,7 @@ def histograms(study: Study, edges: Floats, with_prices: bool = False) -> list[H
         codes = [part, rows.claim[0].view(np.int8), bin_of(rows.claim[1], edges)]
         mass, shape = priced(rows) if by_price else rows.mass, (parts or 1, 2, len(edges) + 1)
         tables = (
-            Counts.of(codes, shape, along(batch, axis)._replace(mass=mass))[: len(axis.groups)]
+            Counts.of(codes, shape, replace(along(batch, axis), mass=mass))[: len(axis.groups)]
             for axis in axes
         )
         return [table.mass.map(lambda layer: layer.swapaxes(0, 1)) for table in tables]

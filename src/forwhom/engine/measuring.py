@@ -21,6 +21,7 @@ from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.inference.curves import COARSE
 from forwhom.inference.estimators import TRUTH, Estimator, Measured
 from forwhom.inference.labels import label_tables
+from forwhom.inference.pairing import on_concordance
 from forwhom.inference.variance import Design
 from forwhom.metrics import catalogue, confusion, multiclass, multilabel, regression, validation
 from forwhom.metrics.record import AcrossGroups, Feature, OfDecisions
@@ -263,32 +264,16 @@ def _joined(tables: list[Counts]) -> Counts:
 
 def _class_correlation(passes: Passes, overall: Tally) -> Floats:
     """Of the rows' influences on each class's AUC, in a seeded sample. The groups are taken to share it."""
-    classes, rate = overall.scores[1:], CORRELATION_SAMPLE / overall.sizes[0]
-    middles = (np.arange(200) + 0.5) / 200
-    means = [
-        [
-            rival.shares_below(own.quantiles(middles)).mean() if len(rival.levels) and len(own.levels) else 0
-            for own, rival in (one.sides, one.sides[::-1])
-        ]
-        for one in classes
-    ]
-    weights = [[float(side.total.weight) for side in one.sides] for one in classes]
+    classes, rate = list(map(on_concordance, overall.scores[1:])), CORRELATION_SAMPLE / overall.sizes[0]
 
     def products(batch: Batch) -> Floats:
         rows = batch.models[0]
         assert rows.uniforms is not None
         rows = rows.take(np.flatnonzero(rows.uniforms < rate * (rows.mass.cases if rows.mass else 1)))
         placement = along(replace(batch, models=[rows]), ALL)
-        influences = np.array(
-            [
-                (scores.placements(happened, own, placement) - np.take(mean, happened))
-                * ratio([-1, 1], weight, 0).take(happened)
-                for scores, (happened, own), mean, weight in zip(
-                    classes, list(rows.claims())[1:], means, weights, strict=True
-                )
-            ]
-        )
-        return (influences * (ratio(rows.mass.squares, rows.mass.cases) if rows.mass else 1)) @ influences.T  # type: ignore[no-any-return]
+        found = np.array([one(rows.against_the_rest(code), placement) for code, one in enumerate(classes)])
+        found *= np.sqrt(ratio(rows.mass.squares, rows.mass.cases)) if rows.mass else 1
+        return found @ found.T  # type: ignore[no-any-return]
 
     covariance = passes.batches.total(products)
     correlation = ratio(covariance, np.sqrt(np.outer(np.diagonal(covariance), np.diagonal(covariance))), 0)

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import Axis
 from forwhom.execution.chunks import THREADS, Chunks, Whole
 from forwhom.tallies.counts import Placement
-from forwhom.tallies.mass import Integers
-from forwhom.tallies.sums import Condenser
+from forwhom.tallies.mass import blocks
+from forwhom.tallies.sums import Condenser, summed
 
 Key = TypeVar("Key")
 Summary = TypeVar("Summary")
 LONG_ARRAY = 30_000
+STRIPES = 4
+"""Fixed, so that sums are taken in one order on every machine."""
 
 
 def thread_pool(typical_rows: float) -> ThreadPoolExecutor:
@@ -22,16 +24,15 @@ def thread_pool(typical_rows: float) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS if typical_rows > LONG_ARRAY else 1)
 
 
-def placed(batch: Batch, cell: Integers, cells: int, buckets: int) -> Placement:
-    """With no buckets, the clusters are not kept."""
-    bucket = next(iter(batch.clusters.values())) % buckets if buckets else None
-    return Placement(cell, cells, batch.models[0].mass, bucket, buckets)
-
-
 def along(batch: Batch, axis: Axis, buckets: int = 0) -> Placement:
-    """It has one cell more than the axis, for the rows of the levels that are not tallied."""
-    cell = axis.cell(batch.factors, len(batch.models[0]))
-    return placed(batch, cell, axis.cells + bool(axis.factors), buckets)
+    """It has one cell more than the axis, for the rows of the levels that are not tallied.
+
+    With no buckets, the clusters are not kept.
+    """
+    rows, bucket = batch.models[0], next(iter(batch.clusters.values())) % buckets if buckets else None
+    return Placement(
+        axis.cell(batch.factors, len(rows)), axis.cells + bool(axis.factors), rows.mass, bucket, buckets
+    )
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,12 @@ class Passes:
                 return dict(zip(jobs, found, strict=True))
 
         return self.batches.total(of_batch, condense) if jobs else {}
+
+    def summed(self, summarise: Callable[[Batch], Summary], entries: int = 0) -> Summary:
+        """Block by block, so that no per-row quantity is held for all rows. A summary has that many `entries`."""
+
+        def of_stripe(batch: Batch, stripe: int) -> Any:
+            own = blocks(len(batch.models[0]), 4 * entries)[stripe::STRIPES]
+            return summed(summarise(batch.take(block)) for block in own)
+
+        return summed(self.total(range(STRIPES), of_stripe).values())  # type: ignore[no-any-return]

@@ -1,5 +1,7 @@
 """Costs that differ by row, along the scores. They ride below a table of counts, as two more outcomes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from forwhom.dataset.rows import Batch
@@ -46,6 +48,6 @@ def tables_at(study: Study, breakdown: Breakdown, thresholds: Floats) -> Mass:
     def summarise(batch: Batch) -> Counts:
         rows = batch.models[0]
         codes = [rows.outcome, bin_of(rows.claim[1], thresholds)]
-        return Counts.of(codes, (2, len(thresholds) + 1), along(batch, axis)._replace(mass=priced(rows)))
+        return Counts.of(codes, (2, len(thresholds) + 1), replace(along(batch, axis), mass=priced(rows)))
 
     return confusions(below(found, study.passes.batches.total(summarise).mass[: len(breakdown.tally)]))

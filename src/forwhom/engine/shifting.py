@@ -100,15 +100,15 @@ def _shifted(study: Study, breakdown: Breakdown, budgeted: Budgeted, thresholds:
     return replace(breakdown, measured=replace(breakdown.measured, estimates=found))
 
 
-def pull_of_rows(rows: Rows, influence: Floats) -> Floats:
+def weighted_influence(rows: Rows, influence: Floats) -> Floats:
     """Each row's influence on a budgeted rate, times its squared weight, as covariances need it."""
     return influence[rows.outcome, rows.prediction] * (rows.mass.squares if rows.mass else 1)
 
 
-def products(differences: Floats, pulls: Floats, rows: Placement) -> Floats:
+def products(differences: Floats, influence: Floats, rows: Placement) -> Floats:
     """The sums that give the covariance of a paired difference with a budgeted rate: [2, cells]."""
     return np.array(
-        [np.bincount(rows.cell, one, rows.cells) for one in (differences * pulls, pulls)], np.float64
+        [np.bincount(rows.cell, one, rows.cells) for one in (differences * influence, influence)], np.float64
     )
 
 
@@ -121,9 +121,9 @@ def shifted_pair(
 ) -> Estimates:
     """A paired difference, where either model has a budget. Each budget comes with its `products`."""
     correlations = [np.zeros(len(found)), np.zeros(len(found))]
-    for at, (budgeted, (product, pull)) in ((at, one) for at, one in enumerate(budgets) if one):
+    for at, (budgeted, (product, total)) in ((at, one) for at, one in enumerate(budgets) if one):
         spread = differences.weight * np.sqrt(differences.variance_of_mean)
-        correlations[at] = budgeted.correlation(found, ratio(product - differences.mean * pull, spread, 0))
+        correlations[at] = budgeted.correlation(found, ratio(product - differences.mean * total, spread, 0))
     if budgets[0] and budgets[1]:
         between = float(budgets[0][0].correlation(budgets[1][0].estimates, np.array([between]))[0])
     moves = [side.shift.moves if side.shift else np.zeros((len(found), len(NORMALS))) for side in sides]

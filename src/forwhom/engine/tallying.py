@@ -1,6 +1,5 @@
 """Each model's tally along each axis."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -11,9 +10,9 @@ import numpy as np
 
 from forwhom.config.schema import Config
 from forwhom.dataset.rows import Batch
-from forwhom.engine.axes import Axis
+from forwhom.engine.axes import Axis, crossed
 from forwhom.engine.binning import SHARED_BINS, Binning, in_outline
-from forwhom.engine.passes import Passes, along, placed
+from forwhom.engine.passes import Passes, along
 from forwhom.engine.thresholds import histogram_bins, sweep_thresholds
 from forwhom.inference.curves import COARSE, COARSE_SCORES
 from forwhom.inference.estimators import TRUTH
@@ -23,7 +22,7 @@ from forwhom.metrics.rows import Rows
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.counts import Counts, Placement
-from forwhom.tallies.mass import Floats, Mass, blocks, cell_codes, ratio, select
+from forwhom.tallies.mass import Floats, Mass, blocks, ratio
 from forwhom.tallies.moments import Moments
 from forwhom.tallies.scores import Scores
 from forwhom.tallies.tally import Tally
@@ -76,10 +75,7 @@ def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tall
     with_blanks = {one.key for one in metrics if isinstance(one, ColumnMean)}
 
     def of_block(block: slice) -> Tally:
-        own, bucket = rows.take(block), None if placement.bucket is None else placement.bucket[block]
-        where = placement._replace(
-            cell=placement.cell[block].astype(np.intp), mass=select(placement.mass, block), bucket=bucket
-        )
+        own, where = rows.take(block), placement.take(block)
         values = {one.key: one.per_row(own) for one in metrics if isinstance(one, Mean) and not one.root_of}
         if any(isinstance(one, Explained) for one in metrics):
             values[TRUTH] = np.asarray(own.truth)
@@ -98,10 +94,7 @@ def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tall
 
 def of_known(values: Floats, rows: Placement) -> Moments:
     known = np.flatnonzero(~np.isnan(values))
-    bucket = None if rows.bucket is None else rows.bucket[known]
-    return Moments.of(
-        values[known], rows._replace(cell=rows.cell[known], mass=select(rows.mass, known), bucket=bucket)
-    )
+    return Moments.of(values[known], rows.take(known))
 
 
 def _entries(rows: Rows, cells: int, buckets: int) -> int:
@@ -111,23 +104,16 @@ def _entries(rows: Rows, cells: int, buckets: int) -> int:
 def _counted_along(
     axes: dict[int, Axis], metrics: Sequence[Metric], buckets: int, batch: Batch, model: int
 ) -> dict[int, Tally]:
-    """Where all factors cross into few cells, the rows are gone through once, and each axis pools those cells."""
-    rows, lengths = (
-        batch.models[model],
-        {at: length for axis in axes.values() for at, length in zip(axis.factors, axis.shape, strict=True)},
-    )
-    shape = tuple(lengths.values())
-    if not shape or _entries(rows, math.prod(shape), buckets) > MOST_CROSSED_ENTRIES:
-        return {
-            at: counted(rows, along(batch, axis, buckets), () if axis.role == "stratum" else metrics)[
-                : axis.cells
-            ]
-            for at, axis in axes.items()
-        }
-    cell = cell_codes([batch.factors[at] for at in lengths], shape)
-    crossed = counted(rows, placed(batch, cell, math.prod(shape), buckets), metrics)
-    factors: Any = dict(zip(lengths, np.indices(shape).reshape(len(shape), -1), strict=True))
-    return {at: crossed.pooled(axis.cell(factors, len(crossed)), axis.cells) for at, axis in axes.items()}
+    rows = batch.models[model]
+    if crossing := crossed(axes.values(), MOST_CROSSED_ENTRIES / _entries(rows, 1, buckets)):
+        found = counted(rows, along(batch, crossing, buckets), metrics)
+        return {at: found.pooled(axis.cells_of(crossing), axis.cells) for at, axis in axes.items()}
+    return {
+        at: counted(rows, along(batch, axis, buckets), () if axis.role == "stratum" else metrics)[
+            : axis.cells
+        ]
+        for at, axis in axes.items()
+    }
 
 
 def _scores(axes: Sequence[Axis], batch: Batch, job: Job) -> tuple[Scores, ...]:

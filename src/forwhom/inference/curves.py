@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from forwhom.caching import cached_property
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import (
     Interval,
@@ -19,7 +20,7 @@ from forwhom.inference.intervals import (
     z_for,
 )
 from forwhom.inference.variance import Design, DesignEffect, Influence
-from forwhom.metrics.curve import Curve, inner
+from forwhom.metrics.curve import Curve, ExactCurve
 from forwhom.metrics.probability import OUTCOMES
 from forwhom.metrics.record import Calibrated, CalibrationError, Coefficient, Concordance, Ranked
 from forwhom.tallies.counts import Counts
@@ -45,7 +46,7 @@ def of_curves(
 ) -> dict[str, Estimates]:
     """`heaviest` is the weight that an unseen case of each true class could have."""
     found = {metric.key: np.full((4, len(tally)), np.nan) for metric in metrics}
-    brier = tally.means["brier"].mean if "brier" in tally.means else np.full(len(tally), np.nan)
+    brier = tally.means["brier"].mean if "brier" in tally.means else None
     outcomes = tally.claims
     weights, sizes = np.ones(outcomes.cases.shape), outcomes.effective
     if heaviest is not None:
@@ -53,7 +54,8 @@ def of_curves(
         weights = np.where(outcomes.cases > 0, ratio(outcomes.squares, outcomes.weight), heaviest)
         sizes = np.minimum(sizes, outcomes.weight / heaviest + 1)
     for cells, bin_count in _batches(tally.sizes):
-        batch = _Batch(tally.scores[0][cells], outcomes[cells], weights[cells], bin_count, brier[cells])
+        own = None if brier is None else brier[cells]
+        batch = _Batch(tally.scores[0][cells], outcomes[cells], weights[cells], bin_count, own)
         for metric in metrics:
             figures = batch.figures(metric)
             found[metric.key][: len(figures), cells] = figures
@@ -121,22 +123,13 @@ class _Batch:
     weights: Floats
     """Typical ones, by cell and outcome."""
     bin_count: int
-    brier: Floats
+    brier: Floats | None
 
     def figures(self, metric: OfCurve) -> list[Floats]:
         """The value and its variance; then what chance adds to it, and for a calibration error how that varies."""
         if isinstance(metric, Concordance):
-            size = self.outcomes.effective
-            by_outcome = inner(
-                self.steps.squares,
-                np.square(
-                    np.nan_to_num(influence := metric.influence(self.exact), copy=False), out=influence
-                ),
-            )
-            return [
-                metric.formula(self.exact),
-                (by_outcome * bessel_factor(size)).sum(-1),
-            ]
+            variances = self.exact.delong_variances * bessel_factor(self.outcomes.effective)
+            return [metric.formula(self.exact), variances.sum(-1)]
         if isinstance(metric, Coefficient):
             points = self.scores.points()
             value, influence, by_model = metric.fit(Curve(points.mass.weight, points.score))
@@ -168,9 +161,8 @@ class _Batch:
         """Where negatives are sampled more thinly than positives, the top ranks seem purer than they are."""
         unseen = np.zeros((*self.weights.shape, 1))
         unseen[:, 0, 0] = np.maximum(self.weights[:, 0] - self.weights[:, 1], 0) / 2
-        return metric.formula(self.exact) - metric.formula(
-            Curve(np.concatenate([self.exact.weight, unseen], -1))
-        )
+        curve = self.binned if self.outcomes.cases.sum(-1).max() > MOST_SCORES_AT_ONCE else self.exact
+        return metric.formula(curve) - metric.formula(Curve(np.concatenate([curve.weight, unseen], -1)))
 
     def _if_calibrated(self, bins: Bins) -> Floats:
         """Replicates of the bins' weights, had each outcome happened with the predicted probability."""
@@ -181,12 +173,8 @@ class _Batch:
         return np.asarray(np.stack([1 - rates, rates], -2) * weight[:, None])
 
     @cached_property
-    def steps(self) -> Mass:
-        return self.scores.steps()
-
-    @cached_property
-    def exact(self) -> Curve:
-        return Curve(self.steps.weight, exact_brier=self.brier)
+    def exact(self) -> ExactCurve:
+        return ExactCurve(self.scores, self.brier)
 
     @cached_property
     def bins(self) -> Bins:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from forwhom.caching import cached_property
 from forwhom.inference.intervals import Interval
 from forwhom.inference.shifts import Shift
 from forwhom.inference.variance import INDEPENDENT, DesignEffect

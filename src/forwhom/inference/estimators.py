@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from forwhom.caching import cached_property
 from forwhom.inference.curves import COARSE, coarse_curve, influence_of, of_curves
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval
@@ -14,7 +14,7 @@ from forwhom.inference.labels import of_labels
 from forwhom.inference.means import carriers, is_heavy_tailed, of_mean
 from forwhom.inference.tables import of_share, of_smooth
 from forwhom.inference.variance import Design, DesignEffect, Influence, heaviest_weights
-from forwhom.metrics.confusion import positives
+from forwhom.metrics.confusion import averaged
 from forwhom.metrics.record import (
     AcrossGroups,
     Average,
@@ -27,13 +27,12 @@ from forwhom.metrics.record import (
     Explained,
     Mean,
     Metric,
-    OfClasses,
     OfLabels,
     OfRows,
     Ranked,
     Share,
 )
-from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
+from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 from forwhom.tallies.tally import Tally
 
 TRUTH = "truth"
@@ -120,9 +119,7 @@ class Estimator:
                 )
             case Composite():
                 table, overall = tally.tables[metric.table], self._overall_table(metric.table)
-                return of_smooth(
-                    metric, metric.formula, table, design, overall, correlation, isinstance(metric, OfClasses)
-                )
+                return of_smooth(metric, metric.formula, table, design, overall, correlation)
             case Mean():
                 return self._mean(metric)
             case Explained():
@@ -171,16 +168,9 @@ class Estimator:
         parts, cells = self.classes.estimates[metric.of.key], len(self.tally)
         covers = parts.is_defined.reshape(-1, cells).T
         if isinstance(metric.of, Share | Composite):
-            formula, table = partial(_averaged, metric, covers), self.tally.tables["confusion"]
-            found = of_smooth(
-                metric,
-                formula,
-                table,
-                self.design,
-                self._overall_table("confusion"),
-                self._correlation(metric),
-                True,
-            )
+            table, overall = self.tally.tables["confusion"], self._overall_table("confusion")
+            formula = averaged(metric.of, covers, metric.by_size)
+            found = of_smooth(metric, formula, table, self.design, overall, self._correlation(metric))
         else:
             sizes = covers * (self.tally.outcomes.weight if metric.by_size else 1)
             found = self._combined(metric, parts, ratio(sizes, sizes.sum(1, keepdims=True)))
@@ -228,12 +218,6 @@ class Estimator:
         return Estimates(
             mean, self.tally.sizes, self.design.confidence, bounds, effect, se, size=self.tally.sizes
         )
-
-
-def _averaged(metric: Average, covers: Flags, classes: Floats) -> Floats:
-    assert isinstance(metric.of, Share | Composite)
-    sizes = covers * (positives(classes) if metric.by_size else 1)
-    return ratio((np.nan_to_num(metric.of.formula(classes)) * sizes).sum(-1), sizes.sum(-1))
 
 
 def _within_range(metric: Metric, found: Estimates) -> Estimates:

@@ -1,7 +1,6 @@
 """Estimates of the figures that rest on all the labels of a row, whose errors go together."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, student_factor
 from forwhom.inference.tables import JEFFREYS_CASES, gradient, of_smooth
 from forwhom.inference.variance import Design, Influence
-from forwhom.metrics.record import OfLabels
+from forwhom.metrics.confusion import averaged, fn, fp, tn, tp
+from forwhom.metrics.record import OfLabels, OverClasses
 from forwhom.metrics.rows import Rows, label_table
 from forwhom.tallies.counts import Counts, Placement
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio, stacked
@@ -34,21 +34,24 @@ def _covers(metric: OfLabels, weight: Floats) -> Flags:
     return ~np.isnan(metric.of.formula(weight)) | metric.is_pooled
 
 
-def _formula(metric: OfLabels, covers: Flags, weight: Floats) -> Floats:
-    if metric.is_pooled:
-        return metric.of.formula(weight.sum(1))
-    return ratio((np.nan_to_num(metric.of.formula(weight)) * covers).sum(1), covers.sum(1))
+def _formula(metric: OfLabels, weight: Floats) -> OverClasses:
+    if not metric.is_pooled:
+        return averaged(metric.of, _covers(metric, weight))
+    return OverClasses(
+        lambda labels: [entry(labels) for entry in (tn, fp, fn, tp)],
+        lambda *sums: metric.of.formula(np.stack(sums, -1).reshape(*sums[0].shape, 2, 2)),
+    )
 
 
 def value_of(metric: OfLabels, tally: Tally) -> Floats:
     weight = _by_label(tally).weight
-    return _formula(metric, _covers(metric, weight), weight)
+    return _formula(metric, weight)(weight)
 
 
 def label_gradient(metric: OfLabels, tally: Tally) -> Floats:
     """By each entry of each label's table."""
     weight = _by_label(tally).weight
-    return np.nan_to_num(gradient(partial(_formula, metric, _covers(metric, weight)), weight))
+    return np.nan_to_num(gradient(_formula(metric, weight), weight))
 
 
 def entry_influences(metric: OfLabels, tally: Tally) -> Floats:
@@ -62,13 +65,13 @@ def influence_of_rows(entries: Floats, rows: Rows, placement: Placement) -> Floa
     return entries[cell, np.arange(entries.shape[1]), rows.truth, rows.prediction].sum(1)  # type: ignore[no-any-return]
 
 
-def _roomy_variance(metric: OfLabels, mass: Mass, covers: Flags) -> Floats:
+def _roomy_variance(metric: OfLabels, mass: Mass) -> Floats:
     """Of a macro average. A rare label counts in full, and its few cases understate how much it varies."""
     typical = np.broadcast_to(
         ratio(mass.squares.sum((2, 3)), mass.weight.sum((2, 3)), 1)[..., None, None], mass.cases.shape
     )
     padded = mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / 4), typical)
-    slopes = gradient(partial(_formula, metric, covers), padded.weight)
+    slopes = gradient(_formula(metric, mass.weight), padded.weight)
     own, added = (
         one.map(lambda layer: (layer * (np.abs(slopes) > 0)).sum((2, 3))).effective for one in (mass, padded)
     )
@@ -79,9 +82,7 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
     """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
     mass = _by_label(tally)
     covers = _covers(metric, mass.weight)
-    apart = of_smooth(
-        metric, partial(_formula, metric, covers), Counts(mass), design, _by_label(overall), None
-    )
+    apart = of_smooth(metric, _formula(metric, mass.weight), Counts(mass), design, _by_label(overall), None)
     by_row = Influence.of_mean(tally.means[metric.key])
     slopes = label_gradient(metric, tally)
     unpadded = Influence.of_table(slopes, Counts(mass)).variance
@@ -93,7 +94,7 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
     student = rows / (rows - 1) * student_factor(design.confidence, rows - 1)
     if not metric.is_pooled:
         together *= np.maximum(
-            ratio(_roomy_variance(metric, mass, covers), np.asarray(apart.independent_se) ** 2, 1), 1
+            ratio(_roomy_variance(metric, mass), np.asarray(apart.independent_se) ** 2, 1), 1
         )
 
     def bounds(inflation: Any, at: Integers) -> Interval:

@@ -14,10 +14,11 @@ from forwhom.inference.estimators import TRUTH, Measured
 from forwhom.inference.intervals import Interval, z_for
 from forwhom.inference.labels import entry_influences, influence_of_rows
 from forwhom.inference.means import of_mean
-from forwhom.inference.tables import gradient, share_gradient, through_classes
+from forwhom.inference.tables import of_confusions, share_gradient
 from forwhom.inference.variance import Design
-from forwhom.metrics.confusion import one_against_rest
+from forwhom.metrics.confusion import averaged
 from forwhom.metrics.curve import Curve
+from forwhom.metrics.ranking import AUC
 from forwhom.metrics.record import (
     Average,
     Calibrated,
@@ -28,7 +29,6 @@ from forwhom.metrics.record import (
     Explained,
     Mean,
     Metric,
-    OfClasses,
     OfLabels,
     Ranked,
     Share,
@@ -37,12 +37,14 @@ from forwhom.metrics.rows import Rows
 from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.moments import Moments
-from forwhom.tallies.scores import rows_by_cell
+from forwhom.tallies.scores import Scores, rows_by_cell
 from forwhom.tallies.tally import Tally
 
 RowInfluence = Callable[[Rows, Placement], Floats]
 """Each row's influence on its cell's figure, scaled so that the figure varies as their mean does. It holds no rows."""
 MOST_STEPS = 20_000
+MOST_LEVELS, FEWEST_LEVELS, LEVELS_IN_ALL_CELLS = 2**12, 2**6, 2**17
+"""Of the scores at which placements are looked up."""
 
 
 def can_be_paired(metric: Metric) -> bool:
@@ -84,7 +86,7 @@ def row_influence(metric: Metric, measured: Measured, code: int | None = None) -
         case Explained():
             return _on_explained(metric, tally, values)
         case Concordance():
-            return _on_concordance(tally, values)
+            return on_concordance(tally.scores[0])
         case Ranked() | Calibrated():
             return _on_curve(metric, tally)
         case Average():
@@ -105,21 +107,16 @@ def _cell(placement: Placement, tally: Tally) -> Any:
 
 def by_entry(metric: Metric, measured: Measured) -> Floats:
     """The influence of a row in each entry of each cell's table."""
-    tally = measured.tally
-    if isinstance(metric, Average):
-        assert measured.classes
-        shares, by_size = _class_shares(metric, measured)
-        parts = np.moveaxis(by_entry(metric.of, measured.classes).reshape(-1, len(tally), 2, 2), 0, 1)
-        return through_classes(parts * shares[..., None, None]) + by_size[..., None]
-    assert isinstance(metric, Share | Composite)
-    weight = tally.tables[metric.table].mass.weight
-    if isinstance(metric, OfClasses):
-        found = through_classes(gradient(metric.formula, one_against_rest(weight)))
+    weight = measured.tally.tables[table_of(metric) or ""].mass.weight
+    if isinstance(metric, Share):
+        found = share_gradient(metric, weight)
     else:
-        found = (
-            share_gradient(metric, weight) if isinstance(metric, Share) else gradient(metric.formula, weight)
+        own: Any = metric
+        covers = measured.estimates[metric.key].covers
+        _, found = of_confusions(
+            own.formula if covers is None else averaged(own.of, covers, own.by_size), weight
         )
-    return np.asarray(np.nan_to_num(found.T * tally.outcomes.weight.sum(-1)).T)
+    return np.asarray(np.nan_to_num(found.T * measured.tally.outcomes.weight.sum(-1)).T)
 
 
 def _class_shares(metric: Average, measured: Measured) -> tuple[Floats, Floats]:
@@ -166,16 +163,21 @@ def _on_explained(metric: Explained, tally: Tally, values: Floats) -> RowInfluen
     return influence
 
 
-def _on_concordance(tally: Tally, values: Floats) -> RowInfluence:
+def on_concordance(scores: Scores) -> RowInfluence:
+    """DeLong's placements. They are exact while each positive case's score can have a step of its own."""
+    levels = scores.spread_levels(min(max(LEVELS_IN_ALL_CELLS // len(scores), FEWEST_LEVELS), MOST_LEVELS))
+    edges = np.union1d(levels, np.nextafter(levels, np.inf))
+    mass = scores.histogram(edges)
     # DeLong's variance is unbiased within each outcome, and a mean's only over all the rows.
-    size, total = tally.outcomes.effective, tally.outcomes.sum(-1)[:, None]
-    unbiased = ratio(size, np.maximum(size - 1, 0), 0) * (1 - 1 / total.effective)
-    scale = np.sqrt(unbiased) * ratio(total.weight * [-1, 1], tally.outcomes.weight, 0)
-    centre = np.stack([1 - values, values], -1)
+    size, total = mass.sum(2).effective, mass.sum((1, 2))[:, None]
+    scale = (
+        np.sqrt(ratio(size, np.maximum(size - 1, 0), 0) * (1 - ratio(1, total.effective, 1))) * total.weight
+    )
+    table = np.nan_to_num(AUC.influence(Curve(mass.weight)) * scale[..., None], copy=False)
 
     def influence(rows: Rows, placement: Placement) -> Floats:
-        side = 2 * _cell(placement, tally).astype(np.intp) + rows.outcome
-        return (tally.scores[0].placements(*rows.claim, placement) - centre.take(side)) * scale.take(side)  # type: ignore[no-any-return]
+        side = placement.within(rows.claim[0].view(np.int8), 2).cell
+        return table.take(side.astype(np.intp) * table.shape[2] + rows.steps(edges), mode="clip")
 
     return influence
 

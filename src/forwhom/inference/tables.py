@@ -10,7 +10,7 @@ from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, wilson
 from forwhom.inference.variance import Design, Influence, typical_weights
 from forwhom.metrics.confusion import one_against_rest
-from forwhom.metrics.record import Formula, Metric, Share
+from forwhom.metrics.record import Formula, Metric, OverClasses, Share
 from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 
@@ -36,16 +36,32 @@ def share_gradient(metric: Share, table: Floats) -> Floats:
 
 def gradient(formula: Formula, table: Floats) -> Floats:
     """By each entry of each cell's table, from a small step up."""
-    flat, at_start = table.reshape(len(table), -1), formula(table)
-    found, steps = np.empty(flat.shape), STEP * np.maximum(flat, flat.mean(1, keepdims=True) * 1e-3)
-    for entry in range(flat.shape[1]):
-        moved = flat.copy()
-        moved[:, entry] += steps[:, entry]
-        found[:, entry] = ratio(formula(moved.reshape(table.shape)) - at_start, steps[:, entry])
-    return found.reshape(table.shape)
+    own = table.shape[-2:] if isinstance(formula, OverClasses) else table.shape[1:]
+    steps = STEP * np.maximum(table, table.mean(tuple(range(1, table.ndim)), keepdims=True) * 1e-3)
+    entries = np.eye(math.prod(own)).reshape(-1, *[1] * (table.ndim - len(own)), *own)
+    moved, at_start = table + entries * steps, formula(table)
+    if isinstance(
+        formula, OverClasses
+    ):  # every class is moved at once, and each is combined with the others unmoved
+        pairs = zip(formula.terms(table), formula.terms(moved), strict=True)
+        changes = (
+            formula.combine(*(old.sum(-1, keepdims=True) + (new - old) for old, new in pairs))
+            - at_start[:, None]
+        )
+    else:
+        changes = formula(moved) - at_start
+    return ratio(np.moveaxis(changes, 0, -1).reshape(table.shape), steps)
 
 
-def through_classes(by_class: Floats) -> Floats:
+def of_confusions(formula: Formula, weight: Floats) -> tuple[Floats, Floats]:
+    """The figure and its gradient. A formula over classes reads each one's table against the rest."""
+    if not isinstance(formula, OverClasses) or weight.ndim > 3:
+        return formula(weight), gradient(formula, weight)
+    classes = one_against_rest(weight)
+    return formula(classes), _through_classes(gradient(formula, classes))
+
+
+def _through_classes(by_class: Floats) -> Floats:
     """A gradient by each class's table against the rest, [cells, class, 2, 2], as one by the confusion matrix."""
     (neither, decided), (true, both) = np.moveaxis(by_class, [-2, -1], [0, 1])
     found = neither.sum(-1)[:, None, None] + (true - neither)[:, :, None] + (decided - neither)[:, None, :]
@@ -111,28 +127,17 @@ def of_smooth(
     design: Design,
     overall: Mass,
     correlation: Any,
-    by_class: bool = False,
 ) -> Estimates:
     """Wilson's interval on the metric's range, at the size that its variance implies.
 
     That variance is taken with a little of a case added to every entry, which keeps the empty ones possible.
     """
-
-    def derivative(weight: Floats) -> Floats:
-        return (
-            through_classes(gradient(formula, one_against_rest(weight)))
-            if by_class
-            else gradient(formula, weight)
-        )
-
-    def figure(weight: Floats) -> Floats:
-        return formula(one_against_rest(weight) if by_class else weight)
-
     mass, span = table.mass, metric.highest - metric.lowest
     typical = typical_weights(mass, overall) if mass.is_weighted else np.ones(mass.cases.shape)
     padded = Counts(mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / mass.cases[:1].size), typical))
-    variance = Influence.of_table(derivative(padded.mass.weight), padded).variance
-    value, centre = figure(mass.weight), (figure(padded.mass.weight) - metric.lowest) / span
+    centre, slopes = of_confusions(formula, padded.mass.weight)
+    variance, centre = Influence.of_table(slopes, padded).variance, (centre - metric.lowest) / span
+    value, slopes = of_confusions(formula, mass.weight)
     n = mass.cases.reshape(len(value), -1).sum(1)
     size = np.minimum(ratio(centre * (1 - centre) * span**2, variance, np.inf), 1e3 * n)
     size = np.where(size > 1e-3, size, n)  # at a maximum, the derivative says nothing of the spread
@@ -143,8 +148,6 @@ def of_smooth(
         )
         return Interval(*(metric.lowest + span * one for one in found))
 
-    influence = (
-        Influence(variance) if table.by_bucket is None else Influence.of_table(derivative(mass.weight), table)
-    )
+    influence = Influence(variance) if table.by_bucket is None else Influence.of_table(slopes, table)
     effect = design.effect(influence, correlation)
     return Estimates(value, n, design.confidence, bounds, effect, np.sqrt(variance), size=n)

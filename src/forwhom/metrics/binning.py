@@ -27,9 +27,9 @@ def binning_error(scores: Scores, edges: Floats, has_brier_parts: bool) -> float
 
 def _precision_error(curve: Curve, unordered: Floats) -> Floats:
     """A positive's precision is least if it comes first of its bin's positives, after all its negatives."""
-    false, true = np.cumsum(curve.weight[:, ::-1], -1)[:, ::-1]
+    false, true = curve.above
     above = true - curve.positive
     least, given = ratio(above, above + false, empty=1), ratio(true, true + false, empty=1)
-    most = ratio(true, true + false - curve.negative, empty=1)
+    most = ratio(true, true + false - curve.weight[0], empty=1)
     error: Floats = np.maximum(inner(unordered, most - given), inner(unordered, given - least))
     return ratio(error, curve.totals[1])

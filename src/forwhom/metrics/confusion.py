@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from forwhom.metrics.record import Composite, Exact, Feature, Formula, OfDecisions, Share
-from forwhom.tallies.mass import Floats, ratio
+from forwhom.metrics.record import Composite, Exact, Feature, Formula, OfDecisions, OverClasses, Share
+from forwhom.tallies.mass import Flags, Floats, ratio
 
 DECIDED: tuple[Feature, ...] = ("binary", "selects")
 NO_POSITIVES = "no case has a positive outcome"
@@ -17,51 +17,52 @@ _NO, _YES, _ANY = 0, 1, slice(None)
 
 
 def _cells(true: Any, decided: Any) -> Formula:
-    axes = tuple(range(-[true, decided].count(_ANY), 0))
-
-    def total(table: Floats) -> Floats:
-        cells = table[..., true, decided]
-        summed: Floats = cells.sum(axes) if axes else cells
-        return summed
-
-    return total
+    if _ANY not in (true, decided):
+        return lambda table: table[..., true, decided]
+    # Adding two slices is several times quicker than NumPy's sum over so short an axis.
+    first, second = (_cells(one, decided) if true is _ANY else _cells(true, one) for one in (_NO, _YES))
+    return lambda table: first(table) + second(table)
 
 
 tn, fp, fn, tp = _cells(_NO, _NO), _cells(_NO, _YES), _cells(_YES, _NO), _cells(_YES, _YES)
 negatives, positives = _cells(_NO, _ANY), _cells(_YES, _ANY)
-passed_over, selected, everyone = _cells(_ANY, _NO), _cells(_ANY, _YES), _cells(_ANY, _ANY)
+passed_over, selected = _cells(_ANY, _NO), _cells(_ANY, _YES)
+
+
+def everyone(table: Floats) -> Floats:
+    return negatives(table) + positives(table) if table.shape[-1] == 2 else table.sum((-2, -1))  # type: ignore[no-any-return]
 
 
 def correct(table: Floats) -> Floats:
-    diagonal: Floats = np.trace(table, axis1=-2, axis2=-1)
+    diagonal: Floats = np.einsum("...ii->...", table)
     return diagonal
 
 
 def one_against_rest(table: Floats) -> Floats:
     """[..., true, decided] becomes a two-by-two table per class: [..., class, 2, 2]."""
     hits = np.diagonal(table, axis1=-2, axis2=-1)
-    missed, false = table.sum(-1) - hits, table.sum(-2) - hits
-    others = table.sum((-2, -1))[..., None] - table.sum(-1)
+    true, false = table.sum(-1), table.sum(-2) - hits
+    missed, others = true - hits, true.sum(-1, keepdims=True) - true
     return np.stack([others - false, false, missed, hits], -1).clip(min=0).reshape(*hits.shape, 2, 2)
 
 
-def _agreement(classes: Floats) -> tuple[Floats, Floats, Floats]:
-    """The accuracy beyond chance, and the true and the decided classes' shares."""
-    true, decided = positives(classes), selected(classes)
-    total = true.sum(-1, keepdims=True)
-    true, decided = ratio(true, total), ratio(decided, total)
-    return ratio(tp(classes), total).sum(-1) - (true * decided).sum(-1), true, decided
+def _beyond_chance(table: Floats) -> Floats:
+    return tp(table) * tn(table) - fp(table) * fn(table)
 
 
-def kappa(classes: Floats) -> Floats:
-    beyond_chance, true, decided = _agreement(classes)
-    return ratio(beyond_chance, (true * (1 - decided)).sum(-1))
+def averaged(metric: Share | Composite, covers: Flags, by_size: bool = False) -> OverClasses:
+    def terms(classes: Floats) -> list[Floats]:
+        sizes = covers * (positives(classes) if by_size else 1.0)
+        return [np.nan_to_num(metric.formula(classes)) * sizes, sizes]
+
+    return OverClasses(terms, ratio)
 
 
-def mcc(classes: Floats) -> Floats:
-    beyond_chance, *shares = _agreement(classes)
-    true, decided = ((one * (1 - one)).sum(-1).clip(min=0) for one in shares)
-    return ratio(beyond_chance, np.sqrt(true * decided))
+kappa = OverClasses(lambda one: [_beyond_chance(one), positives(one) * passed_over(one)], ratio)
+mcc = OverClasses(
+    lambda one: [_beyond_chance(one), positives(one) * negatives(one), selected(one) * passed_over(one)],
+    lambda agreed, true, decided: ratio(agreed, np.sqrt(true) * np.sqrt(decided)),
+)
 
 
 def lift(table: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from forwhom.metrics import confusion, probability, ranking
-from forwhom.metrics.record import Average, Feature, Metric, OfClasses, Share
+from forwhom.metrics.record import Average, Feature, Metric, Share
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.mass import Floats
 
@@ -55,7 +55,7 @@ def top_k_accuracy(k: int) -> Share:
 
 ACCURACY = replace(confusion.ACCURACY, needs=DECIDED, prominence="grid", is_watched=True)
 AGREEMENT = tuple(
-    OfClasses(**vars(replace(metric, needs=DECIDED, formula=formula)))
+    replace(metric, needs=DECIDED, formula=formula)
     for metric, formula in ((confusion.KAPPA, confusion.kappa), (confusion.MCC, confusion.mcc))
 )
 DECISION_AVERAGES = _averages(

@@ -24,11 +24,6 @@ def overshoots(probability: Floats | None) -> Floats:
     return np.asarray(probability[..., None, :] - OUTCOMES)
 
 
-def _miscalibration(curve: Curve) -> Floats:
-    brier = curve.mean_of(overshoots(curve.score) ** 2) if curve.exact_brier is None else curve.exact_brier
-    return brier - curve.isotonic_brier
-
-
 def _absolute_overshoots(curve: Curve) -> Floats:
     """Each case's overshoot, turned the way of its bin's."""
     own = overshoots(curve.score)
@@ -113,7 +108,7 @@ MISCALIBRATION = CalibrationError(
     label="Miscalibration",
     definition="The part of the Brier score that recalibrating the probabilities would remove.",
     needs=PROBABILITIES,
-    formula=_miscalibration,
+    formula=lambda curve: curve.brier - curve.isotonic_brier,
     influence=lambda curve: curve.influence_on_mean(
         overshoots(curve.score) ** 2 - overshoots(curve.isotonic) ** 2
     ),

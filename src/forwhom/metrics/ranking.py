@@ -3,36 +3,33 @@
 import numpy as np
 
 from forwhom.metrics.confusion import NO_POSITIVES, ONE_OUTCOME
-from forwhom.metrics.curve import Curve, inner
+from forwhom.metrics.curve import Curve
 from forwhom.metrics.record import AcrossGroups, Concordance, Ranked
 from forwhom.tallies.mass import Floats, ratio
 
 
 def _auc(curve: Curve) -> Floats:
-    return ratio(inner(curve.positive, curve.placements[..., 0, :]), curve.totals.prod(-1))
+    return ratio((pairs := curve.totals.prod(-1)) - curve.sums.outranked, pairs)
 
 
 def _influence_on_auc(curve: Curve) -> Floats:
     """DeLong's: how far a case's placement among the other outcome is from the mean."""
-    influence = curve.placements[..., ::-1, :] * ratio([[-1], [1]], curve.totals[..., ::-1, None])
-    influence += np.stack([1 - (auc := _auc(curve)), -auc], -1)[..., None]
-    influence *= ratio(1, curve.totals[..., None])
-    return influence
+    rivals_above = ratio(curve.above - curve.weight / 2, curve.totals[..., None])[..., ::-1, :]
+    placements = rivals_above * [[1], [-1]] + [[0], [1]]
+    return ratio(placements - _auc(curve)[..., None, None], curve.totals[..., None])
+
+
+def _average_precision(curve: Curve) -> Floats:
+    return ratio(curve.sums.precision, curve.totals[..., 1])
 
 
 def _influence_on_average_precision(curve: Curve) -> Floats:
     """A case adds its own precision if it is positive, and changes that of every positive at or below it."""
-    false, true = np.moveaxis(np.cumsum(curve.weight[..., ::-1], -1)[..., ::-1], -2, 0)
+    false, true = np.moveaxis(curve.above, -2, 0)
     lower = ratio(curve.positive, (true + false) ** 2, empty=0)
     own = ratio(true, true + false, empty=1) - _average_precision(curve)[..., None]
     changes = np.stack([-np.cumsum(lower * true, -1), own + np.cumsum(lower * false, -1)], -2)
     return ratio(changes, curve.totals[..., 1, None, None])
-
-
-def _average_precision(curve: Curve) -> Floats:
-    from_top = curve.positive[..., ::-1]
-    precision = ratio(np.cumsum(from_top, -1), np.cumsum(curve.both[..., ::-1], -1), empty=0)
-    return ratio(inner(from_top, precision), curve.totals[..., 1])
 
 
 AUC = Concordance(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,18 @@ from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.tally import Tally
 
 Formula = Callable[[Floats], Floats]
+
+
+class OverClasses(NamedTuple):
+    """A formula of sums over each class's or label's own table, [..., class, 2, 2]. Its gradient is then cheap."""
+
+    terms: Callable[[Floats], list[Any]]
+    combine: Callable[..., Floats]
+
+    def __call__(self, classes: Floats) -> Floats:
+        return self.combine(*(term.sum(-1) for term in self.terms(classes)))
+
+
 Direction = Literal["higher", "lower", "zero", "one", "neither"]
 Scale = Literal["count", "rate", "points", "index", "size", "signed", "ratio"]
 """A count; a share of cases; a difference of shares; an index up to 1; an error size; a signed error; a multiple."""
@@ -112,11 +124,6 @@ class Composite(Metric):
     formula: Formula
     table: str = "confusion"
     scale: Scale = "index"
-
-
-@dataclass(frozen=True, kw_only=True)
-class OfClasses(Composite):
-    """Its formula reads each class's table against the rest: [..., class, 2, 2]."""
 
 
 @dataclass(frozen=True, kw_only=True)

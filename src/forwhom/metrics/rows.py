@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from forwhom.caching import cached_property
 from forwhom.results.records import ModelRecord
+from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, select
 
 
@@ -76,6 +77,18 @@ class Rows:
         given, is_earlier = self.given[:, None], np.arange(self.score.shape[1]) < self.outcome[:, None]
         ahead: Integers = ((self.score > given) | ((self.score == given) & is_earlier)).sum(1)
         return ahead
+
+    def steps(self, edges: Floats) -> Integers:
+        """How many edges lie at or below each claim's score. Among many, sorting first beats searching for each."""
+        order, scores = self._by_score
+        found = np.empty(len(order), np.intp)
+        found[order] = np.arange(len(edges) + 1).repeat(np.diff(scores.cuts(edges)))
+        return found
+
+    @cached_property
+    def _by_score(self) -> tuple[Integers, Distribution]:
+        scores = np.ascontiguousarray(self.claim[1])
+        return (order := scores.argsort()), Distribution(scores.take(order))
 
     def claims(self) -> Iterator[tuple[Flags, Floats]]:
         """In the order of a tally's scores."""

@@ -2,15 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from forwhom.tallies.mass import Floats, Integers, Mass, cell_codes, cross_tabulate
+from forwhom.caching import cached_property
+from forwhom.tallies.mass import (
+    Floats,
+    Integers,
+    Mass,
+    cell_codes,
+    cross_tabulate,
+    in_order,
+    ratio,
+    select,
+    sums_between,
+)
 
 
-class Placement(NamedTuple):
+@dataclass(frozen=True)
+class Placement:
     """Where some rows belong, and what each amounts to."""
 
     cell: Integers
@@ -20,10 +32,14 @@ class Placement(NamedTuple):
     """Of its cluster. A bucket of clusters is itself a cluster, so their number can be bounded."""
     buckets: int = 0
 
+    def take(self, index: Integers | slice) -> "Placement":
+        bucket = None if self.bucket is None else self.bucket[index]
+        return replace(self, cell=self.cell[index], mass=select(self.mass, index), bucket=bucket)
+
     def within(self, codes: Integers, count: int) -> "Placement":
         """Each cell split further."""
-        return self._replace(
-            cell=cell_codes([self.cell, codes], (self.cells, count)), cells=self.cells * count
+        return replace(
+            self, cell=cell_codes([self.cell, codes], (self.cells, count)), cells=self.cells * count
         )
 
     def by_bucket(self, values: Floats | None = None) -> Floats | None:
@@ -32,8 +48,39 @@ class Placement(NamedTuple):
             return None
         if self.mass is not None:
             values = self.mass.weight if values is None else values * self.mass.weight
-        code = self.cell.astype(np.intp) * self.buckets + self.bucket
-        return np.bincount(code, values, self.cells * self.buckets).reshape(self.cells, -1).astype(np.float64)
+        found = np.bincount(self._slots, values, self.cells * self.buckets)
+        return found.reshape(self.cells, -1).astype(np.float64, copy=False)
+
+    @cached_property
+    def bucket_weights(self) -> Floats | None:
+        return self.by_bucket()
+
+    @cached_property
+    def _slots(self) -> Integers:
+        return self.cell.astype(np.intp) * self.buckets + self.bucket  # type: ignore[operator]
+
+    @cached_property
+    def sorted(self) -> "SortedRows":
+        order, cuts = in_order(self.cell, self.cells)
+        if self.mass is None:
+            return SortedRows(order, cuts, sizes := np.diff(cuts).astype(np.float64), [(None, sizes)])
+        mass = self.mass.take(order)
+        powers = [mass.weight]
+        if mass.is_weighted:
+            powers += [mass.squares, mass.squares * ratio(mass.squares, mass.weight, 0)]
+        return SortedRows(
+            order, cuts, sums_between(mass.cases, cuts), [(w, sums_between(w, cuts)) for w in powers]
+        )
+
+
+class SortedRows(NamedTuple):
+    """Cell by cell, which makes each sum several times quicker."""
+
+    order: Integers
+    cuts: Integers
+    cases: Floats
+    weights: list[tuple[Floats | None, Floats]]
+    """Of each row and of each cell; then, if they differ from the cases, their squares and their cubes."""
 
 
 def pooled(values: Floats, into: Integers, count: int) -> Floats:

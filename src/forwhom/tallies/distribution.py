@@ -1,38 +1,11 @@
 """Values in ascending order, with their mass."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from forwhom.tallies.mass import Floats, Integers, Mass
-
-
-def _sums_between(values: Floats, cuts: Integers) -> Floats:
-    sums, filled = np.zeros(len(cuts) - 1), cuts[:-1] < cuts[1:]
-    sums[filled] = np.add.reduceat(values, cuts[:-1][filled])
-    return sums
-
-
-def _runs_of(values: Floats, scores: Floats) -> tuple[Integers, Integers]:
-    """Where each value's equals start and end among the sorted scores. Most have none, which saves a search."""
-    starts = np.searchsorted(scores, values)
-    ends = starts.copy()
-    if len(scores):
-        tied = np.flatnonzero(scores.take(starts, mode="clip") == values)
-        ends[tied] = np.searchsorted(scores, values[tied], side="right")
-    return starts, ends
-
-
-def cuts_around(scores: Floats, levels: Floats) -> tuple[Integers, Integers]:
-    """Cuts of the scores into a step at each level and one for each run between, and which steps are the levels'."""
-    below, through = _runs_of(levels, scores)
-    through = np.append(0, through)
-    own_steps = np.cumsum((below > through[:-1]).view(np.int8) + np.int8(1))
-    own_steps -= 1
-    count = (own_steps[-1] + 1 if len(levels) else 0) + (through[-1] < len(scores))
-    cuts = np.full(count + 1, len(scores))
-    cuts[0], cuts[own_steps + 1], cuts[own_steps] = 0, through[1:], below
-    return cuts, own_steps
+from forwhom.tallies.mass import Floats, Integers, Mass, select, sums_between
 
 
 @dataclass(frozen=True)
@@ -45,11 +18,12 @@ class Distribution:
     """Whether a few of the scores stand for their neighbours too."""
 
     @staticmethod
-    def of(scores: Floats, rows: Mass | None) -> "Distribution":
+    def of(scores: Floats, rows: Mass | None, among: Integers | None = None) -> "Distribution":
+        scores = scores if among is None else scores.take(among)
         if rows is None:
             return Distribution(np.sort(scores))
         order = np.argsort(scores)
-        return Distribution(scores[order], rows[order])
+        return Distribution(scores.take(order), rows.take(order if among is None else among.take(order)))
 
     @property
     def level_mass(self) -> Mass:
@@ -64,16 +38,26 @@ class Distribution:
         cuts = self.tie_cuts()
         return Distribution(self.levels[cuts[:-1]], self.between(cuts), self.is_outline)
 
-    def shares_below(self, values: Floats) -> Floats:
-        """For each value, the share of the weight that scores lower. Ties count half."""
-        order = np.argsort(values)  # a search for rising values stays in the processor's cache
-        rising, shares = values[order], np.empty(len(values))
-        first, last = _runs_of(rising, self.levels)
-        if self.mass is not None:
-            running = np.append(0, np.cumsum(self.mass.weight))
-            first, last = running[first], running[last]
-        shares[order] = (first + last) / (2 * self.total.weight)
-        return shares
+    def runs_of(self, values: Floats) -> Integers:
+        """Where each value's equals start and end: [2, values]. Most have none, which saves a search."""
+        runs = np.empty((2, len(values)), np.intp)
+        runs[:] = self.levels.searchsorted(values)
+        if len(self.levels):
+            tied = (self.levels.take(runs[0], mode="clip") == values).nonzero()[0]
+            runs[1, tied] = self.levels.searchsorted(values[tied], "right")
+        return runs
+
+    def above(self, cuts: Integers) -> tuple[Any, Any]:
+        """The weight, and the squared weights, from each cut upwards."""
+        if self.mass is None:
+            return (cases := len(self.levels) - cuts), cases
+        running = np.zeros(len(self.levels) + 1, complex)  # which adds up both in the time of one
+        running.real[:-1], running.imag[:-1] = self.mass.weight, self.mass.squares
+        found = running[::-1].cumsum().take(len(self.levels) - cuts)
+        return found.real, found.imag
+
+    def __getitem__(self, stretch: slice) -> "Distribution":
+        return Distribution(self.levels[stretch], select(self.mass, stretch))
 
     def cuts(self, edges: Floats) -> Integers:
         """Where each bin starts and ends. A score on an edge belongs to the bin above it."""
@@ -90,10 +74,10 @@ class Distribution:
     def between(self, cuts: Integers) -> Mass:
         if self.mass is None:
             return Mass.of(cuts[1:] - cuts[:-1])
-        return self.mass.map(lambda layer: _sums_between(layer, cuts))
+        return self.mass.map(lambda layer: sums_between(layer, cuts))
 
     def score_sums(self, cuts: Integers) -> Floats:
-        return _sums_between(self.levels if self.mass is None else self.levels * self.mass.weight, cuts)
+        return sums_between(self.levels if self.mass is None else self.levels * self.mass.weight, cuts)
 
     def quantiles(self, shares: Floats) -> Floats:
         """For each share, the lowest score with at least that share of the weight at or below it."""

@@ -39,6 +39,11 @@ class Mass:
         return Mass(cases, cases, cases) if weight is None else Mass(cases, cases * weight, cases * weight**2)
 
     @staticmethod
+    def of_weights(weight: Floats) -> "Mass":
+        """Of rows that are one case each."""
+        return Mass(np.broadcast_to(1.0, weight.shape), weight, weight * weight)
+
+    @staticmethod
     def combine(how: Callable[..., Any], *masses: "Mass") -> "Mass":
         """Applies a linear function (a sum, a selection, a stack) to each of the three layers."""
         cases = how(*(mass.cases for mass in masses))
@@ -60,6 +65,12 @@ class Mass:
 
     def sum(self, axis: int | tuple[int, ...] | None = None) -> "Mass":
         return self.map(lambda layer: layer.sum(axis))
+
+    def take(self, rows: Integers) -> "Mass":
+        """Of a per-row mass. Where each row is one case, that takes no room, and the squares need no look-up."""
+        if self.cases.strides != (0,) or not self.is_weighted:
+            return self.map(lambda layer: layer.take(rows))
+        return Mass.of_weights(self.weight.take(rows))
 
     def __getitem__(self, index: Any) -> "Mass":
         return self.map(lambda layer: layer[index])
@@ -92,6 +103,19 @@ def blocks(length: int, at_least: int = 0) -> list[slice]:
     """Work on a long array is several times quicker in pieces whose temporaries stay in the processor's cache."""
     step = max(BLOCK, at_least)
     return [slice(start, start + step) for start in range(0, max(length, 1), step)]
+
+
+def sums_between(values: Floats, cuts: Integers) -> Floats:
+    sums, filled = np.zeros(len(cuts) - 1), cuts[:-1] < cuts[1:]
+    sums[filled] = np.add.reduceat(values, cuts[:-1][filled])
+    return sums
+
+
+def in_order(cell: Integers, cells: int) -> tuple[Integers, Integers]:
+    """The rows cell by cell, and where each cell's start and end."""
+    cell = cell.astype(np.min_scalar_type(cells), copy=False)  # which NumPy sorts by radix
+    order = cell.argsort(kind="stable")
+    return order, cell.searchsorted(np.arange(cells + 1, dtype=cell.dtype), sorter=order)
 
 
 def cross_tabulate(codes: list[Any], shape: tuple[int, ...], rows: Mass | None) -> Mass:

@@ -1,12 +1,15 @@
 """The mean of a per-row quantity in each cell, with the centred sums that its interval needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from forwhom.tallies.counts import Placement, pooled
-from forwhom.tallies.mass import Floats, Integers, Mass, ratio
+from forwhom.tallies.mass import Floats, Integers, Mass, ratio, sums_between
+from forwhom.tallies.sums import added
 
 ROUNDING = 1e-12
 
@@ -24,25 +27,19 @@ class Moments:
 
     @staticmethod
     def of(values: Floats, rows: Placement) -> "Moments":
-        cell, mass = rows.cell.astype(np.intp, copy=False), rows.mass
-        weights: list[Floats | None] = [mass.weight if mass else None]
-        if mass and mass.is_weighted:
-            weights += [mass.squares, mass.squares * ratio(mass.squares, mass.weight, 0)]
-        layers = []
-        for weight in weights:
-            total = np.bincount(cell, weight, rows.cells)
-            mean = ratio(
-                np.bincount(cell, values if weight is None else values * weight, rows.cells), total, 0
-            )
-            deviations = values - mean.take(cell)
-            powers = deviations * deviations if weight is None else deviations * deviations * weight
-            squared = np.bincount(cell, powers, rows.cells)
-            powers *= deviations
-            layers.append([total, mean, squared, np.bincount(cell, powers, rows.cells)])
-        sums = np.moveaxis(np.array(layers, np.float64), -1, 0)
-        cases = np.bincount(cell, mass.cases, rows.cells) if mass and mass.is_weighted else sums[:, 0, 0]
-        buckets: Any = [rows.by_bucket(), rows.by_bucket(values)]
-        return Moments(cases.astype(np.float64), sums, None if rows.bucket is None else np.stack(buckets, -1))
+        order, cuts, cases, weights = rows.sorted
+        ordered, sums = np.asarray(values, np.float64).take(order), np.empty((rows.cells, len(weights), 4))
+        for layer, (weight, total) in zip(sums.transpose(1, 2, 0), weights, strict=True):
+            mean = ratio(sums_between(ordered if weight is None else ordered * weight, cuts), total, 0)
+            deviations = mean.repeat(cuts[1:] - cuts[:-1])
+            np.subtract(ordered, deviations, out=deviations)
+            powers = deviations * deviations
+            if weight is not None:
+                powers *= weight
+            layer[:3] = total, mean, sums_between(powers, cuts)
+            layer[3] = sums_between(np.multiply(powers, deviations, out=powers), cuts)
+        buckets: Any = [rows.bucket_weights, rows.by_bucket(values)]
+        return Moments(cases, sums, None if rows.bucket is None else np.stack(buckets, -1))
 
     @staticmethod
     def of_all(values: Floats, mass: Mass | None = None) -> "Moments":
@@ -100,27 +97,44 @@ class Moments:
         sums = self.sums * np.array([factor, 1, factor, factor])
         return Moments(self.cases * factor, sums, None if self.by_bucket is None else self.by_bucket * factor)
 
+    def shifted(self, amounts: Floats) -> "Moments":
+        """With an amount added to the values of each cell."""
+        by_bucket = self.by_bucket
+        if by_bucket is not None:
+            by_bucket = by_bucket + by_bucket[..., :1] * (amounts[:, None, None] * [0, 1])
+        return Moments(self.cases, self.sums + amounts[:, None, None] * [0, 1, 0, 0], by_bucket)
+
     def pooled(self, into: Integers, count: int) -> "Moments":
-        """Pébay's update, which stays accurate when the mean dwarfs the spread."""
-        total, mean, squared, cubed = np.moveaxis(self.sums, -1, 0)
-        cases = pooled(self.cases, into, count)
-        totals = pooled(total, into, count) * (cases[:, None] > 0)
-        means = ratio(pooled(total * mean, into, count), totals, 0)
-        shift = mean - means.take(into, 0, mode="clip")
-        deviations = squared + total * shift**2, cubed + 3 * shift * squared + total * shift**3
-        sums = np.stack([totals, means, *(pooled(one, into, count) for one in deviations)], -1)
-        return Moments(cases, sums, None if self.by_bucket is None else pooled(self.by_bucket, into, count))
+        by_bucket = None if self.by_bucket is None else pooled(self.by_bucket, into, count)
+        parts = self.cases, self.sums, partial(pooled, into=into, count=count)
+        return _merged(*parts, lambda means: means.take(into, 0, mode="clip"), by_bucket)
 
     def __getitem__(self, cells: Any) -> "Moments":
         by_bucket = None if self.by_bucket is None else self.by_bucket[cells]
         return Moments(self.cases[cells], self.sums[cells], by_bucket)
 
     def __add__(self, other: "Moments") -> "Moments":
-        both = Moments(np.append(self.cases, other.cases), np.concatenate([self.sums, other.sums]))
-        found = both.pooled(np.tile(np.arange(len(self.cases)), 2), len(self.cases))
-        if self.by_bucket is None or other.by_bucket is None:
-            return found
-        return Moments(found.cases, found.sums, self.by_bucket + other.by_bucket)
+        parts = np.array([self.cases, other.cases]), np.array([self.sums, other.sums])
+        return _merged(
+            *parts, lambda both: both[0] + both[1], np.asarray, added(self.by_bucket, other.by_bucket)
+        )
 
     def __sub__(self, other: "Moments") -> "Moments":
         return self + other.scaled(-1)
+
+
+def _merged(
+    cases: Floats,
+    sums: Floats,
+    add_up: Callable[[Floats], Floats],
+    to_parts: Callable[[Floats], Floats],
+    by_bucket: Floats | None,
+) -> Moments:
+    """Pébay's update, which stays accurate when the mean dwarfs the spread."""
+    total, mean, squared, cubed = (sums[..., at] for at in range(4))
+    cases = add_up(cases)
+    totals = add_up(total) * (cases[:, None] > 0)
+    means = ratio(add_up(total * mean), totals, 0)
+    shift = mean - to_parts(means)
+    deviations = squared + total * shift**2, cubed + shift * (3 * squared + total * shift**2)
+    return Moments(cases, np.stack([totals, means, *map(add_up, deviations)], -1), by_bucket)

@@ -1,22 +1,45 @@
 """Each cell's sorted scores of each outcome, from which every curve and sweep is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from forwhom.tallies.counts import Placement
-from forwhom.tallies.distribution import Distribution, cuts_around
-from forwhom.tallies.mass import Flags, Floats, Integers, Mass, code_counts, ratio, select, stacked
+from forwhom.tallies.distribution import Distribution
+from forwhom.tallies.mass import (
+    BLOCK,
+    Flags,
+    Floats,
+    Integers,
+    Mass,
+    blocks,
+    code_counts,
+    in_order,
+    ratio,
+    stacked,
+)
 
 FINEST_SHARES = np.linspace(0, 1, 2001)
 
 
 def rows_by_cell(cell: Integers, cells: int) -> list[Integers]:
-    if cells <= 2:
-        return [np.flatnonzero(cell == code) for code in range(cells)]
-    return np.split(np.argsort(cell, kind="stable"), np.cumsum(code_counts(cell, cells))[:-1])
+    return _by_cell(np.arange(len(cell), dtype=np.int32 if len(cell) < 2**31 else None), cell, cells)
+
+
+def _by_cell(values: Any, cell: Integers, cells: int) -> list[Any]:
+    """Copies, in the rows' order."""
+    ends = np.cumsum(code_counts(cell, cells)).tolist()
+    found, filled = np.empty(len(values), values.dtype), [0, *ends]
+    for block in blocks(len(cell), 1000 * cells):
+        order, cuts = in_order(cell[block], cells)
+        own = values[block].take(order)
+        for at, (start, end) in enumerate(pairwise(cuts.tolist())):
+            found[filled[at] : filled[at] + end - start] = own[start:end]
+            filled[at] += end - start
+    return [found[start:end] for start, end in pairwise([0, *ends])]
 
 
 def runs(cases: Floats, fewest: Any) -> Integers:
@@ -61,8 +84,14 @@ class Scores:
     def of(is_positive: Flags, scores: Floats, rows: Placement, cells: int | None = None) -> "Scores":
         """With `cells`, of the first so many alone."""
         split = rows.within(is_positive.view(np.int8), 2)
-        parts = rows_by_cell(split.cell, split.cells)[: None if cells is None else 2 * cells]
-        return Scores([Distribution.of(scores[part], select(rows.mass, part)) for part in parts])
+        sides = slice(None if cells is None else 2 * cells)
+        if rows.mass is not None:
+            parts = rows_by_cell(split.cell, split.cells)[sides]
+            return Scores([Distribution.of(scores, rows.mass, part) for part in parts])
+        parts = _by_cell(scores, split.cell, split.cells)[sides]
+        for part in parts:
+            part.sort()
+        return Scores(list(map(Distribution, parts)))
 
     def __len__(self) -> int:
         return len(self.sides) // 2
@@ -99,24 +128,40 @@ class Scores:
         means = np.minimum(np.maximum(ratio(sums.sum(1), mass.weight.sum(1), empty=0), least), most)
         return Bins(mass, np.where(filled.any(1), means, 0))
 
-    def steps(self) -> Mass:
-        """Mass at each step of the ROC curve, lowest score first, and then zeros: [cells, outcome, steps].
+    def corners(self) -> tuple[Floats, Floats]:
+        """The ROC curve below all scores, at each one that a positive case has, and then above all: [cells, 3, steps].
 
-        Negatives with no positive between them share a step, which changes no ranking figure.
+        The three are the positives at or above it, the negatives at or above it, and the negatives above it.
+        They come as weights, and as squared weights.
         """
-        parts = []
-        for negative, positive in zip(self.sides[::2], self.sides[1::2], strict=True):
-            own_cuts = positive.tie_cuts()
-            cuts, own_steps = cuts_around(negative.levels, positive.levels[own_cuts[:-1]])
-            parts.append((negative.between(cuts), positive.between(own_cuts), own_steps))
+        cuts = [side.tie_cuts() for side in self.sides[1::2]]
+        is_plain = all(side.mass is None for side in self.sides)
+        found = np.zeros((1 if is_plain else 2, len(self), 3, max(map(len, cuts)) + 1))
+        for cell, (negative, positive, own) in enumerate(
+            zip(self.sides[::2], self.sides[1::2], cuts, strict=True)
+        ):
+            levels = np.concatenate([[-np.inf], positive.levels.take(own[:-1])])
+            for layer, true, false in zip(
+                found[:, cell], positive.above(own), negative.above(negative.runs_of(levels)), strict=False
+            ):
+                layer[0, 0], layer[0, 1 : len(own) + 1], layer[1:, : len(own)] = true[0], true, false
+        return found[0], found[-1]
 
-        def padded(*layers: Floats) -> Floats:
-            steps = np.zeros((len(self), 2, max(map(len, layers[::2]))))
-            for cell, negatives, positives, part in zip(steps, layers[::2], layers[1::2], parts, strict=True):
-                cell[0, : len(negatives)], cell[1, part[2]] = negatives, positives
-            return steps
-
-        return Mass.combine(padded, *(mass for part in parts for mass in part[:2]))
+    def stretches(self) -> Iterator[tuple[Floats, Floats]]:
+        """The corners in order, in pieces whose temporaries stay in the processor's cache."""
+        edges = np.unique(np.concatenate([side.levels[BLOCK::BLOCK] for side in self.sides[:2]]))
+        if len(self) > 1 or not len(edges):
+            yield self.corners()
+            return
+        cuts = self._cuts(edges)
+        mass = self._between(cuts)[0, [1, 0, 0], ::-1]
+        higher = mass.map(lambda layer: np.cumsum(np.insert(layer, 0, 0, 1), 1)[:, -2::-1])
+        for at in range(len(edges) + 1):
+            weight, squares = Scores(
+                [side[own[at] : own[at + 1]] for side, own in zip(self.sides, cuts, strict=True)]
+            ).corners()
+            weight += higher.weight[:, at, None]
+            yield weight, squares
 
     def points(self) -> Bins:
         """Every score as a bin of its own: the negatives', then the positives', then empty ones."""
@@ -147,6 +192,17 @@ class Scores:
         edges = self[:1].spanning_edges(count)
         return np.unique(edges[np.isfinite(edges)])
 
+    def spread_levels(self, most: int) -> Floats:
+        """The positive cases' scores in all cells; or if they are more, that many from throughout both outcomes'."""
+        found = []
+        for sides in (self.sides[1::2], self.sides[::2]):
+            count = sum(len(side.levels) for side in sides)
+            if not found and count <= most:
+                return np.unique(np.concatenate([side.levels for side in sides]))
+            sample = np.concatenate([side.levels[:: count // (8 * most) + 1] for side in sides])
+            found.append(Distribution.of(sample, None).quantiles(np.linspace(0, 1, most // 2)))
+        return np.union1d(*found)
+
     def quantiles(self, shares: Floats) -> Floats:
         """Of both outcomes together, to within a two-thousandth of the weight: [cells, shares]."""
         found = np.empty(shares.shape)
@@ -168,14 +224,6 @@ class Scores:
                 return None
             found = np.union1d(found, side.levels[side.tie_cuts()[:-1]])
         return found if len(found) <= most else None
-
-    def placements(self, is_positive: Flags, scores: Floats, rows: Placement) -> Floats:
-        """For each row, the share of the other outcome in its cell that scores lower. Ties count half."""
-        split, found = rows.within(is_positive.view(np.int8), 2), np.zeros(len(scores))
-        for at, part in enumerate(rows_by_cell(split.cell, split.cells)[: len(self.sides)]):
-            if len(self.sides[at ^ 1].levels):
-                found[part] = self.sides[at ^ 1].shares_below(scores[part])
-        return found
 
 
 def confusions(histogram: Mass) -> Mass:
