@@ -184,7 +184,7 @@ def _deliver(
 def main() -> None:
     # No array here is large enough for threaded BLAS, whose idle threads would spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # imports and tables make many objects and next to no cycles
+    gc.set_threshold(1_000_000)  # imports and tables make many objects and next to no cycles
     spell_what_cannot_be_encoded()
     try:
         # Left to read the arguments itself, Typer on Windows expands `~`, but also the pattern given to --data.
