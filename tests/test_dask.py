@@ -21,7 +21,7 @@ import forwhom
 from forwhom import AuditError
 from forwhom.engine import tallying
 from forwhom.execution import dask as cluster
-from forwhom.sources import loading
+from forwhom.sources import cuts, loading
 from forwhom.sources.sheet import Sheet
 
 BINARY = {"label": "y", "score": "p", "groups": ["g"]}
@@ -103,6 +103,28 @@ def test_large_data_gives_the_same_bits_and_no_row_comes_here(address, tmp_path,
     assert local["data"]["binning_error"] > 0
     assert forwhom.audit(data=data, scheduler=address, **BINARY).results == local
     assert max(sizes) < 8 * 50_000 / 2  # half the bytes of one part's scores
+
+
+def test_one_text_file_is_shared_among_the_workers(address, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "MOST_HELD_VALUES", 20_000)
+    monkeypatch.setattr(cuts, "SPAN_BYTES", 10_000)
+    path, frame = tmp_path / "data.csv", calibrated(5000).assign(note="two\nlines, quoted")
+    frame.to_csv(path, index=False)
+    readers, read_once = [], cluster.Cluster.read_once
+    monkeypatch.setattr(
+        cluster.Cluster, "read_once", lambda *own: readers.append(read_once(*own)) or readers[-1]
+    )
+    assert (
+        forwhom.audit(data=path, scheduler=address, **BINARY).results
+        == forwhom.audit(data=path, **BINARY).results
+    )
+    ((reader, rows),) = readers
+    assert rows == 5000 and len(reader.pieces) > 10
+
+    with path.open("a") as file:
+        file.write("1,0.5\n")
+    with pytest.raises(AuditError, match="line 10,002: the header has 4"):
+        forwhom.audit(data=path, scheduler=address, **BINARY)
 
 
 def test_a_worker_killed_midway_changes_nothing(tmp_path, monkeypatch):

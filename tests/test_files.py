@@ -21,7 +21,7 @@ from pyarrow import feather, parquet
 import forwhom
 from forwhom import AuditError
 from forwhom.config.load import load_config
-from forwhom.sources.files import Inputs, read_files
+from forwhom.sources.files import Inputs, open_files
 
 CLEAN = "y,p,g\n1,0.9,Köln\n0,0.6,Köln\n1,0.4,Łódź\n0,0.1,Łódź\n"
 COLUMNS = {"y": [1, 0, 1, 0], "p": [0.9, 0.6, 0.4, 0.1], "g": ["Köln", "Köln", "Łódź", "Łódź"]}
@@ -43,7 +43,7 @@ def save(tmp_path):
 def read(data, **settings):
     with ExitStack() as resources:
         config = load_config(None, {"data": data, **SETTINGS, **settings})
-        return read_files(config, Inputs.of(config), resources).tables.chunk
+        return open_files(config, Inputs.of(config), resources)().tables.chunk
 
 
 def texts(column):

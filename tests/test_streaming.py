@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import os
+import sys
+import tempfile
 import tracemalloc
 
 import labels
@@ -16,10 +19,11 @@ from sklearn.isotonic import IsotonicRegression
 import forwhom
 from forwhom import AuditError
 from forwhom.engine import tallying
+from forwhom.execution import spill
 from forwhom.metrics.binning import binning_error
 from forwhom.render.formats import bound
 from forwhom.results.index import Index
-from forwhom.sources import blocks, loading
+from forwhom.sources import blocks, cuts, delimited, loading
 from forwhom.tallies.counts import Placement
 from forwhom.tallies.outlines import binned, fine_edges, outlined
 from forwhom.tallies.scores import Scores
@@ -33,6 +37,7 @@ def streamed(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(loading, "MOST_HELD_VALUES", values)
             patch.setattr(blocks, "BLOCK_BYTES", max(values // 4, 64))
+            patch.setattr(cuts, "SPAN_BYTES", values)
             return forwhom.audit(data=path, **settings)
 
     return audit
@@ -197,7 +202,84 @@ def test_rounding_in_weighted_sums_moves_no_knot_and_no_draw(streamed, save, see
     assert set(index.table("recalibration")[1]["map"]["scores"]) <= {0.1, 0.3, 0.5, 0.7, 0.9}
 
 
+@pytest.fixture
+def readings(monkeypatch):
+    """The span of bytes in each reading of delimited text, or None for a reading from the top."""
+    spans = []
+    monkeypatch.setattr(delimited, "blocks", lambda *own: spans.append(own[2]) or blocks.blocks(*own))
+    return spans
+
+
+def noted(frame, notes, seed, ending="\n"):
+    random = np.random.default_rng(seed)
+    rows = (
+        f"{y},{random.choice(notes)},{p!r},{g},{random.choice(notes)}" for y, p, g in frame.itertuples(False)
+    )
+    return ending.join(["A title", "y,note,p,g,last", *rows])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_large_text_file_is_parsed_once_in_spans(streamed, tmp_path, readings, encoding, ending):
+    frame, path = calibrated(1500).replace({"a": "é"}), tmp_path / "data.csv"
+    notes = ["plain", '"two\nlines"', '"a ""quote"",\nand, three, more, commas"', '"\n\n\n"', "", "Müller"]
+    path.write_bytes(noted(frame, notes, 0, ending).encode(encoding))
+    found = streamed({"path": path, "encoding": encoding}, **BINARY).results
+    assert_same(found["metrics"], forwhom.audit(frame, **BINARY).results["metrics"])
+    assert None not in readings and len(set(readings)) > 20
+    assert sum(map(len, readings[1:])) == path.stat().st_size  # after a look at the first, for decimal marks
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_cut_within_a_cell_that_looks_like_rows_changes_nothing(streamed, save, seed):
+    frame = calibrated(500, seed)
+    notes = ["plain", '5" nail', '"' + "1,x,0.5,a,x\n" * (1 + 3 * seed) + '"', '"\n1,x,0.5,a,"""']
+    found = streamed(save(noted(frame, notes, seed, "\n\r"[seed == 7]), "data.csv"), **BINARY).results
+    assert_same(found["metrics"], forwhom.audit(frame, **BINARY).results["metrics"])
+
+
+def test_text_that_cannot_be_cut_is_read_from_the_top(streamed, tmp_path, readings):
+    path = tmp_path / "data.csv"
+    calibrated(900).to_csv(path, index=False, encoding="utf-16")
+    assert streamed({"path": path, "encoding": "utf-16"}, **BINARY).results["data"]["rows_read"] == 900
+    assert set(readings) == {None}
+
+
+def test_text_in_rows_that_are_not_audited_is_no_fault(streamed, save):
+    frame = calibrated(900).astype({"p": str}).assign(split="test")
+    frame.loc[[500, 800], ["p", "split"]] = ["pending", "train"]
+    assert_streams_alike(streamed, save(frame, "data.csv"), where={"split": "test"}, **BINARY)
+
+
+@pytest.mark.parametrize("room", [10_000, 10**9])
+def test_kept_rows_are_bounded_nameless_and_gone_afterwards(streamed, save, monkeypatch, tmp_path, room):
+    path, scratch = save(calibrated(900), "data.csv"), tmp_path / "scratch"
+    scratch.mkdir()
+    files, seen, create = [], [], tempfile.TemporaryFile
+    monkeypatch.setattr(spill, "MOST_BYTES", room)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **own: files.append(create(**own)) or files[-1])
+    monkeypatch.setattr(
+        tallying,
+        "stage",
+        lambda _: seen.append((os.fstat(files[-1].fileno()).st_size, list(scratch.iterdir()))),
+    )
+    found = streamed(path, **BINARY).results
+    size, names = seen[0]
+    assert min(room / 2, 9 * 900) <= size <= room and (not names or sys.platform == "win32")
+    assert all(file.closed for file in files)
+    monkeypatch.undo()
+    assert found == streamed(path, **BINARY).results
+
+
+def test_without_a_temporary_folder_the_file_is_read_again(streamed, save, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    assert_streams_alike(streamed, save(calibrated(900), "data.csv"), **BINARY)
+
+
 def test_a_file_that_grows_meanwhile_is_refused(streamed, save, monkeypatch):
+    monkeypatch.setattr(spill, "MOST_BYTES", 0)
+    monkeypatch.setattr(delimited, "rough_spans", lambda *_: [])
     path = save(calibrated(900), "data.csv")
 
     def append(description):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -160,24 +162,39 @@ def run(
     frame: Any = None,
     arrays: dict[str, Any] | None = None,
 ) -> Audit:
-    from forwhom.pipeline import analyse
     from forwhom.progress import stage
-    from forwhom.review.step import reviewed
-    from forwhom.sources.files import Inputs, read_files
+    from forwhom.sources.files import Inputs, open_files
 
     earlier = None if baseline is None or baseline is False else load(baseline)
     stage("Reading the data")
     files = Inputs.of(config)
     with ExitStack() as resources:
         if frame is None and not arrays:
-            results = analyse(read_files(config, files, resources))
+            read = open_files(config, files, resources)
+            with _importing_meanwhile("forwhom.pipeline", "forwhom.review.step"):
+                data = [read()]
         else:
             from forwhom.sources.frames import read_frame
 
-            results = analyse(read_frame(frame, arrays or {}, config, files, resources))
+            data = [read_frame(frame, arrays or {}, config, files, resources)]
+        from forwhom.pipeline import analyse
+        from forwhom.review.step import reviewed
+
+        results = analyse(data.pop())  # with no other reference, it can free the columns as they were read
     inputs = [config_path, *files.local_paths, *(earlier.inputs if earlier else ())]
     results = reviewed(results, earlier.results if earlier else None, is_first_run=baseline is False)
     return Audit(results, tuple(path.resolve() for path in inputs if path))
+
+
+@contextmanager
+def _importing_meanwhile(*modules: str) -> Iterator[None]:
+    """Arrow reads without the GIL. An import that fails here fails again where the module is needed."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        for name in modules:
+            pool.submit(import_module, name)
+        yield
 
 
 def load(path: StrPath) -> Audit:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from forwhom.tallies.mass import Flags, Integers
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
+MOST_NARROWED = 2**15
 
 
 def whole(values: Values) -> pa.Array:
@@ -111,7 +112,7 @@ def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = values.type
     if pa.types.is_dictionary(kind):
         if is_text(kind.value_type) and not any(chunk.dictionary.null_count for chunk in values.chunks):
-            return values.cast(pa.dictionary(pa.int32(), kind.value_type))
+            return _in_one_dictionary(values.chunks) if values.num_chunks else text_array([])
         parts = [
             plain_values(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in values.chunks
         ]
@@ -129,8 +130,25 @@ def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
         return taken(text_array(map(str, levels)).cast(pa.float64()), codes)
     if pa.types.is_timestamp(kind):  # as people write it: no midnight, and no empty fraction of a second
         return pc.replace_substring_regex(values.cast(pa.large_string()), r"( 00:00:00)?(\.0+)?$", "")
-    is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
-    return values if is_plain or is_text(kind) else values.cast(pa.large_string())
+    if pa.types.is_integer(kind):
+        low, high = (end.as_py() or 0 for end in pc.min_max(values).values())
+        return values.cast(_narrowest(max(-low, high)), safe=False) if high < 2**63 else values
+    is_plain = pa.types.is_floating(kind) or pa.types.is_boolean(kind) or is_text(kind)
+    return values if is_plain else values.cast(pa.large_string())
+
+
+def _narrowest(largest: int) -> pa.DataType:
+    """Memory that is touched for the first time costs more than the cast."""
+    return pa.from_numpy_dtype(np.min_scalar_type(-min(largest + 1, 2**63)))
+
+
+def _in_one_dictionary(chunks: Sequence[pa.DictionaryArray]) -> pa.ChunkedArray:
+    """With narrow codes, unless the values are too many to be worth comparing."""
+    names = pa.chunked_array([chunk.dictionary.cast(pa.large_string()) for chunk in chunks])
+    if max(len(chunk.dictionary) for chunk in chunks) > MOST_NARROWED:
+        return pa.chunked_array([chunk.cast(pa.dictionary(pa.int32(), names.type)) for chunk in chunks])
+    kind = pa.dictionary(_narrowest(len(names.unique())), names.type)
+    return pa.chunked_array([whole(pa.chunked_array([chunk.cast(kind) for chunk in chunks]))])
 
 
 def _spelt_out(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -151,7 +169,12 @@ def _spelt_out(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def end_to_end(pieces: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """Pieces of different types all become text."""
-    if len({piece.type for piece in pieces}) > 1:
+    """Pieces of different kinds all become text."""
+    kinds = {piece.type for piece in pieces}
+    if all(map(pa.types.is_dictionary, kinds)) and any(piece.num_chunks for piece in pieces):
+        return _in_one_dictionary([chunk for piece in pieces for chunk in piece.chunks])
+    if all(map(pa.types.is_signed_integer, kinds)):
+        pieces = [piece.cast(max(kinds, key=lambda kind: kind.bit_width)) for piece in pieces]
+    elif len(kinds) > 1:
         pieces = [as_text(piece).cast(pa.large_string()) for piece in pieces]
     return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)

@@ -10,14 +10,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from forwhom.columns.arrays import as_text, filled, flags, is_text, raw, taken, whole
-from forwhom.columns.numerals import Notation, Unreadable, parse_numbers
+from forwhom.columns.hashing import Hashes, text_hashes
+from forwhom.columns.numerals import Notation, Unreadable, notation_for_all, parse_numbers, plain_numbers
 from forwhom.columns.vectors import as_lists, as_matrix, lengths
 from forwhom.errors import AuditError, quoted
 from forwhom.tallies.mass import Flags, Floats, Integers, blocks, code_counts
 
-MISSING_WORDS = frozenset({"", "na", "nan", "null", "#n/a", "<na>"})
 LARGEST_MAGNITUDE = 1e30
-PROBED_VECTORS = 100
+PROBED_VECTORS, PROBED_NUMBERS = 100, 1000
 _VECTOR = re.compile(r"\s*([\w.]+\()?\[")
 _IS_A_VECTOR = "is not a number. A vector of one number for each class goes under `probabilities`."
 
@@ -94,6 +94,20 @@ class Column:
             )
         return numbers
 
+    def notation_for_all(self) -> Notation:
+        """How to read every chunk of the column, if this is the first."""
+        values = self.values
+        if pa.types.is_dictionary(values.type):
+            values = pa.chunked_array([whole(values).dictionary])
+        elif not is_text(values.type):
+            values = values[:PROBED_NUMBERS]
+        return notation_for_all(as_text(values), self.notation)
+
+    def parsed(self) -> "Column":
+        """With floats in place of text, where Arrow alone can read it all."""
+        numbers = plain_numbers(self.values, self.notation) if is_text(self.values.type) else None
+        return self if numbers is None else replace(self, values=numbers)
+
     def vectors(self, width: int) -> Floats:
         """A row of numbers for each value, with NaN where one is missing."""
         try:
@@ -121,8 +135,20 @@ class Column:
         return as_text(self.values)
 
     @cached_property
+    def hashes(self) -> Hashes:
+        """Of each value's text."""
+        return text_hashes(self.values)
+
+    @cached_property
+    def trimmed_hashes(self) -> Hashes:
+        """Without outer spaces."""
+        is_number = pa.types.is_primitive(self.values.type)
+        return self.hashes if is_number else text_hashes(self.values, trimmed=True)
+
+    @cached_property
     def _encoded(self) -> pa.DictionaryArray:
-        return whole(self.values.dictionary_encode().unify_dictionaries())
+        values = whole(self.values) if pa.types.is_integer(self.values.type) else self.values
+        return whole(values.dictionary_encode())
 
     @property
     def distinct_count(self) -> int:

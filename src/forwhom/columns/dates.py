@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forwhom.columns.arrays import filled, integer_array, nulled, text_array, whole
-from forwhom.columns.column import MISSING_WORDS, Categories, Column
+from forwhom.columns.column import Categories, Column
+from forwhom.columns.missing import NO_VALUE
 from forwhom.config.periods import Unit
 from forwhom.errors import AuditError, quoted
 from forwhom.tallies.mass import Floats
@@ -19,7 +20,7 @@ Calendar = Mapping[str, int]
 """The ordinal of each day, by its text. Blanks are absent."""
 
 MOST_DAYS = 100_000
-_BLANKS = MISSING_WORDS | {"nat", "none", "n/a"}
+_BLANKS = NO_VALUE | {"nat"}
 _CLOCK = (
     r"(T|[ ,_:]+(at )?)\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp]\.?[Mm]\.?)?( ?(Z|UTC|[A-Z]{2,3}T))?( ?[+-]\d\d(:?\d\d)?)?"
     r"|T\d{6}Z?$"

@@ -1,38 +1,51 @@
 """A 64-bit hash of each text, the same on every machine and in every chunk."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from forwhom.columns.arrays import whole
+from forwhom.columns.arrays import as_text, whole
+from forwhom.tallies.mass import blocks
 
 Hashes = NDArray[np.uint64]
 
 
 def mixed(values: Hashes) -> Hashes:
     """SplitMix64's finaliser."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))
+    values = values ^ (values >> np.uint64(30))
+    values *= np.uint64(0xBF58476D1CE4E5B9)
+    values ^= values >> np.uint64(27)
+    values *= np.uint64(0x94D049BB133111EB)
+    values ^= values >> np.uint64(31)
+    return values
 
 
-def text_hashes(texts: pa.ChunkedArray) -> Hashes:
-    """Eight bytes at a time, straight from Arrow's buffers. A null is the empty text."""
-    array = whole(texts.cast(pa.large_string()))
-    _, offsets, data = array.buffers()
-    ends = (
-        np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
-        if len(array)
-        else np.zeros(1, np.int64)
-    )
-    padded = np.append(np.frombuffer(data or b"", np.uint8), np.zeros(8, np.uint8))
+def text_hashes(values: pa.ChunkedArray, trimmed: bool = False) -> Hashes:
+    """Of each value as text. A null is the empty text."""
+    hashes = np.empty(len(values), np.uint64)
+
+    def fill(block: slice) -> None:
+        text = whole(as_text(values[block])).cast(pa.large_string())
+        hashes[block] = _hashes(pc.utf8_trim_whitespace(text) if trimmed else text)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(fill, blocks(len(values)) if len(values) else ()))
+    return hashes
+
+
+def _hashes(text: pa.LargeStringArray) -> Hashes:
+    """Eight bytes at a time, straight from Arrow's buffers."""
+    _, offsets, data = text.buffers()
+    ends = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+    padded = np.append(np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]], np.zeros(8, np.uint8))
     words = np.ndarray((len(padded) - 7,), "<u8", padded, strides=(1,))
-    lengths = np.diff(ends)
+    starts, lengths = ends[:-1] - ends[0], np.diff(ends)
     hashes = lengths.astype(np.uint64)
-    for start in range(0, int(lengths.max(initial=0)), 8):
+    for start in range(0, int(lengths.max()), 8):
         rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)
         unused = (8 * (8 - np.minimum(lengths[rows] - start, 8))).astype(np.uint64)
-        hashes[rows] = mixed(
-            hashes[rows] * np.uint64(31) + (words[ends[:-1][rows] + start] << unused >> unused)
-        )
+        hashes[rows] = mixed(hashes[rows] * np.uint64(31) + (words[starts[rows] + start] << unused >> unused))
     return hashes

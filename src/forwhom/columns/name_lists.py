@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forwhom.columns.arrays import nulled, text_array, whole
-from forwhom.columns.column import MISSING_WORDS
+from forwhom.columns.missing import MISSING_WORDS
 from forwhom.text import folded
 
 _QUOTED = "|".join(rf"{mark}(?:[^{mark}\\\n]|\\.)*{mark}" for mark in "'\"")

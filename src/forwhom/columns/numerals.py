@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forwhom.columns.arrays import Values, flags, nulled, text_array, whole
+from forwhom.columns.missing import NO_NUMBER
 from forwhom.errors import quoted
 from forwhom.tallies.mass import Flags
 
@@ -18,7 +19,6 @@ Notation = Literal[".", ",", "likely .", "likely ,", "only ."]
 The last is for a chunk of a column that has shown no mark: a comma cannot undo how `1.234` was read in another.
 """
 
-NO_NUMBER = ("", "na", "nan", "null", "n/a", "#n/a", "<na>", "none", "\\n", ".", "?")
 _PROBED_ROWS = 1000
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
 _RESPELLINGS = (
@@ -39,7 +39,7 @@ class Unreadable(Exception):
 
 def parse_numbers(text: pa.ChunkedArray, notation: Notation) -> Values:
     """The text as 64-bit floats, null where there is no number. Raises `Unreadable` for a faulty row."""
-    if notation in (".", "likely .", "only .") and (numbers := _plain(text)) is not None:
+    if (numbers := plain_numbers(text, notation)) is not None:
         return numbers
     tidy, content = _tidied(text)
     mark = notation if notation in _OTHER_MARK else _evident_mark(tidy, _among(".,", content), notation)
@@ -55,14 +55,21 @@ def parse_numbers(text: pa.ChunkedArray, notation: Notation) -> Values:
     return numbers
 
 
+def plain_numbers(text: pa.ChunkedArray, notation: Notation) -> Values | None:
+    """None unless every value is a number as programs write it."""
+    return _plain(text) if notation.endswith(".") else None
+
+
 def notation_for_all(first_chunk: pa.ChunkedArray, notation: Notation) -> Notation:
     """How to read every chunk of a column alike."""
     if notation in _OTHER_MARK:
         return notation
+    if notation == "likely ." and _proven_mark(_tidied(first_chunk[:_PROBED_ROWS])[0]) == ".":
+        return "."
     tidy, content = _tidied(first_chunk)
     present = _among(".,", content)
     if present == "." and notation == "likely .":
-        return "." if _proves(tidy[:_PROBED_ROWS], ".").any() else "only ."
+        return "only ."
     return (_proven_mark(tidy) if present else None) or ("only ." if notation == "likely ." else notation)
 
 

@@ -96,13 +96,16 @@ def numbered(tables: Iterable[Table], start: int = 0) -> Iterator[Table]:
 
 
 def resized(tables: Iterable[Table], rows: int) -> Iterator[Table]:
-    """Joined or cut into chunks of about that many rows. There is always one, if only an empty one."""
+    """Joined or cut into chunks of at most that many rows. There is always one, if only an empty one."""
     waiting: list[Table] = []
+    held = 0
     for table in tables:
         for start in range(0, max(len(table), 1), rows):
-            if sum(map(len, waiting)) > rows // 2:
+            length = min(len(table) - start, rows)
+            if held + length > rows:
                 yield stacked(waiting)
-                waiting = []
+                waiting, held = [], 0
+            held += length
             cut = {
                 name: replace(one, values=one.values[start : start + rows])
                 for name, one in table.columns.items()

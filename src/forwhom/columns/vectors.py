@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from forwhom.columns.arrays import filled, flags, is_list, nulled, text_array, whole
-from forwhom.columns.numerals import NO_NUMBER, Unreadable
+from forwhom.columns.missing import NO_NUMBER
+from forwhom.columns.numerals import Unreadable
 
 _NO_NUMBER = "(?i:none|null|na)"
 _NUMBER = rf"([+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))|{_NO_NUMBER})"

@@ -603,7 +603,11 @@ class Config(Model):
         return self.widths.get(model.vector or "") or len(model.labels or model.class_columns) or 1
 
     def columns(self) -> dict[str, str]:
-        """Every column that the audit reads, with a key that names it."""
+        """Every column that the audit reads, with the first key that names it."""
+        return dict(reversed(self.named_columns()))
+
+    def named_columns(self) -> list[tuple[str, str]]:
+        """Each column with each key that names it."""
         named = [(getattr(self, key), key) for key in ("label", "count", "weight", "fold")]
         named += [(column, "cluster") for column in (self.cluster or None, *self.identifiers)]
         for model in self.audited_models.values():
@@ -621,4 +625,4 @@ class Config(Model):
         }
         lists["fit"] = [*self.fit.features, *self.fit.train] if self.fit else []
         named += [(column, key) for key, columns in lists.items() for column in columns]
-        return {column: key for column, key in reversed(named) if column is not None}
+        return [(column, key) for column, key in named if column is not None]

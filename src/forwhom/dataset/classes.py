@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from forwhom.columns.column import MISSING_WORDS, Column
+from forwhom.columns.column import Column
+from forwhom.columns.missing import MISSING_WORDS
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError, listed, quoted
 from forwhom.tallies.mass import Integers

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
 from forwhom.columns.arrays import text_array
-from forwhom.columns.column import MISSING_WORDS
 from forwhom.columns.hashing import Hashes, mixed, text_hashes
+from forwhom.columns.missing import NO_VALUE
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.errors import AuditError
 from forwhom.execution.chunks import Chunks
 from forwhom.tallies.counts import Placement
-from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
+from forwhom.tallies.mass import Flags, Floats, Integers, Mass, blocks, ratio
 from forwhom.tallies.moments import Moments
 
 MOST_BUCKETS = 1024
@@ -38,20 +37,19 @@ class Clusters:
 
     def codes(self, table: Table) -> Integers:
         hashes = cluster_hashes(table, self.read_from or self.column)[0]
-        codes = (
-            hashes % np.uint64(MOST_BUCKETS) if self.hashes is None else np.searchsorted(self.hashes, hashes)
-        )
-        return np.minimum(codes, self.buckets - 1).astype(np.int16)
+        if self.hashes is None:
+            return hashes.astype(np.int16) % np.int16(MOST_BUCKETS)  # a power of two needs only the last bits
+        return np.minimum(np.searchsorted(self.hashes, hashes), self.buckets - 1).astype(np.int16)
 
 
 def cluster_hashes(table: Table, column: str) -> tuple[Hashes, Flags]:
     """Each row's, and whether it is blank. A row with a blank is a cluster of its own."""
-    hashes = text_hashes(pc.utf8_trim_whitespace(table[column].text()))
-    spellings = text_array(
-        {how(word) for word in (*MISSING_WORDS, "n/a", "NaN", "None") for how in (str, str.upper)}
-    )
-    blank = np.isin(hashes, text_hashes(spellings), kind="sort")
+    hashes = table[column].trimmed_hashes
+    spellings = text_array({how(word) for word in (*NO_VALUE, "NaN", "None") for how in (str, str.upper)})
+    blanks = text_hashes(spellings)
+    blank = np.concatenate([np.isin(hashes[block], blanks, kind="sort") for block in blocks(len(hashes))])
     if blank.any():
+        hashes = hashes.copy()
         hashes[blank] = mixed(table.uniforms()[blank].view(np.uint64))
     return hashes, blank
 
@@ -68,7 +66,7 @@ class _Lowest:
     @staticmethod
     def of(table: Table, column: str) -> "_Lowest":
         hashes, blank = cluster_hashes(table, column)
-        hashes.sort()
+        hashes = np.sort(hashes)
         starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])
         rows = np.diff(starts, append=len(hashes))[:MOST_COUNTED].astype(np.float64)
         return _Lowest(table[column].place, hashes[starts[:MOST_COUNTED]], rows, int(blank.sum()))

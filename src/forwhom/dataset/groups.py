@@ -11,7 +11,7 @@ import numpy as np
 
 from forwhom.columns.arrays import text_array
 from forwhom.columns.column import Categories, Column
-from forwhom.columns.numerals import NO_NUMBER
+from forwhom.columns.missing import NO_NUMBER
 from forwhom.columns.table import Table
 from forwhom.config.schema import GroupColumn
 from forwhom.dataset.unknowns import is_unknown

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forwhom.columns.column import Column
-from forwhom.columns.hashing import Hashes, mixed, text_hashes
+from forwhom.columns.hashing import Hashes, mixed
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.tallies.mass import Flags, Floats, Integers, blocks
@@ -63,12 +62,9 @@ class Identity:
         places = np.flatnonzero(kept) if isinstance(self.places, int) else self.places[kept]
         return Identity(self.start, places, None if self.named_by is None else self._names[kept])
 
-    @cached_property
+    @property
     def _names(self) -> Any:
-        if not isinstance(self.named_by, Column):
-            return self.named_by
-        text = self.named_by.text()
-        return np.concatenate([text_hashes(text[block]) for block in blocks(len(text))])
+        return self.named_by.hashes if isinstance(self.named_by, Column) else self.named_by
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from forwhom.columns.column import MISSING_WORDS, Column
+from forwhom.columns.column import Column
+from forwhom.columns.missing import NO_NUMBER
 from forwhom.dataset.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, is_zero_padded
 from forwhom.errors import AuditError
 from forwhom.tallies.mass import Floats
@@ -16,7 +17,7 @@ def quantity(column: Column) -> Floats | None:
         column.keep(np.arange(min(len(column.values), 100))).numbers()  # Arrow is slow to refuse them all
         numbers = column.numbers()
     except AuditError:
-        texts = [name for name in column.categories().names if folded(name) not in MISSING_WORDS]
+        texts = [name for name in column.categories().names if folded(name) not in NO_NUMBER]
         numeric = sum(map(_is_number, texts))
         if numeric == len(texts) or numeric > max(MOST_UNCUT_NUMBERS, 0.9 * len(texts)):
             raise

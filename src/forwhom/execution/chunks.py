@@ -6,19 +6,20 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Any, Generic, Protocol, TypeVar
+from uuid import uuid4
 
 from forwhom.columns.table import Table, numbered
 from forwhom.errors import AuditError
+from forwhom.execution.spill import Kept, Piece
 from forwhom.tallies.sums import Condenser, summed
 
 Chunk = TypeVar("Chunk", covariant=True)
 Result = TypeVar("Result")
 
 THREADS = min(os.cpu_count() or 1, 4)
-Piece = Callable[[], Iterator[Table]]
-"""Reads a stretch of the rows, wherever it is called."""
 
 
 class Chunks(ABC, Generic[Chunk]):
@@ -77,13 +78,20 @@ class Reader(Protocol):
     def sums(self, job: Job) -> Iterator[tuple[int, Any]]:
         """The job's sum over each piece, in order."""
 
-    def first(self, summarise: Callable[[Table], Result]) -> Result:
-        """The summary of the first chunk that has rows, or else of an empty one."""
+
+class Workers(Protocol):
+    """The threads of this machine, or a cluster."""
+
+    def results(self, work: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
+        """As `map`."""
+
+    def read_once(self, pieces: Sequence[Piece]) -> tuple[Reader, int]:
+        """Keeps the pieces for the passes to come, and counts their rows."""
 
 
 @dataclass(frozen=True)
 class Split(Chunks[Chunk]):
-    """Read again for every pass. The sums are taken in one order, so where they are taken changes nothing."""
+    """Gone through again for every pass. The sums are taken in one order, so where they are taken changes nothing."""
 
     reader: Reader
     is_large: bool
@@ -116,10 +124,6 @@ class ThisMachine:
         for _, of_one_piece in groupby(self._summaries(job), lambda found: found[0]):
             yield job.sum_of(summary.result() for _, summary in of_one_piece)
 
-    def first(self, summarise: Callable[[Table], Result]) -> Result:
-        filled = (table for piece in self.pieces for table in piece() if len(table))
-        return summarise(next(filled, None) or next(self.pieces[0]()))
-
     def _summaries(self, job: Job) -> Iterator[tuple[int, Future[tuple[int, Any]]]]:
         start = 0
         under_way: deque[tuple[int, Future[tuple[int, Any]]]] = deque()
@@ -131,3 +135,13 @@ class ThisMachine:
                     if len(under_way) > THREADS:
                         yield under_way.popleft()
             yield from under_way
+
+
+class Threads:
+    def results(self, work: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
+        with ThreadPoolExecutor(THREADS) as pool:
+            yield from pool.map(work, *arguments)
+
+    def read_once(self, pieces: Sequence[Piece]) -> tuple[Reader, int]:
+        kept = list(self.results(partial(Kept.of, uuid4().hex), pieces))
+        return ThisMachine(kept), sum(one.rows for one in kept)

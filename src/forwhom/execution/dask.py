@@ -1,11 +1,11 @@
 """Passes over the data on the workers of a Dask cluster. Each reads its own pieces, and sends back their sums."""
 
 import logging
+import operator
 import pickle
 import sys
 import time
 import warnings
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,12 +14,14 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import accumulate
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from forwhom.columns.table import Table, numbered
 from forwhom.config.source import readable
 from forwhom.errors import AuditError
-from forwhom.execution.chunks import Job
+from forwhom.execution.chunks import Job, Reader
 from forwhom.execution.failures import reason
+from forwhom.execution.spill import Kept, Piece
 
 try:
     import cloudpickle
@@ -45,33 +47,42 @@ class Cluster:
     shown: str
     checked: set[str] = field(default_factory=set)
     """The workers whose versions have been compared."""
+    holders: dict[str, list[str]] = field(default_factory=dict)
+    """The worker that keeps each piece. Dask takes a piece to be cheap to move, but another must read it again."""
 
     def results(self, work: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
-        """As `map`. An argument may be a Dask task, whose value the worker then gets."""
+        """As `map`. An argument may be a Dask task or future, whose value the worker then gets."""
+        return self._fetched(self._submit(partial(_packed, work), *arguments)[::-1])
 
-        # Local functions travel whole, and the rest as bytes, so that the scheduler needs no forwhom.
-        def run(packed_work: bytes, *packed: Any) -> bytes:
-            values = (pickle.loads(one) if isinstance(one, bytes) else one for one in packed)
-            return bytes(cloudpickle.dumps(pickle.loads(packed_work)(*values)))
-
-        # As a task, and not as scattered data, it outlives the workers that hold it.
-        shared = dask.delayed(bytes)(cloudpickle.dumps(partial(_or_fault, work)))
-        tasks = [
-            dask.delayed(run)(
-                shared, *(one if dask.is_dask_collection(one) else cloudpickle.dumps(one) for one in own)
-            )
-            for own in zip(*arguments, strict=True)
-        ]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            futures = self.client.compute(tasks)[::-1]
+    def _fetched(self, futures: list[Any]) -> Iterator[Any]:
+        """From the last to the first. The workers can forget each once it is here."""
         while futures:
             found = pickle.loads(self.result(futures.pop()))
             if isinstance(found, AuditError):
                 raise found
             yield found
 
+    def _submit(self, work: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+        # Local functions travel whole, and the rest as bytes, so that the scheduler needs no forwhom.
+        def run(packed_work: bytes, *packed: Any) -> Any:
+            values = (pickle.loads(one) if isinstance(one, bytes) else one for one in packed)
+            return pickle.loads(packed_work)(*values)
+
+        # As a task, and not as scattered data, it outlives the workers that hold it.
+        shared = dask.delayed(bytes)(cloudpickle.dumps(work))
+        tasks = []
+        for own in zip(*arguments, strict=True):
+            holders = self.holders.get(own[0].key) if isinstance(own[0], distributed.Future) else None
+            with dask.annotate(**({"workers": holders, "allow_other_workers": True} if holders else {})):
+                tasks.append(dask.delayed(run)(shared, *map(_as_argument, own)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return list(self.client.compute(tasks))
+
     def result(self, future: Any) -> Any:
+        return self._wait(future, fetch=True)
+
+    def _wait(self, future: Any, fetch: bool = False) -> Any:
         """Dask repeats a lost worker's tasks on another, but would wait for one for ever."""
         staffed = time.monotonic()
         with self._explaining():
@@ -80,7 +91,8 @@ class Cluster:
                     future.exception(timeout=1)  # which waits, and never raises the task's own TimeoutError
                 try:
                     if future.done():
-                        return future.result(timeout=PATIENCE_SECONDS)
+                        is_wanted = fetch or future.status != "finished"
+                        return future.result(timeout=PATIENCE_SECONDS) if is_wanted else None
                 except TimeoutError:
                     if future.status == "error":
                         raise
@@ -139,12 +151,15 @@ class Cluster:
         except (CancelledError, distributed.comm.CommClosedError):
             raise AuditError(f"The connection to {self.shown} was lost. Check it, and run again.") from None
 
-    def reader(
-        self, pieces: Sequence[Any], chunks: Callable[[Any], Iterator[Table]] = lambda piece: piece()
-    ) -> "OnCluster":
-        """Counts the rows of each piece first, so that a worker knows where in the source its own stand."""
-        lengths = list(self.results(lambda piece: sum(map(len, chunks(piece))), pieces))
-        return OnCluster(self, pieces, chunks, [0, *accumulate(lengths)])
+    def read_once(self, pieces: Sequence[Piece]) -> tuple[Reader, int]:
+        kept = self._submit(partial(_or_fault, partial(Kept.of, uuid4().hex)), pieces)
+        for future in kept:
+            self._wait(future)
+        self.holders.update(self._ask(partial(self.client.who_has, kept)))
+        lengths: list[Any] = list(
+            self.results(lambda one: one if isinstance(one, AuditError) else one.rows, kept)
+        )
+        return OnCluster(self, kept, operator.call, lengths), sum(lengths)
 
 
 @dataclass(frozen=True)
@@ -152,24 +167,29 @@ class OnCluster:
     cluster: Cluster
     pieces: Sequence[Any]
     chunks: Callable[[Any], Iterator[Table]]
-    starts: list[int]
-
-    @property
-    def rows(self) -> int:
-        return self.starts[-1]
+    lengths: list[int]
+    """Of the pieces, so that a worker knows where in the source its own stand."""
 
     def sums(self, job: Job) -> Iterator[tuple[int, Any]]:
-        chunks = self.chunks
-        return self.cluster.results(
-            lambda piece, start: job.sum_of(map(job.summary, numbered(chunks(piece), start))),
-            self.pieces,
-            self.starts[:-1],
-        )
+        starts = list(accumulate(self.lengths[:-1], initial=0))
+        return self.cluster.results(partial(_sum_of_piece, job, self.chunks), self.pieces, starts)
 
-    def first(self, summarise: Callable[[Table], Result]) -> Result:
-        chunks = self.chunks
-        piece = self.pieces[bisect_right(self.starts, 0) - 1 if self.rows else 0]
-        return next(self.cluster.results(lambda own: summarise(next(chunks(own))), [piece]))
+
+def _sum_of_piece(
+    job: Job, chunks: Callable[[Any], Iterator[Table]], piece: Any, start: int
+) -> tuple[int, Any]:
+    if isinstance(piece, AuditError):  # it was read again, after its worker was lost
+        raise piece
+    return job.sum_of(map(job.summary, numbered(chunks(piece), start)))
+
+
+def _as_argument(value: Any) -> Any:
+    is_on_cluster = isinstance(value, distributed.Future) or dask.is_dask_collection(value)
+    return value if is_on_cluster else cloudpickle.dumps(value)
+
+
+def _packed(work: Callable[..., Any], *arguments: Any) -> bytes:
+    return bytes(cloudpickle.dumps(_or_fault(work, *arguments)))
 
 
 def _or_fault(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -35,11 +35,12 @@ class Block:
         return Block(self.text[start:], self.is_last)
 
 
-def blocks(file: File, encoding: str) -> Iterator[Block]:
-    """At least one. The first has no byte-order mark."""
+def blocks(file: File, encoding: str, span: range | None = None) -> Iterator[Block]:
+    """At least one, of the file or of that span of its bytes. The file's first has no byte-order mark."""
     with decoding(file, encoding), open_bytes(file) as raw:
-        stream = pa.transcoding_input_stream(raw, encoding, "utf-8")
-        text = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+        stream = raw if span is None else raw.get_stream(span.start, len(span))
+        stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
+        text = stream.read(BLOCK_BYTES).removeprefix(b"" if span and span.start else codecs.BOM_UTF8)
         while more := stream.read(BLOCK_BYTES):
             # A carriage return that ends the read may yet be followed by its line feed.
             end = more.find(b"\n") + 1 or more.find(b"\r", 0, -1) + 1

@@ -47,9 +47,10 @@ def open_parquet(file: File, source: Source, wanted: Wanted) -> Sheet:
     sizes = [metadata.row_group(position).num_rows for position in range(metadata.num_row_groups)]
     runs = in_runs(sizes, sum(sizes) if file.packing else BATCH_ROWS)
     segments = [
-        Segment(partial(load, [at for at in run if sizes[at]]), sum(sizes[at] for at in run)) for run in runs
-    ]
-    segments = [one for one in segments if one.rows] or [Segment(partial(load, []), 0)]
+        Segment(partial(load, [at for at in run if sizes[at]]), rows, likely_rows=rows)
+        for run in runs
+        if (rows := sum(sizes[at] for at in run))
+    ] or [Segment(partial(load, []), 0)]
     sheet = Sheet(file.shown, schema.names, segments)
     return with_range_index(sheet, schema, lambda: [one.rows for one in segments])
 

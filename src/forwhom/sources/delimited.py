@@ -3,10 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +20,11 @@ from forwhom.columns.arrays import flags, is_text, raw, taken, text_array
 from forwhom.config.source import Source
 from forwhom.errors import AuditError, listed, quoted
 from forwhom.sources.blocks import Block, blocks
+from forwhom.sources.cuts import of_whole_rows, rough_spans
 from forwhom.sources.header import MOST_ROWS_ABOVE, Row, header_position, names_held, refuse_totals, width
-from forwhom.sources.sheet import Batches, EmptyFile, Segment, Sheet, Wanted
+from forwhom.sources.sheet import BadCut, Batches, EmptyFile, Segment, Sheet, Wanted
 from forwhom.sources.signatures import refuse_binary
-from forwhom.sources.streams import BYTES_PER_ROW, File, decoding, open_text
+from forwhom.sources.streams import File, decoding, open_text
 from forwhom.tallies.mass import Flags
 
 SEPARATORS = ",;\t|"
@@ -50,6 +54,31 @@ class _Layout:
         cells = (cell for row in self.first_rows for cell in row)
         return self.separator == ";" or any(map(_DECIMAL_COMMA.fullmatch, cells))
 
+    @cached_property
+    def fewest_cells(self) -> int:
+        return 1 + max((place for place, header in enumerate(self.headers) if header.strip()), default=0)
+
+    @cached_property
+    def usual_cells(self) -> int:
+        """A separator may end each row and not the header, or the other way round."""
+        lengths = Counter(len(row) for row in self.first_rows if len(row) >= self.fewest_cells)
+        return max(lengths, key=lengths.__getitem__, default=len(self.headers))
+
+    def reader(self, lines: Iterable[str]) -> Any:
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.separator != " ", strict=True
+        )
+
+    def is_uneven(self, row: Row, fewest: int) -> bool:
+        beyond = row[len(self.headers) :]
+        return len(row) < fewest or (any(beyond) and width(beyond) > 0)
+
+    def even_rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        for row in filter(width, self.reader(lines)):
+            if self.is_uneven(row, self.fewest_cells):
+                raise csv.Error
+            yield row
+
     def type_of(self, position: int) -> pa.DataType:
         """Text, so that `01`, `NA` and a blank stay apart. Values that repeat are stored once."""
         cells = [row[position] for row in self.first_rows if position < len(row)]
@@ -71,17 +100,26 @@ def open_delimited(file: File, source: Source, wanted: Wanted) -> Sheet:
             "Check the names, or add `separator` beside its `path`."
         )
 
-    def load(positions: list[int]) -> Batches:
+    def load(positions: list[int], span: range | None = None) -> Batches:
         last = ""
         with decoding(file, source.encoding):
-            for columns in _read(file, source, layout, sorted({0, *positions})):
+            for columns in _read(file, source, layout, sorted({0, *positions}), span):
                 last = columns[0][-1].as_py() if len(columns[0]) else last
                 yield [columns[position] for position in positions]
-            refuse_totals(last, (columns[0] for columns in _read(file, source, layout, [0])), name)
+            if span is None or span.stop == file.size:
+                refuse_totals(last, (columns[0] for columns in _read(file, source, layout, [0])), name)
 
-    stretch = Segment(load, file.size // BYTES_PER_ROW)
+    def load_span(rough: range, positions: list[int]) -> Batches:
+        try:
+            yield from load(positions, of_whole_rows(rough, file, layout.even_rows))
+        except AuditError as fault:
+            raise BadCut(f"{name} changed while it was read. Audit a copy that nothing writes to.") from fault
+
+    cuts = [partial(load_span, rough) for rough in rough_spans(file, source.encoding, head)]
+    rows = file.size * len(head) // sum(map(len, head))
+    segment = Segment(load, rows, rows // 2 if cuts else 0, cuts)
     return Sheet(
-        name, layout.headers, [stretch], "likely ," if layout.suggests_decimal_commas else "likely ."
+        name, layout.headers, [segment], "likely ," if layout.suggests_decimal_commas else "likely ."
     )
 
 
@@ -99,9 +137,11 @@ def _layout(head: list[str], separator: str, wanted: Collection[str]) -> _Layout
     return _Layout(separator, rows[position], last_lines[position], rows[position + 1 :], has_spaced_quotes)
 
 
-def _read(file: File, source: Source, layout: _Layout, positions: list[int]) -> Iterator[Columns]:
-    lines_read, unfinished = 0, b""
-    for block in blocks(file, source.encoding):
+def _read(
+    file: File, source: Source, layout: _Layout, positions: list[int], span: range | None = None
+) -> Iterator[Columns]:
+    lines_read, unfinished = layout.lines_to_skip if span and span.start else 0, b""
+    for block in blocks(file, source.encoding, span):
         if to_skip := max(layout.lines_to_skip - lines_read, 0):
             lines_read += min(to_skip, block.line_count)
             block = block.without(to_skip)
@@ -129,8 +169,11 @@ def _cut_outside_quotes(block: Block) -> tuple[Block, bytes]:
 
 
 def _read_regular(block: Block, layout: _Layout, positions: list[int]) -> Columns | None:
-    """The fast reading, which gives up unless every row has one cell per header."""
-    every = range(len(layout.headers))
+    """The fast reading, which gives up unless every row has the usual number of cells, and none is past the headers."""
+    every = range(layout.usual_cells)
+    if positions[-1] not in every:
+        return None
+    beyond = every[len(layout.headers) :]
     reading = arrow_csv.ReadOptions(column_names=list(map(str, every)))
     has_quotes = b'"' in block.text
     parsing = arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes)
@@ -146,7 +189,9 @@ def _read_regular(block: Block, layout: _Layout, positions: list[int]) -> Column
         return dict(zip(chosen, table.columns, strict=True))
 
     try:
-        columns = read({*positions, every[-1]} if has_quotes else positions)
+        columns = read({*positions, *beyond, *every[-1:]} if has_quotes else [*positions, *beyond])
+        if not all(_blanks(chunk).all() for position in beyond for chunk in columns[position].chunks):
+            return None
         # A quote left open in the last column swallows the rest of the block, and Arrow does not object.
         if has_quotes and any(re.search("[\r\n]", cell) for cell in columns[every[-1]][-1:].to_pylist()):
             return None
@@ -179,20 +224,16 @@ def _read_row_by_row(
 
     None if the last row runs on in the next block.
     """
-    most = len(layout.headers)
-    fewest = 1 + max([*positions, *(place for place, header in enumerate(layout.headers) if header.strip())])
-    lines = io.StringIO(block.text.decode(), newline="")
-    reader = csv.reader(
-        lines, delimiter=layout.separator, skipinitialspace=layout.separator != " ", strict=True
-    )
+    fewest = max(layout.fewest_cells, 1 + positions[-1])
+    reader = layout.reader(io.StringIO(block.text.decode(), newline=""))
     cells: dict[int, list[str]] = {position: [] for position in positions}
     line = lines_before + 1
     try:
         for row in reader:
             if "".join(row).strip():
-                if len(row) < fewest or (any(row[most:]) and width(row[most:])):
+                if layout.is_uneven(row, fewest):
                     raise AuditError(
-                        f"{file.shown}, line {line:,}: the header has {most} cells, but "
+                        f"{file.shown}, line {line:,}: the header has {len(layout.headers)} cells, but "
                         f"{quoted(layout.separator.join(row))} has {len(row)}. Give each row one cell "
                         f"per header, put quotes around a value that holds {quoted(layout.separator)}, "
                         "and delete any notes below the table."

@@ -16,9 +16,9 @@ from forwhom.errors import AuditError
 from forwhom.execution.chunks import Whole
 from forwhom.sources.join import joined, named_columns
 from forwhom.sources.listing import Part, find_parts
-from forwhom.sources.loading import Data, held_or_streamed, pieces_of, split, with_identifiers
+from forwhom.sources.loading import Data, held_or_streamed, streamed, with_identifiers
 from forwhom.sources.parts import one_below_another, with_constants
-from forwhom.sources.sheet import Batches, EmptyFile, Load, Segment, Sheet, Wanted
+from forwhom.sources.sheet import Batches, EmptyFile, Load, Sheet, Wanted
 from forwhom.sources.streams import File, reading
 from forwhom.sources.widths import with_widths
 
@@ -64,8 +64,8 @@ class Inputs:
         ]
 
 
-def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
-    """A cluster stays connected until `resources` is closed."""
+def open_files(config: Config, inputs: Inputs, resources: ExitStack) -> Callable[[], Data]:
+    """Reads the headers, and returns what reads the rows. A cluster stays connected until `resources` is closed."""
     if config.data is None:
         raise AuditError("The config names no data. Add `data: predictions.csv`, or pass --data.")
     name, files = last_part(config.data.path), inputs.files
@@ -77,16 +77,25 @@ def read_files(config: Config, inputs: Inputs, resources: ExitStack) -> Data:
 
         sheet.candidates(config.columns())  # a misspelt name need not wait for the cluster
         cluster = resources.enter_context(connected(config.scheduler))
-        digest = _joint_digest(cluster.results(_digest, files))
-        reader = cluster.reader(pieces_of(sheet, config))
-        return Data(name, lambda: digest, split(reader, reader.rows, config), config)
+        digests = cluster.results(_digest, files)
+
+        def read_on_cluster() -> Data:
+            return Data(name, lambda: _joint_digest(digests), streamed(sheet, config, cluster), config)
+
+        return read_on_cluster
     hashing = ThreadPoolExecutor(1)
     resources.callback(hashing.shutdown, wait=False, cancel_futures=True)
     digests = hashing.map(_digest, files)
-    if not config.joins:
-        return Data(name, lambda: _joint_digest(digests), held_or_streamed(sheet, config), config)
-    table = whole_table(sheet, inputs, config)
-    return Data(name, lambda: _joint_digest(digests), Whole(table), with_widths(config, lambda _: [table]))
+
+    def read() -> Data:
+        if not config.joins:
+            return Data(name, lambda: _joint_digest(digests), held_or_streamed(sheet, config), config)
+        table = whole_table(sheet, inputs, config)
+        return Data(
+            name, lambda: _joint_digest(digests), Whole(table), with_widths(config, lambda _: [table])
+        )
+
+    return read
 
 
 def whole_table(sheet: Sheet, inputs: Inputs, config: Config) -> Table:
@@ -136,7 +145,7 @@ def _open(file: File, source: Source, wanted: Wanted) -> Sheet:
     with reading(file.shown, file.url):
         sheet = opener(file, source, wanted)
     return replace(
-        sheet, segments=[Segment(partial(_load, file, one.load), one.rows) for one in sheet.segments]
+        sheet, segments=[one.through(lambda load: partial(_load, file, load)) for one in sheet.segments]
     )
 
 

@@ -1,6 +1,7 @@
 """Reads the wanted columns of a pandas, Polars or Dask frame or an Arrow table, and leaves it as it was."""
 
 import hashlib
+import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -16,10 +17,18 @@ from forwhom.columns.arrays import filled, from_pandas, is_list, whole
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.errors import AuditError, listed, quoted
-from forwhom.execution.chunks import Job, Reader, ThisMachine, Whole
+from forwhom.execution.chunks import Job, Reader, Split, ThisMachine, Threads, Whole
 from forwhom.sources.files import Inputs, whole_table
 from forwhom.sources.given import is_from, refuse_uneven
-from forwhom.sources.loading import Data, chunk_rows, chunks_of, split, with_identifiers
+from forwhom.sources.loading import (
+    Data,
+    chunk_rows,
+    chunks_of,
+    first_notations,
+    most_held_rows,
+    read_as,
+    with_identifiers,
+)
 from forwhom.sources.pandas_schema import typed_columns, with_range_index
 from forwhom.sources.parts import with_columns
 from forwhom.sources.sheet import Segment, Sheet, Wanted
@@ -72,14 +81,30 @@ def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
     chunks = partial(_chunks_of_partition, wanted, chunk_rows(config))
     reader: Reader
     if config.scheduler or _has_client():
-        from forwhom.execution.dask import connected
+        from forwhom.execution.dask import OnCluster, connected
 
-        reader = resources.enter_context(connected(config.scheduler)).reader(partitions, chunks)
+        cluster = resources.enter_context(connected(config.scheduler))
+        found = list(cluster.results(partial(_rows_and_digests, config.identifiers, chunks), partitions))
+        reader = OnCluster(cluster, partitions, chunks, [rows for rows, _ in found])
+        notations = first_notations(partitions, chunks, cluster)
     else:
-        reader = ThisMachine([lambda one=one: chunks(one.compute()) for one in partitions])
-    found = list(reader.sums(Job((partial(_digest, config.identifiers),))))
+        pieces = [partial(_computed, chunks, one) for one in partitions]
+        found = [_rows_and_digests(config.identifiers, operator.call, piece) for piece in pieces]
+        reader, notations = ThisMachine(pieces), first_notations(pieces, operator.call, Threads())
     digest = hashlib.sha256("".join(digests for _, digests in found).encode()).hexdigest()
-    return Data(NAME, lambda: digest, split(reader, sum(rows for rows, _ in found), config), config)
+    tables = Split[Table](reader, sum(rows for rows, _ in found) > most_held_rows(config))
+    return Data(NAME, lambda: digest, tables.map(partial(read_as, notations)), config)
+
+
+def _computed(chunks: Callable[[Any], Iterator[Table]], partition: Any) -> Iterator[Table]:
+    return chunks(partition.compute())
+
+
+def _rows_and_digests(
+    identifiers: list[str], chunks: Callable[[Any], Iterator[Table]], piece: Any
+) -> tuple[int, str]:
+    job = Job((partial(_digest, identifiers),))
+    return job.sum_of(map(job.summary, chunks(piece)))
 
 
 def _has_client() -> bool:

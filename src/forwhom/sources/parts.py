@@ -29,8 +29,11 @@ def with_columns(sheet: Sheet, makers: Mapping[str, Maker], lengths: Sequence[in
             yield [*batch[: len(stored)], *made]
             start += len(batch[0])
 
+    def starting_at(start: int, load_stored: Load) -> Load:
+        return partial(load, load_stored, start)
+
     segments = [
-        Segment(partial(load, one.load, start), one.rows)
+        one.through(partial(starting_at, start))
         for one, start in zip(sheet.segments, accumulate(lengths, initial=0), strict=False)
     ]
     return replace(sheet, headers=[*sheet.headers, *added], segments=segments) if added else sheet
@@ -57,6 +60,9 @@ def one_below_another(sheets: Sequence[Sheet], name: str) -> Sheet:
     blanks = dict.fromkeys(headers, "")
     sheets = [with_constants(sheet, blanks) if sheet.omits_blanks else sheet for sheet in sheets]
 
+    def by_name(sheet: Sheet, load: Load) -> Load:
+        return partial(load_by_name, replace(sheet, segments=[Segment(load, 0)]))
+
     def load_by_name(sheet: Sheet, positions: list[int]) -> Batches:
         names = [headers[position] for position in positions]
         for header in names:
@@ -69,9 +75,7 @@ def one_below_another(sheets: Sequence[Sheet], name: str) -> Sheet:
             yield [table[header].values for header in names]
 
     segments = [
-        one
-        if sheet.headers == headers
-        else Segment(partial(load_by_name, replace(sheet, segments=[one])), one.rows)
+        one if sheet.headers == headers else one.through(partial(by_name, sheet))
         for sheet in sheets
         for one in sheet.segments
     ]

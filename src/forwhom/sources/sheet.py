@@ -32,6 +32,21 @@ class Segment(NamedTuple):
     load: Load
     rows: int
     """Roughly."""
+    likely_rows: int = 0
+    """As many as there are almost sure to be."""
+    cuts: Sequence[Load] = ()
+    """The same rows in parts that can be read side by side, unless one raises `BadCut`."""
+
+    def through(self, wrap: Callable[[Load], Load]) -> "Segment":
+        return self._replace(load=wrap(self.load), cuts=list(map(wrap, self.cuts)))
+
+    @property
+    def parts(self) -> list["Segment"]:
+        return [Segment(load, self.rows // len(self.cuts)) for load in self.cuts] or [self]
+
+
+class BadCut(AuditError):
+    """Only reading from the top tells whether the cut or the file is at fault, and on which line."""
 
 
 class UnusableColumn(AuditError):
@@ -54,15 +69,16 @@ class Sheet:
     """Whether a column may be absent just because none of the rows has a value in it."""
 
     @cached_property
-    def _folded_headers(self) -> list[str]:
-        return [folded(header) for header in self.headers]
+    def _positions(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for position, header in enumerate(self.headers):
+            found.setdefault(folded(header), []).append(position)
+        return found
 
     def positions(self, name: str) -> list[int]:
         """An exact header wins over one that differs in case or spaces. A blank names no column."""
-        if not (loose := folded(name)):
-            return []
-        exact = [position for position, header in enumerate(self.headers) if header == name]
-        return exact or [position for position, header in enumerate(self._folded_headers) if header == loose]
+        alike = self._positions.get(loose, []) if (loose := folded(name)) else []
+        return [position for position in alike if self.headers[position] == name] or alike
 
     def columns(self, wanted: Wanted) -> Mapping[str, Column]:
         return stacked(list(self.tables(wanted))).columns
