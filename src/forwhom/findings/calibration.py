@@ -36,6 +36,7 @@ def _overshoot(one_bin: Record) -> float:
 
 
 def _direction(bins: list[Record], distance: float) -> str:
+    """Mostly off one way; or one way below some cut of the range and the other way above it; or neither."""
     overshoots = [_overshoot(one) for one in bins]
     if abs(sum(overshoots)) >= ONE_WAY * distance:
         return "too_high" if sum(overshoots) > 0 else "too_low"

@@ -1,7 +1,9 @@
 """Findings about the classes of a multiclass model."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from forwhom.findings.pairs import confirmed, pair_facts, sure_width, worst_first
 from forwhom.findings.record import MOST_NAMED, about, finding, story_of
@@ -14,8 +16,18 @@ FEW_CLASSES = 10
 FEW_ERRORS = 10
 
 
-def _recalls(index: Index) -> list[Record]:
-    return list(filter(None, (index.defined("recall", of_class=name) for name in index.model["classes"])))
+def by_class(index: Index, key: str) -> list[Record]:
+    """The figure of each class or label that has one."""
+    return list(filter(None, (index.defined(key, of_class=name) for name in index.model["classes"])))
+
+
+def class_gaps(index: Index, column: str) -> dict[str, list[Record]]:
+    """By metric, the confirmed gaps in any class or label."""
+    found = defaultdict(list)
+    for name in index.model["classes"]:
+        for gap in confirmed(index, [column], name):
+            found[gap["metric"]].append(gap)
+    return found
 
 
 def commonest_confusions(index: Index) -> Iterator[Finding]:
@@ -37,52 +49,48 @@ def commonest_confusions(index: Index) -> Iterator[Finding]:
         )
 
 
-def is_below(index: Index, recall: Record, bar: float) -> bool:
+def is_below(index: Index, figure: Record, bar: float) -> bool:
     """Among hundreds of classes some would seem so by chance, so there the interval must clear the bar by more."""
-    if not recall["high"] < bar:
+    if not figure["high"] < bar:
         return False
     confidence, many = index.config["confidence"], len(index.model["classes"]) / FEW_CLASSES
     if many <= 1:
         return True
 
-    def score(rate: float) -> float:  # Wilson's, but for the root of the size that it is at
-        return float((rate - recall["value"]) / math.sqrt(rate * (1 - rate)))
+    def score(rate: float) -> float:  # Wilson's statistic without its factor √n, which cancels
+        return float((rate - figure["value"]) / math.sqrt(rate * (1 - rate)))
 
-    return bool(z_for(confidence) * score(bar) >= z_for(1 - (1 - confidence) / many) * score(recall["high"]))
+    return bool(z_for(confidence) * score(bar) >= z_for(1 - (1 - confidence) / many) * score(figure["high"]))
+
+
+def low_recall(index: Index, bar: float) -> dict[str, Any] | None:
+    """The facts of a finding about the classes or labels whose recall is surely below the bar."""
+    weak = [one for one in by_class(index, "recall") if is_below(index, one, bar)]
+    if not weak:
+        return None
+    worst, *others = sorted(weak, key=lambda one: one["high"])
+    return {
+        "reach": worst["n"] / index.size(),
+        "recall": worst,
+        "others": others[: MOST_NAMED - 1],
+        "other_count": len(others),
+    }
 
 
 def weak_class(index: Index) -> Iterator[Finding]:
     """Classes that are surely missed more often than they are caught, and more than the model misses overall."""
     accuracy = index.defined("accuracy")
-    bar = min(WEAK_RECALL, accuracy["low"]) if accuracy else 0
-    if weak := sorted(
-        (recall for recall in _recalls(index) if is_below(index, recall, bar)),
-        key=lambda recall: recall["high"],
-    ):
-        cells = [
-            cell for cell in index.of("confusion") if cell["actual"] == weak[0]["class"] != cell["predicted"]
-        ]
-        yield finding(
-            "weak_class",
-            "high",
-            "performance",
-            "classes",
-            weak[0]["n"] / index.size(),
-            recall=weak[0],
-            taken_for=max(cells, key=lambda cell: cell["share"]),
-            accuracy=accuracy,
-            others=weak[1:MOST_NAMED],
-            other_count=len(weak) - 1,
-        )
+    if accuracy and (facts := low_recall(index, min(WEAK_RECALL, accuracy["low"]))):
+        name = facts["recall"]["class"]
+        errors = (cell for cell in index.of("confusion") if cell["actual"] == name != cell["predicted"])
+        facts |= {"taken_for": max(errors, key=lambda cell: cell["share"]), "accuracy": accuracy}
+        yield finding("weak_class", "high", "performance", "classes", **facts)
 
 
 def class_fails_for_group(index: Index) -> Iterator[Finding]:
     for column in index.config["groups"]:
-        found = [gap for name in index.model["classes"] for gap in confirmed(index, [column], name)]
-        by_metric = {
-            key: [gap for gap in found if gap["metric"] == key] for key in ("fnr", "fpr", "precision")
-        }
-        for gaps in filter(None, (by_metric["fnr"], by_metric["fpr"] or by_metric["precision"])):
+        found = class_gaps(index, column)
+        for gaps in filter(None, (found["fnr"], found["fpr"] or found["precision"])):
             gaps = worst_first(index, gaps)
             severity: Severity = "high" if gaps[0]["metric"] == "fnr" else "medium"
             facts, story = pair_facts(index, gaps), story_of([column])

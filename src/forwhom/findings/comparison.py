@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from forwhom.findings.pairs import badness
@@ -26,6 +27,10 @@ def _overall(index: Index, model: str) -> list[Record]:
     return sorted(index.of("comparisons", model=model), key=lambda record: record["metric"] != "cost")
 
 
+def _real_in_groups(index: Index, models: list[str]) -> list[Record]:
+    return [one for one in index.table("group_comparisons") if one["is_real"] and one["model"] in models]
+
+
 def _shared_measure(index: Index, rivals: list[str]) -> str | None:
     measures = [[record["metric"] for record in _overall(index, name)] for name in rivals]
     return next((key for key in measures[0] if all(key in own for own in measures)), None)
@@ -42,7 +47,7 @@ def best_model(index: Index) -> Iterator[Finding]:
     best = [one["model"] for one in figures if math.isclose(one["value"], figures[0]["value"])]
     is_audited_best = audited in best
     real = [record for name in rivals for record in _overall(index, name) if record["is_real"]]
-    real_in_groups = [record for record in index.table("group_comparisons") if record["is_real"]]
+    real_in_groups = _real_in_groups(index, rivals)
     told_apart = {record["model"] for record in real if record["metric"] == key}
     if is_audited_best:
         not_told_from = [name for name in rivals if name not in best and name not in told_apart]
@@ -72,20 +77,14 @@ def model_compared(index: Index) -> Iterator[Finding]:
     for model in index.results["models"][1:]:
         overall = _overall(index, model["model"])
         real = [record for record in overall if record["is_real"]]
-        in_groups = [
-            one
-            for one in index.table("group_comparisons")
-            if one["model"] == model["model"] and one["is_real"]
-        ]
-        in_groups.sort(key=lambda record: record["p_value"])
+        in_groups = sorted(_real_in_groups(index, [model["model"]]), key=lambda record: record["p_value"])
         sides: dict[str, Any] = {}
         for side, wins in (("better", True), ("worse", False)):
             sides[side] = [_with_figures(index, record) for record in real if _wins(index, record) == wins]
-            groups = {
-                str(record["group"]): record for record in reversed(in_groups) if _wins(index, record) == wins
-            }
-            surest = sorted(groups.values(), key=in_groups.index)
-            sides[f"{side}_for"] = [_with_figures(index, record) for record in surest[:MOST_NAMED]]
+            surest: dict[str, Record] = {}
+            for record in (one for one in in_groups if _wins(index, one) == wins):
+                surest.setdefault(str(record["group"]), record)
+            sides[f"{side}_for"] = [_with_figures(index, one) for one in islice(surest.values(), MOST_NAMED)]
             sides[f"{side}_for_count"] = len(surest)
         if overall and index.config["label"]:
             yield finding(

@@ -43,7 +43,7 @@ def nearly_probabilities(index: Index) -> Iterator[Finding]:
 
 
 def one_decision(index: Index) -> Iterator[Finding]:
-    if "labels" in index.model and _is_constant(index, "selection_rate"):
+    if index.results["task"] == "multilabel" and _is_constant(index, "selection_rate"):
         yield finding("same_labels", "high", "performance", "decisions", FIRST - 1)
     elif _is_constant(index, "selection_rate"):
         of_class = next((name for name in _classes(index) if _value(index, "selection_rate", name)), None)
@@ -62,7 +62,7 @@ def group_is_a_copy(index: Index) -> Iterator[Finding]:
         if sum(one["n"] for one in shown) < FEWEST_TO_SUSPECT:
             continue
         for metric in ("base_rate", "selection_rate"):
-            if _settles(index, [one["group"] for one in shown], metric):
+            if _follows_from(index, [one["group"] for one in shown], metric):
                 facts = {
                     "column": column,
                     "metric": metric,
@@ -89,9 +89,8 @@ def without_the_moot(findings: Iterable[Finding]) -> list[Finding]:
     kinds = {one["kind"] for one in findings}
     copies = {one["column"] for one in findings if one["kind"] == "group_is_a_copy"}
     moot = {"no_gap_found"} if copies or kinds & {"outcome_is_decision", *_SAME_FOR_ALL} else set()
-    moot |= (
-        {"beats_baseline", "accuracy_misleads", "labels_overall"} if "outcome_is_decision" in kinds else set()
-    )
+    if "outcome_is_decision" in kinds:
+        moot |= {"beats_baseline", "accuracy_misleads", "labels_overall"}
     return [one for one in findings if one["kind"] not in moot and not copies & _columns_of(one)]
 
 
@@ -106,7 +105,7 @@ def _columns_of(found: Finding) -> set[str]:
 
 def _classes(index: Index) -> list[str | None]:
     """Those that have figures of their own. A binary audit's are those of the model."""
-    return [*index.model["classes"]] if index.table("confusion") or "labels" in index.model else [None]
+    return [*index.model["classes"]] if index.results["task"] in ("multiclass", "multilabel") else [None]
 
 
 def _value(index: Index, metric: str, of_class: str | None = None) -> float | None:
@@ -118,7 +117,8 @@ def _is_constant(index: Index, metric: str) -> bool:
     return all(_value(index, metric, name) in (0, 1) for name in _classes(index))
 
 
-def _settles(index: Index, groups: list[dict[str, str]], metric: str) -> bool:
+def _follows_from(index: Index, groups: list[dict[str, str]], metric: str) -> bool:
+    """Whether the rate is 0 or 1 in every group, and not the same in all."""
     differs = False
     for name in _classes(index):
         values = {(index.metric(metric, group, of_class=name) or {}).get("value") for group in groups}

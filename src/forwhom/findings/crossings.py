@@ -53,7 +53,6 @@ def simpsons_paradox(index: Index) -> Iterator[Finding]:
                     explained.append(((gap["metric"] != spared, sure_width(index, gap), -left), gap, inside))
         if explained:
             _, gap, inside = max(explained, key=lambda found: found[0])
-            fate = _fate(gap, inside)
             yield finding(
                 "simpsons_paradox",
                 severity_of(index, gap["metric"]),
@@ -63,12 +62,12 @@ def simpsons_paradox(index: Index) -> Iterator[Finding]:
                 columns=grouping["columns"],
                 gap=gap,
                 inside=inside,
-                reverses=fate == "reverses",
-                fate=fate,
+                fate=_fate(gap, inside),
             )
 
 
 def _fate(gap: Record, inside: Record) -> str:
+    """What becomes of the gap within the strata. `inside` names those with a sure gap either way."""
     if inside["is_closed"]:
         return "disappears"
     along, against = ("highest", "lowest") if gap["difference"] > 0 else ("lowest", "highest")

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from forwhom.engine.study import FEW_CASES
 from forwhom.findings.pairs import confirmed
 from forwhom.findings.record import MOST_NAMED, about, finding
@@ -114,27 +116,31 @@ def rows_exposed(index: Index) -> Iterator[Finding]:
 
 
 def left_out_unevenly(index: Index) -> Iterator[Finding]:
-    tolerance = index.config["tolerance"]
     records = [one | {"k": one["k"] - one["reasons"].get(EXPOSED, 0)} for one in index.table("left_out")]
     for column in index.config["groups"]:
-        groups = [record for record in records if column in record["group"]]
-        total, lost = sum(group["n"] for group in groups), sum(group["k"] for group in groups)
-        uneven = []
-        for group in groups if len(groups) > 1 else ():
-            rest = {"n": total - group["n"], "k": lost - group["k"]}
-            if index.overlaps([column]):
-                outside = [one for one in groups if one["group"] == index.reference_of(group["group"])]
-                if not outside:
-                    continue
-                rest = {key: outside[0][key] for key in rest}
-            excess = group["k"] / group["n"] - rest["k"] / rest["n"]
-            p_value = fisher(group["k"], group["n"], rest["k"], rest["n"])
-            if excess > tolerance["difference"] and p_value * len(records) <= 1 - index.config["confidence"]:
-                uneven.append((excess, group, rest))
-        if uneven:
-            excess, group, rest = max(uneven, key=lambda found: (index.is_named(found[1]["group"]), found[0]))
-            found = finding("left_out_unevenly", "high", "method", "left out", excess, own=group, rest=rest)
-            yield about(index, group["group"], found)
+        pairs = _with_rests(index, column, [record for record in records if column in record["group"]])
+        if not pairs:
+            continue
+        k, n, rest_k, rest_n = np.transpose(
+            [(own["k"], own["n"], rest["k"], rest["n"]) for own, rest in pairs]
+        )
+        excess, p_adjusted = k / n - rest_k / rest_n, fisher(k, n, rest_k, rest_n) * len(records)
+        is_past = excess > index.config["tolerance"]["difference"]
+        if uneven := np.flatnonzero(is_past & (p_adjusted <= 1 - index.config["confidence"])).tolist():
+            worst = max(uneven, key=lambda at: (index.is_named(pairs[at][0]["group"]), excess[at]))
+            (own, rest), reach = pairs[worst], float(excess[worst])
+            found = finding("left_out_unevenly", "high", "method", "left out", reach, own=own, rest=rest)
+            yield about(index, own["group"], found)
+
+
+def _with_rests(index: Index, column: str, groups: list[Record]) -> list[tuple[Record, Record]]:
+    """Each group's record of cases left out, beside that of everyone else."""
+    if index.overlaps([column]):
+        outside = {one["group"][column]: {"n": one["n"], "k": one["k"]} for one in groups}
+        rests = (outside.get((index.reference_of(one["group"]) or {}).get(column)) for one in groups)
+        return [(one, rest) for one, rest in zip(groups, rests, strict=True) if rest]
+    total, lost = (sum(one[key] for one in groups) for key in ("n", "k"))
+    return [(one, {"n": total - one["n"], "k": lost - one["k"]}) for one in groups if len(groups) > 1]
 
 
 RULES = (too_few, no_gap_found, rows_left_out, rows_exposed, left_out_unevenly)

@@ -1,6 +1,7 @@
 """Findings that one group fares worse than another."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,7 +45,7 @@ MAIN_FIGURES = (
     "mae",
     "mean_error",
 )
-"""Where there are no error rates."""
+"""A gap in one of these is grave in an audit that has no error rates."""
 CLOSE_AUC = 0.025
 MATCHES_WITHIN = 0.25
 """The share of a gap in selection by which the gap in outcomes may differ from it, and still match."""
@@ -52,8 +53,8 @@ WIDE_RANGE = 0.2
 """The MAPE of always predicting the mean, from which the outcomes span a wide range."""
 
 
-def gaps_in(index: Index, columns: list[str], metric: str | None = None) -> list[Record]:
-    return [gap for gap in confirmed(index, columns) if metric in (None, gap["metric"])]
+def gaps_in(index: Index, columns: list[str], metric: str) -> list[Record]:
+    return [gap for gap in confirmed(index, columns) if gap["metric"] == metric]
 
 
 def severity_of(index: Index, metric: str) -> Severity:
@@ -67,7 +68,7 @@ def severity_of(index: Index, metric: str) -> Severity:
 
 
 def unequal(index: Index) -> Iterator[Finding]:
-    """That AUC would have hidden a gap is said once, of the gravest such gap."""
+    """A finding for each grouping and metric with a gap. Only the first that AUC would hide says so."""
     is_said = False
     for grouping in index.table("groupings"):
         for found in sorted(_in_grouping(index, grouping["columns"]), key=gravity):
@@ -76,16 +77,14 @@ def unequal(index: Index) -> Iterator[Finding]:
 
 
 def _in_grouping(index: Index, columns: list[str]) -> list[Finding]:
-    metrics = dict.fromkeys(
-        gap["metric"] for gap in gaps_in(index, columns) if gap["metric"] not in index.retold_gaps
-    )
-    found = {
-        metric: _of_metric(index, worst_first(index, gaps_in(index, columns, metric))) for metric in metrics
-    }
-    if len(columns) > 1 and any(
-        index.is_named(gap["group"]) for one in columns for gap in gaps_in(index, [one])
-    ):
-        # It retells a parent's story.
+    by_metric = defaultdict(list)
+    for gap in confirmed(index, columns):
+        if gap["metric"] not in index.retold_gaps:
+            by_metric[gap["metric"]].append(gap)
+    found = {metric: _of_metric(index, worst_first(index, gaps)) for metric, gaps in by_metric.items()}
+    of_parents = (gap for column in columns for gap in confirmed(index, [column]))
+    if len(columns) > 1 and any(index.is_named(gap["group"]) for gap in of_parents):
+        # An intersection inherits its parents' gaps. What it adds to them is `worse_together`.
         return [one | {"severity": "low", "story": None} for one in found.values()]
     errors = [found[key] for key in OTHER_ERROR if key in found and found[key]["story"]]
     if index.config["positive_is"] is None and len(errors) == 2:
@@ -121,7 +120,7 @@ def _of_metric(index: Index, gaps: list[Record]) -> Finding:
         facts["over_expected"] = _over_expected(index, facts)
     elif metric in ("mae", "rmse"):
         facts["relative"] = _in_relative_terms(index, facts)
-    # A figure that was asked for is told beside the errors. Net benefit differs wherever base rates do.
+    # A figure that the config asks for gets a story of its own, except net benefit, which follows base rates.
     is_apart = kind == OTHER_KIND and index.is_asked_for(metric) and metric != "net_benefit"
     story = f"{metric} by {columns}" if is_apart else story_of(columns)
     found = finding(kind, severity, "groups", story, sure_width(index, gap), **facts)
@@ -129,6 +128,7 @@ def _of_metric(index: Index, gaps: list[Record]) -> Finding:
 
 
 def same_auc(index: Index, gap: Record) -> dict[str, Any] | None:
+    """The AUC of the gap's two groups, if it is much the same."""
     ranking = index.gap("auc", gap["group"], of_class=gap.get("class"))
     if not ranking or ranking["verdict"] in (None, "gap") or not is_to_the_reference(index, gap):
         return None
@@ -170,7 +170,8 @@ def _outcomes(index: Index, facts: dict[str, Any]) -> dict[str, Any] | None:
     selected, tolerance = facts["gap"]["difference"], index.config["tolerance"]
     if min(outcomes.low * selected, outcomes.high * selected) <= 0:
         return None
-    # A threshold stretches a gap in points where the outcome is rare, and a ratio where it is common.
+    # A threshold widens a gap in points where the outcome is rare, and in ratio where it is common.
+    # So a match on either scale counts.
     scales = (
         (abs(outcomes.value), abs(selected), tolerance["difference"]),
         (

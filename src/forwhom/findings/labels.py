@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from forwhom.findings.classes import WEAK_RECALL, is_below
+from forwhom.findings.classes import WEAK_RECALL, by_class, class_gaps, is_below, low_recall
 from forwhom.findings.groups import OTHER_ERROR, same_auc, severity_of
-from forwhom.findings.pairs import confirmed, one_sided, preferring_named, sure_width
-from forwhom.findings.record import MOST_NAMED, about, finding, story_of
+from forwhom.findings.pairs import one_sided, preferring_named, sure_width
+from forwhom.findings.record import about, finding, story_of
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding, Severity
 
@@ -15,10 +15,6 @@ KINDS = {
     **dict.fromkeys(("fpr", "fnr", "precision", "auc"), "label_fails_for_group"),
     **dict.fromkeys(("bpsn_auc", "bnsp_auc"), "scores_shifted"),
 }
-
-
-def _of_labels(index: Index, key: str) -> list[Record]:
-    return list(filter(None, (index.defined(key, of_class=name) for name in index.model["classes"])))
 
 
 def labels_overall(index: Index) -> Iterator[Finding]:
@@ -44,7 +40,7 @@ def labels_overall(index: Index) -> Iterator[Finding]:
 
 def reversed_label(index: Index) -> Iterator[Finding]:
     found = [
-        one for one in _of_labels(index, "auc") if one["value"] < REVERSED_BELOW and is_below(index, one, 0.5)
+        one for one in by_class(index, "auc") if one["value"] < REVERSED_BELOW and is_below(index, one, 0.5)
     ]
     if found:
         worst = min(found, key=lambda one: one["high"])
@@ -54,27 +50,17 @@ def reversed_label(index: Index) -> Iterator[Finding]:
 
 
 def weak_label(index: Index) -> Iterator[Finding]:
-    weak = [one for one in _of_labels(index, "recall") if is_below(index, one, WEAK_RECALL)]
-    if weak := sorted(weak, key=lambda one: one["high"]):
-        yield finding(
-            "weak_label",
-            "medium",
-            "performance",
-            "labels",
-            weak[0]["n"] / index.size(),
-            recall=weak[0],
-            auc=index.defined("auc", of_class=weak[0]["class"]),
-            others=weak[1:MOST_NAMED],
-            other_count=len(weak) - 1,
-        )
+    if facts := low_recall(index, WEAK_RECALL):
+        auc = index.defined("auc", of_class=facts["recall"]["class"])
+        yield finding("weak_label", "medium", "performance", "labels", auc=auc, **facts)
 
 
 def label_fails_for_group(index: Index) -> Iterator[Finding]:
     """Of each metric, the surest gap: the labels' rates are on scales of their own."""
     for column in index.config["groups"]:
-        found = [gap for name in index.model["classes"] for gap in confirmed(index, [column], name)]
+        found = class_gaps(index, column)
         for metric, kind in KINDS.items():
-            if gaps := preferring_named(index, [gap for gap in found if gap["metric"] == metric]):
+            if gaps := preferring_named(index, found[metric]):
                 gap = max(gaps, key=lambda one: _reach(index, one))
                 severity = severity_of(index, metric) if metric in OTHER_ERROR else "medium"
                 facts = {"columns": [column], "metric": metric, **one_sided(index, gap)}
@@ -84,7 +70,7 @@ def label_fails_for_group(index: Index) -> Iterator[Finding]:
 
 
 def _reach(index: Index, gap: Record) -> float:
-    """A gap against a group comes before any against the rows outside one, which may only hold another group."""
+    """Ranked last where the worse side is the rows outside a group, since it may only echo another group's gap."""
     return sure_width(index, gap) - index.is_outside(one_sided(index, gap)["worse"]["group"])
 
 

@@ -10,7 +10,7 @@ from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding, Severity
 
 TOLD_BY = {"rmse": "mae"}
-"""A root is no mean, and cannot be adjusted."""
+"""Only means are adjusted, so a gap in RMSE is followed up in MAE."""
 
 
 def among_like_cases(index: Index) -> Iterator[Finding]:
@@ -24,12 +24,8 @@ def among_like_cases(index: Index) -> Iterator[Finding]:
         remaining = sorted(
             (one for one in adjusted if one["verdict"] == "gap"), key=lambda one: _rank(index, one)
         )
-        told = (
-            (found, one)
-            for found in leading
-            for one in adjusted
-            if found["columns"] == columns and found["story"] and _is_about(found, one)
-        )
+        stories = (found for found in leading if found["columns"] == columns and found["story"])
+        told = ((found, one) for found in stories for one in adjusted if _is_about(found, one))
         lead, own = next(told, (None, None))
         own = own or min(remaining or adjusted, key=lambda one: _rank(index, one))
         raw = index.gap(own["metric"], own["group"]) or {}

@@ -70,11 +70,10 @@ def against_baseline(index: Index) -> Iterator[Finding]:
     cost = index.defined("cost")
     if cost:
         (trivial,) = (record for record in index.table("baseline") if record["metric"] == "cost")
-        kind, severity = (
-            ("saves_cost", "info") if cost["high"] < trivial["value"] else ("saves_nothing", "high")
-        )
+        saves = cost["high"] < trivial["value"]
+        kind = "saves_cost" if saves else "saves_nothing"
         facts = {"cost": cost, "baseline": trivial["value"], "selects": trivial["selects"]}
-        yield finding(kind, severity, "performance", "performance", 0.5, **facts)  # type: ignore[arg-type]
+        yield finding(kind, "info" if saves else "high", "performance", "performance", 0.5, **facts)
     for found in _by_accuracy(index):
         yield found | {"severity": "info", "story": None, "reach": 0} if cost else found
 

@@ -22,6 +22,7 @@ def preferring_named(index: Index, records: list[Record]) -> list[Record]:
 
 
 def badness(index: Index, metric: str, value: float) -> float:
+    """The value on a scale where higher is worse for the person."""
     better = index.definitions[metric]["better"]
     if better in ("zero", "one"):
         return abs(value - (better == "one"))
@@ -29,7 +30,7 @@ def badness(index: Index, metric: str, value: float) -> float:
     return value if higher_is_worse else -value
 
 
-def _plight(index: Index, figure: Record) -> float:
+def _figure_badness(index: Index, figure: Record) -> float:
     """A bias in probabilities is as bad as its points or its ratio, whichever is further past its tolerance."""
     found = badness(index, figure["metric"], figure["value"])
     if figure["metric"] == "calibration_bias" and (ratio := index.defined("oe_ratio", figure["group"])):
@@ -48,7 +49,7 @@ def figures_of(index: Index, gap: Record) -> list[Record]:
 
 
 def worse_and_better(index: Index, gap: Record) -> list[Record]:
-    return sorted(figures_of(index, gap), key=lambda one: -_plight(index, one))
+    return sorted(figures_of(index, gap), key=lambda one: -_figure_badness(index, one))
 
 
 def is_to_the_reference(index: Index, gap: Record) -> bool:
@@ -64,12 +65,12 @@ def sure_width(index: Index, gap: Record) -> float:
 
 
 def worst_first(index: Index, gaps: list[Record]) -> list[Record]:
-    """Of one metric. The same worst-off group is set against the reference if it can be, or else a large group."""
+    """Gaps in one metric, by how badly off the worse side is. Then those to the reference, or to a large group."""
 
     def rank(gap: Record) -> tuple[float, bool, int]:
         worse, better = worse_and_better(index, gap)
         return (
-            -_plight(index, worse),
+            -_figure_badness(index, worse),
             not is_to_the_reference(index, gap),
             -better["n"],
         )
@@ -78,7 +79,7 @@ def worst_first(index: Index, gaps: list[Record]) -> list[Record]:
 
 
 def one_sided(index: Index, gap: Record) -> dict[str, Any]:
-    """As worse minus better."""
+    """The two figures, and the gap as the worse one minus the better."""
     worse, better = worse_and_better(index, gap)
     difference, low, high = gap["difference"], gap["low"], gap["high"]
     if worse["group"] != gap["group"]:

@@ -29,7 +29,7 @@ def story_of(columns: Iterable[str]) -> str:
 
 
 def about(index: Index, group: GroupKey, found: Finding) -> Finding:
-    """A group that says nothing of the person leads no finding."""
+    """A finding about a group such as `(missing)` or `Unknown` never leads."""
     return found if index.is_named(group) else found | {"severity": "low", "story": None}
 
 
@@ -39,6 +39,7 @@ def gravity(found: Finding) -> tuple[int, float]:
 
 
 def ranked(findings: Iterable[Finding], columns: list[str]) -> list[Finding]:
+    """In the order of telling, with `lead` set on those of the first screen."""
     ordered = _one_place_each(_in_column_order(sorted(findings, key=gravity), columns), columns)
     firsts = list({found["story"]: found for found in reversed(ordered) if found["story"]}.values())
     firsts.sort(key=ordered.index)

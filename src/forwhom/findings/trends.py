@@ -8,17 +8,16 @@ from forwhom.findings.record import MOST_NAMED, finding, gravity
 from forwhom.results.index import Index, Record
 from forwhom.results.records import Finding, Severity
 
-OF_THE_CASES = ("base_rate", "selection_rate", "scoring_rate")
-"""They move with who is scored, and say nothing of whether the model is right."""
 OF_THE_WHOLE = ("auc", "cost", "mae", "accuracy", "log_loss")
-"""No trade between two kinds of error moves these."""
+"""They sum up both kinds of error, so they lead where a rate of one kind moves too."""
 
 
 def drift(index: Index) -> Iterator[Finding]:
     overall = [one for one in index.table("trends") if "reference" not in one]
     moving = sorted((one for one in overall if one["verdict"] == "gap"), key=lambda one: _rank(index, one))
-    odd = (_uneven(index, one, bool(moving)) for one in sorted(overall, key=_by_metric) if one["is_uneven"])
-    # A trend tells its own unevenness, unless it is for the better and the latest period goes against it.
+    by_metric = sorted(overall, key=lambda one: _by_metric(index, one))
+    odd = (_uneven(index, one, bool(moving)) for one in by_metric if one["is_uneven"])
+    # A trend makes periods uneven. That is told apart only if the trend improves and the latest period is the worst.
     uneven = [
         one
         for one in odd
@@ -44,7 +43,9 @@ def drift(index: Index) -> Iterator[Finding]:
             is_tested=bool(tested),
             real=min(real, key=lambda one: _rank(index, one), default=None),
             unclear=min(
-                unclear, key=lambda one: (one["low"] * one["high"] <= 0, *_by_metric(one)), default=None
+                unclear,
+                key=lambda one: (one["low"] * one["high"] <= 0, *_by_metric(index, one)),
+                default=None,
             ),
             **_shifts(index),
         )
@@ -74,12 +75,17 @@ def _reach(index: Index, trend: Record) -> float:
     return float(sure / (abs(trend["start"]) + abs(trend["end"])) if is_size else sure)
 
 
-def _by_metric(trend: Record) -> tuple[bool, bool]:
-    return trend["metric"] in OF_THE_CASES, trend["metric"] not in OF_THE_WHOLE
+def _by_metric(index: Index, trend: Record) -> tuple[bool, bool]:
+    """A figure with no better direction says nothing of whether the model is right, and comes last."""
+    return index.definitions[trend["metric"]]["better"] == "neither", trend["metric"] not in OF_THE_WHOLE
 
 
 def _rank(index: Index, trend: Record) -> tuple[Any, ...]:
-    return ("worse", "moves", "better").index(_way(index, trend)), *_by_metric(trend), -_reach(index, trend)
+    return (
+        ("worse", "moves", "better").index(_way(index, trend)),
+        *_by_metric(index, trend),
+        -_reach(index, trend),
+    )
 
 
 def _shifts(index: Index) -> dict[str, Any]:
