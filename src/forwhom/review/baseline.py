@@ -6,7 +6,7 @@ from typing import Any
 from forwhom.errors import AuditError, listed
 from forwhom.results.index import Index, Record
 from forwhom.results.review import Unpaired
-from forwhom.review.differences import NONE, Difference, by_nothing, by_rival, by_sums, subject
+from forwhom.review.differences import NONE, Difference, as_independent, by_rival, by_sums, subject
 from forwhom.text import folded_value
 
 DEFINED_BY = {
@@ -63,7 +63,9 @@ class Baseline:
                 left[at] = record, earlier
         if self._has_same_rows:
             found |= by_sums(self.now, self.then, left)
-        found |= by_nothing(self.now, self.then, {at: pair for at, pair in left.items() if at not in found})
+        found |= as_independent(
+            self.now, self.then, {at: pair for at, pair in left.items() if at not in found}
+        )
         return [found.get(at) for at in range(len(records))]
 
     def _of_twin(self, record: Record) -> Record | None:
@@ -80,7 +82,7 @@ class Baseline:
         return all(_agree(self.now.metric(one["metric"], model=model), one) for one in records)
 
     def _cuts_the_same_scores(self) -> bool:
-        """A threshold turns decisions one way only, so a figure that stays put rests on the same ones."""
+        """Whether only the threshold moved. Decisions then turn one way, so an unchanged figure has the same ones."""
         sides, auc = (self.now.model, self.then.model), self.then.defined("auc")
         is_same_score = len({(model["score"], model["decided_by"]) for model in sides}) == 1
         is_cut = self.now.model["decided_by"] == "threshold"

@@ -106,7 +106,13 @@ def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
     """With its role. Overall, every figure that can be tested; by group, those that groups are compared on."""
     of_groups = {"base_rate", "impact_ratio", *(gap["metric"] for gap in index.table("gaps"))}
     told = {(index.definitions[key]["retells"], *rest) for key, *rest in gated}
-    for record in own_records(index):
+    # Most records are of one class in one group, and those count only if a gate names them.
+    gated_keys = {key for key, *_ in gated}
+    records = index.table("metrics")
+    records = [
+        one for one in records if one["metric"] in gated_keys or not (one["group"] and one.get("class"))
+    ]
+    for record in own_records(index, records):
         key, group, of_class = record["metric"], record["group"], record.get("class")
         definition = index.definitions[key]
         if record["value"] is None or definition["interval"] in UNTESTED_INTERVALS:
@@ -118,7 +124,7 @@ def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
         elif not group and of_class is None:
             is_headline = definition["prominence"] == "grid" or key in ALSO_HEADLINE
             yield record, "headline" if is_headline else "other"
-        elif key in of_groups if of_class is None else not group and key in OF_EACH_CLASS:
+        elif (key in of_groups and of_class is None) or (key in OF_EACH_CLASS and not group):
             yield record, "other"
 
 

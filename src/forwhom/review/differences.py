@@ -1,4 +1,4 @@
-"""A figure minus another model's: from both models' rows, from saved sums, or with nothing to pair them by."""
+"""A figure minus another model's: from both models' rows, from saved sums, or as independent samples."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from forwhom.review.figures import bounded, unpaired
 from forwhom.tallies.mass import Floats, ratio
 
 Pairs = Mapping[int, tuple[Record, Record]]
-"""The records of a figure now and before, under any number."""
+"""A figure's records now and before, by its position in the caller's list."""
 
 
 class Difference(NamedTuple):
@@ -65,11 +65,11 @@ def against_rival(index: Index, rival: str, records: Sequence[Record]) -> list[D
         other = index.defined(record["metric"], record["group"], model=rival, of_class=record.get("class"))
         if other and record["value"] is not None and subject(record) not in known:
             left[at] = record, other
-    found = by_nothing(index, index, left)
+    found = as_independent(index, index, left)
     return [found.get(at) or known.get(subject(record)) for at, record in enumerate(records)]
 
 
-def by_nothing(now: Index, then: Index, pairs: Pairs) -> dict[int, Difference]:
+def as_independent(now: Index, then: Index, pairs: Pairs) -> dict[int, Difference]:
     by_metric = defaultdict(list)
     for at, (record, _) in pairs.items():
         by_metric[record["metric"]].append(at)
@@ -89,8 +89,10 @@ def _listed(places: Iterable[int], pairs: Pairs, found: Contrast, pairing: Pairi
 
 
 def by_sums(now: Index, then: Index, pairs: Pairs) -> dict[int, Difference]:
-    """The buckets are independent, so the spread of their sums' differences gives the variance. Those that lack
-    sums on either side are left out."""
+    """Of the figures that have sums in both audits.
+
+    Buckets are independent, so the variance is the spread of the differences between their sums.
+    """
     spreads, complements = _spreads(now, then), _complements(now)
     slack = sum(side.results["data"].get("binning_error", 0) for side in (now, then))
     places, rows = [], []
@@ -165,9 +167,8 @@ def _spreads(now: Index, then: Index) -> dict[Any, list[float]]:
         share = common.sum() / max(own.starts.sum(), other.starts.sum())
         freedom = np.maximum(np.minimum(*known)[1] * share, 0.25)
         squares = (changes**2).sum(1)
-        variance = (
-            squares * (1 + 1 / freedom) + common.sum() * step**2 / 6
-        )  # the last is what rounding can hide
+        of_rounding = common.sum() * step**2 / 6  # each side's sums are saved in whole steps
+        variance = squares * (1 + 1 / freedom) + of_rounding
         skewness = ratio((changes**3).sum(1), squares**1.5, 0)
         spreads = np.transpose([np.maximum(np.sqrt(variance), least_se), skewness, freedom, unseen])
         found |= {(*key, group): spread for key, spread in zip(keys, spreads.tolist(), strict=True)}

@@ -1,8 +1,9 @@
 """Stored figures as intervals and estimates again."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, t_for, z_for
 from forwhom.inference.significance import student
 from forwhom.results.index import Index, Record
-from forwhom.tallies.mass import ratio
+from forwhom.tallies.mass import Floats, ratio
 
 BEST = {"zero": 0.0, "one": 1.0}
 """By direction, for the figures that can be off either way."""
 CASES_PER_FREEDOM = 4
-"""Student's tails at so few degrees of freedom keep a small group's test cautious at Holm's levels."""
+"""Fewer degrees of freedom than cases keep a small group's test cautious in the far tails that Holm's method uses."""
 
 
 def interval_of(index: Index, record: Record) -> Interval:
@@ -31,35 +32,42 @@ def bounded(value: float, low: float | None, high: float | None) -> Interval:
     return Interval(value, -math.inf if low is None else low, math.inf if high is None else high)
 
 
-def own_records(index: Index) -> list[Record]:
-    """The audited model's metrics, over all folds and periods together."""
+def own_records(index: Index, records: Iterable[Record]) -> list[Record]:
+    """Those of the audited model, over all folds and periods together."""
     model = index.model["model"]
     return [
         one
-        for one in index.table("metrics")
+        for one in records
         if one["model"] == model
         and one.get("fold") is None
         and "period" not in one
-        and not index.is_outside(one["group"])
+        and not (one["group"] and index.is_outside(one["group"]))
     ]
 
 
-def _cluster_freedom(index: Index) -> float:
-    return index.results["data"].get("clusters", math.inf) - 1
+def clusters_in_effect(index: Index, records: Sequence[Record]) -> Floats:
+    """How many clusters carry each figure of one metric.
 
-
-def clusters_in_effect(index: Index, record: Record) -> float:
-    """A few of them may carry a figure. Its interval then exceeds its standard error by Student's factor for so few."""
-    most = _cluster_freedom(index)
-    if math.isinf(most) or not record.get("se") or None in (record["low"], record["high"]):
-        return most + 1
-    estimates, confidence = _estimates(index, [record]), index.config["confidence"]
-    reach = (record["high"] - record["low"]) / 2
+    It is read back from the interval, whose half-width is the standard error times Student's factor for that many.
+    """
+    clusters, confidence = index.results["data"].get("clusters", math.inf), index.config["confidence"]
+    if math.isinf(clusters):
+        return np.full(len(records), clusters)
+    estimates = _estimates(index, records)
+    low, high, se = np.array([(one["low"], one["high"], one.get("se") or None) for one in records], float).T
+    reach = (high - low) / 2
     if estimates.test == "rates":
-        variance = record["value"] * (1 - record["value"]) / np.min(np.asarray(estimates.size))
-        reach = z_for(confidence) * math.sqrt(variance)
-    freedoms = np.geomspace(max(most, 1), 1, 100)
-    return float(np.interp(reach / record["se"], t_for(confidence, freedoms), freedoms)) + 1
+        variance = ratio(estimates.value * (1 - estimates.value), np.min(np.asarray(estimates.size), -1))
+        reach = np.where(np.isnan(reach), np.nan, z_for(confidence) * np.sqrt(variance))
+    found = np.interp(reach / se, *_student_factors(confidence, clusters)) + 1
+    return np.where(np.isnan(found), clusters, found)
+
+
+@cache
+def _student_factors(confidence: float, clusters: int) -> tuple[Floats, Floats]:
+    """Rising, with their degrees of freedom."""
+    freedoms = np.geomspace(max(clusters - 1, 1), 1, 100)
+    return t_for(confidence, freedoms), freedoms
 
 
 def unpaired(now: Index, records: Sequence[Record], then: Index, earlier: Sequence[Record]) -> Contrast:
@@ -68,13 +76,7 @@ def unpaired(now: Index, records: Sequence[Record], then: Index, earlier: Sequen
     with np.errstate(invalid="ignore"):  # an interval may be unbounded
         found = contrast(first, second)
         # Saved intervals allow for few clusters at one level alone, and a test must do so in its tails too.
-        freedom = np.min(
-            [
-                [clusters_in_effect(side, one) - 1 for one in own]
-                for side, own in ((now, records), (then, earlier))
-            ],
-            0,
-        )
+        freedom = np.minimum(clusters_in_effect(now, records), clusters_in_effect(then, earlier)) - 1
         if first.test != "rates":
             freedom = np.minimum(freedom, np.maximum(np.minimum(first.n, second.n) / CASES_PER_FREEDOM, 1))
         value, low, high = found.difference

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from copy import copy
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -45,6 +46,7 @@ def judge_gates(
     index: Index, baseline: Baseline | None, is_first_run: bool = False
 ) -> tuple[list[GateRecord], list[CheckRecord]]:
     gates, all_checks = [], []
+    then = baseline and _with_gates(baseline.then, index.config["gates"])
     for position, gate in enumerate(index.config["gates"]):
         try:
             records = subjects(index, gate, baseline, is_first_run)
@@ -56,7 +58,8 @@ def judge_gates(
         )
         if _limits_size(index, gate, records[0]["metric"]):
             gates[-1]["limits_size"] = True
-        if baseline and (earlier := _in_the_baseline(baseline, gate, position, records[0]["metric"])):
+        is_comparable = baseline and records[0]["metric"] in baseline.metrics
+        if then and is_comparable and (earlier := _in_the_baseline(then, gate, position)):
             gates[-1]["was"] = gravest(one["status"] for one in earlier if one["status"] != "skipped")
             values = {(one["limit"], subject(one)): one["value"] for one in earlier}
             for check in checks:
@@ -72,14 +75,18 @@ def _of_gate(checks: list[CheckRecord]) -> Status | Literal["skipped"]:
     return gravest(check["status"] for check in checks if check["status"] != "skipped")
 
 
-def _in_the_baseline(baseline: Baseline, gate: Record, position: int, metric: str) -> list[CheckRecord]:
+def _with_gates(index: Index, gates: list[Record]) -> Index:
+    """A shallow copy, so that no table is indexed again."""
+    found = copy(index)
+    found.config = index.config | {"gates": gates}
+    return found
+
+
+def _in_the_baseline(then: Index, gate: Record, position: int) -> list[CheckRecord]:
     """Today's limits on its figures, so that a gate does not flip for having been added or edited."""
     alone = gate | {"max_drop": None, "min_gain": None}
-    then = Index(
-        baseline.then.results | {"config": baseline.then.config | {"gates": baseline.now.config["gates"]}}
-    )
     try:
-        records = subjects(then, alone, None, False) if metric in baseline.metrics else []
+        records = subjects(then, alone, None, False)
     except AuditError:  # it lacks the groups or the class
         return []
     return _checks(then, alone, position, records, None)
@@ -279,9 +286,9 @@ def _growth(found: Interval, trial: Trial, is_share: bool) -> float:
 
 def _with_more_freedom(index: Index, record: Record, growth: float) -> float:
     """More clusters narrow an interval twice over, since Student's factor falls too."""
-    clusters, confidence = clusters_in_effect(index, record), index.config["confidence"]
-    if math.isinf(clusters + growth):
+    if "clusters" not in index.results["data"] or math.isinf(growth):
         return growth
+    (clusters,), confidence = clusters_in_effect(index, [record]), index.config["confidence"]
     times = growth ** np.linspace(0, 1, 200)
     needed = growth * (t_for(confidence, clusters * times - 1) / t_for(confidence, clusters - 1)) ** 2
     return float(times[np.argmax(times >= needed - ROUNDING)])

@@ -15,14 +15,15 @@ LIMITS = ("min", "max", "max_gap", "min_ratio", "max_drop", "min_gain")
 LARGEST_MULTIPLE = 10
 SELDOM_OVER_ONE = ("mape", "brier", "impact_ratio", "scoring_impact_ratio")
 PERCENT_FROM = 2
-"""No limit this high on those is meant as a fraction, nor is such a difference between two ratios."""
+"""From here, a limit on one of those, or on a difference between ratios, is taken for a percentage."""
 
 
 def subjects(index: Index, gate: Record, baseline: Baseline | None, is_first_run: bool) -> list[Record]:
     """The metric records to judge: never none. A group that should be there and is not gets one without a value."""
     key = _metric(index, gate["metric"])
     columns = _columns(index, gate["each"])
-    records = [one for one in own_records(index) if one["metric"] == key and list(one["group"]) == columns]
+    of_metric = (one for one in index.table("metrics") if one["metric"] == key)
+    records = [one for one in own_records(index, of_metric) if list(one["group"]) == columns]
     if not records:
         fix = "Remove `each`." if columns else "Add `each` with a group column."
         raise AuditError(f"{quoted(key)} is not measured {'by group' if columns else 'over all rows'}. {fix}")
