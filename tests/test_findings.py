@@ -216,7 +216,7 @@ CASES = {
     ),
     "model_compared": (rivals, sound, "Model “new” does better than “old” on AUC"),
 }
-TESTED_ELSEWHERE = {"overfitting", "underfitting", "weak_slice"}
+TESTED_ELSEWHERE = {"overfitting", "underfitting", "weak_slice", "shared_clusters"}
 TESTED_ELSEWHERE |= {"among_like_cases", "trend", "uneven_periods", "no_trend_found"}
 
 

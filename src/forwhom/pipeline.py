@@ -15,6 +15,7 @@ from forwhom.config.schema import Config
 from forwhom.dataset.preparation import Dataset, prepare
 from forwhom.dataset.selection import with_spellings
 from forwhom.diagnosis.imbalance import imbalance
+from forwhom.diagnosis.leakage import shared_clusters
 from forwhom.diagnosis.rules import RULES as DIAGNOSIS_RULES
 from forwhom.engine.axes import Axis, groupings, guarded
 from forwhom.engine.budgets import with_budgets
@@ -47,6 +48,8 @@ def analyse(data: Data) -> Results:
         # The errors in cross-validation are figures too, so the rows that are left out must be out of them.
         barred = dataset.exposed_rows
         config, dataset, axes, fitting = _prepared(task, stated, chunks, name, barred)
+    if dataset.clusters:
+        fitting.update(shared_clusters(stated, chunks, dataset.clusters))
     del data, chunks  # the arrays are all that is needed now
     pa.default_memory_pool().release_unused()
     found = [fitting]
@@ -102,7 +105,7 @@ def analyse(data: Data) -> Results:
         from forwhom.findings.trends import drift
 
         results.update(over_time(audited, dataset, results["findings"]))  # type: ignore[typeddict-item]
-        findings += drift(Index(results))
+        findings += drift(index)
         results["findings"] = ranked(contradictions.without_the_moot(findings), list(config.groups))
     return results
 

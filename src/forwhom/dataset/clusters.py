@@ -1,6 +1,6 @@
 """Which rows go together, as those of one patient or one site do. No identifier outlives its hash."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -116,6 +116,19 @@ def candidates(tables: Chunks[Table], config: Config) -> tuple[list[Clusters], s
             )
     unique = (name for name, one in seen.items() if not one.blanks and one.rows.max(initial=0) == 1)
     return found, next(unique, None)
+
+
+def share_in_common(
+    tables: Chunks[Table], clusters: Clusters, own: Callable[[Table], Flags], other: Callable[[Table], Flags]
+) -> float:
+    """The share of the `own` rows whose cluster has `other` rows too. Of many clusters, that in a sample."""
+    column = clusters.read_from or clusters.column
+    lowest = tables.total(lambda table: _Lowest.of(table.keep(own(table)), column))
+
+    def chunks_with(table: Table) -> Integers:
+        return np.isin(lowest.hashes, cluster_hashes(table.keep(other(table)), column)[0]).astype(np.intp)
+
+    return float(ratio(lowest.rows[tables.total(chunks_with) > 0].sum(), lowest.rows.sum(), 0))
 
 
 def spread_by_cluster(

@@ -73,6 +73,15 @@ def in_training(table: Table, config: Config) -> Flags:
     return table.matches(config.training_rows) if config.training_rows else np.zeros(len(table), bool)
 
 
+def trains_the_fit(config: Config, table: Table) -> Flags:
+    """`where: {split: test}` picks the audited rows alone, but `where: {city: Leeds}` narrows these too."""
+    if not (config.fit and config.fit.train):
+        return np.zeros(len(table), bool)
+    own = set(map(folded, config.fit.train))
+    shared = {name: values for name, values in config.where.items() if folded(name) not in own}
+    return table.matches(config.fit.train) & table.matches(shared)
+
+
 def selected(config: Config, table: Table) -> Table:
     """The rows to audit or to recalibrate on."""
     if not config.where:

@@ -1,17 +1,20 @@
-"""Findings about slices, and about how well the chosen model fits."""
+"""Findings about slices, about how well the chosen model fits, and about the rows that it learnt from."""
 
+import math
 from collections.abc import Iterator
 
 from forwhom.config.fit import PARAMETERS
-from forwhom.findings.record import finding
+from forwhom.findings.record import FIRST, finding
 from forwhom.results.diagnosis import candidates_along
 from forwhom.results.index import Index, Record
-from forwhom.results.records import Finding
+from forwhom.results.records import Finding, Severity
 
 WIDE_GAP = 0.2
 """Of the validation error."""
 MATTERS = 0.05
 """Of the error of always predicting the mean."""
+FLATTERS_BY = 0.1
+"""Of the validation error, which is a little high since each fold learns from fewer rows."""
 
 
 def weak_slice(index: Index) -> Iterator[Finding]:
@@ -69,4 +72,19 @@ def _still_improves(name: str, chosen: Record, index: Index) -> bool:
     return can_go_on and len(line) > 1 and line[-1] is chosen and line[-2]["verdict"] == "underfits"
 
 
-RULES = (weak_slice, overfitting, underfitting)
+def shared_clusters(index: Index) -> Iterator[Finding]:
+    """The folds of `fit` keep clusters whole, so its validation error shows how the model does on new ones."""
+    for shared in index.table("shared_clusters"):
+        error, on_new, flatters = None, None, False
+        if shared["split"] == "fit" and (error := index.defined(index.table("fit")[0]["metric"])):
+            chosen = _chosen(index)
+            on_new = chosen["validation_error"]
+            bounded_above = math.inf if error["high"] is None else error["high"]
+            noise = math.hypot(2 * chosen["se"], bounded_above - error["value"])
+            flatters = on_new - error["value"] > max(noise, FLATTERS_BY * on_new)
+        severity: Severity = "high" if flatters else "medium" if shared["split"] == "where" else "low"
+        facts = {**shared, "error": error, "on_new": on_new, "flatters": flatters}
+        yield finding("shared_clusters", severity, "performance", "split", FIRST if flatters else 0, **facts)
+
+
+RULES = (weak_slice, overfitting, underfitting, shared_clusters)

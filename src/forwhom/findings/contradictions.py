@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from forwhom.findings.record import finding, story_of
+from forwhom.findings.record import FIRST, finding, story_of
 from forwhom.results.index import Index
 from forwhom.results.records import Finding, Severity
 
@@ -10,8 +10,6 @@ FEWEST_TO_SUSPECT = 20
 AGREES_POORLY = 0.75
 AGREES_WELL = 0.9
 FEW_OUTSIDE = 0.02
-FIRST = 10
-"""A reach that puts a doubt about the input before any finding that rests on that input."""
 _SAME_FOR_ALL = ("one_decision", "one_score", "same_labels")
 
 
@@ -91,6 +89,8 @@ def without_the_moot(findings: Iterable[Finding]) -> list[Finding]:
     moot = {"no_gap_found"} if copies or kinds & {"outcome_is_decision", *_SAME_FOR_ALL} else set()
     if "outcome_is_decision" in kinds:
         moot |= {"beats_baseline", "accuracy_misleads", "labels_overall"}
+    if any(one.get("flatters") for one in findings):  # it is perfect because it remembers
+        moot.add("outcome_is_decision")
     return [one for one in findings if one["kind"] not in moot and not copies & _columns_of(one)]
 
 

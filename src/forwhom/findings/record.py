@@ -11,7 +11,9 @@ Rule = Callable[[Index], Iterator[Finding]]
 MOST_LEADS = 5
 MOST_NAMED = 3
 """In any one list within a finding."""
-CAVEATS = ("too_few", "rows_exposed")
+FIRST = 10
+"""A reach that puts a doubt about the input before any finding that rests on that input."""
+CAVEATS = ("too_few", "rows_exposed", "shared_clusters")
 
 
 def finding(

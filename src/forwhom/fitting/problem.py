@@ -12,7 +12,12 @@ from forwhom.fitting.estimators import predictions
 from forwhom.fitting.features import Feature, encoded
 from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate
 
-MOST_HAVE_TWINS = 0.8
+LEAST_WITH_TWINS = 0.8
+"""The share of cases whose features another case has too, below which there is no noise floor."""
+
+
+def degree_of(candidate: Candidate) -> int:
+    return int(candidate.get("degree") or 1)
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,17 @@ class Problem:
             return self.truth[:, None]
         return np.eye(self.classes)[self.truth, int(self.classes == 2) :]
 
-    def predict(self, candidate: Candidate, learnt: Floats) -> Floats:
-        """Every row's prediction, having learnt from this share of each row's cases."""
+    def encoded(self, learnt: Floats, degree: int) -> tuple[Floats, Floats]:
+        """Every row's features and weight, for a fit on this share of each row's cases."""
         weight = self.mass.weight * learnt
         weight *= (self.mass.cases * learnt).sum() / weight.sum()  # so that no penalty depends on their unit
-        x = encoded(self.features, weight, int(candidate.get("degree") or 1))
+        return encoded(self.features, weight, degree), weight
+
+    def predict(self, candidate: Candidate, learnt: Floats) -> Floats:
+        """Every row's prediction, having learnt from this share of each row's cases."""
+        return self.predict_from(candidate, *self.encoded(learnt, degree_of(candidate)))
+
+    def predict_from(self, candidate: Candidate, x: Floats, weight: Floats) -> Floats:
         return predictions(self.estimator, candidate, x, self.truth, weight, self.classes)
 
     def losses(self, predicted: Floats) -> Floats:
@@ -73,7 +84,7 @@ class Problem:
             cell = np.unique(cell * (codes.max() + 1) + codes, return_inverse=True)[1]
         sizes = cross_tabulate([cell], (int(cell.max()) + 1,), self.mass)
         twins = sizes.effective > 1 + 1e-9
-        if sizes.weight[twins].sum() < MOST_HAVE_TWINS * sizes.weight.sum():
+        if sizes.weight[twins].sum() < LEAST_WITH_TWINS * sizes.weight.sum():
             return None
         sums = np.stack([np.bincount(cell, column * self.mass.weight) for column in self.target.T], axis=1)
         spread = np.bincount(cell, self.losses((sums / sizes.weight[:, None])[cell]) * self.mass.weight)

@@ -16,13 +16,14 @@ from forwhom.config.schema import Config, Model
 from forwhom.dataset.classes import MISSING, class_codes, many_classes, read_classes, two_classes
 from forwhom.dataset.clusters import candidates, cluster_hashes, spread_by_cluster, widest
 from forwhom.dataset.rows import read_mass
-from forwhom.dataset.selection import MOST_SAMPLED, in_training, sampled
+from forwhom.dataset.selection import MOST_SAMPLED, in_training, sampled, trains_the_fit
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError, quoted
 from forwhom.execution.chunks import Chunks, Whole
 from forwhom.fitting.choice import choose
 from forwhom.fitting.features import read_feature, widest_encoding
-from forwhom.fitting.problem import Problem
+from forwhom.fitting.problem import Problem, degree_of
+from forwhom.fitting.validation import parts_for
 from forwhom.progress import stage
 from forwhom.results.records import Tables
 from forwhom.tallies.mass import Flags, Floats, Mass
@@ -75,13 +76,13 @@ def fitted(
     if barred:
         learns &= ~barred(table)
     _check_rows(problem, learns, config, fit, table)
-    degree = max(int(candidate.get("degree") or 1) for candidate in fit.candidates(problem.estimator))
+    degree = max(map(degree_of, fit.candidates(problem.estimator)))
     width = widest_encoding(problem.features, degree)
     if chunks.is_large and width <= MOST_COLUMNS and width * len(table) > MOST_CELLS:
         return fitted(task, config, fit, chunks, source, barred, min(MOST_CELLS // width // 3, most // 2))
     _check_size(width, len(table), degree)
     predicted, tables = choose(problem, learns, fit)
-    # Such rows are left out later, and for their own fault: no weight, say, rather than no prediction.
+    # A filler, so that a row without a prediction can be left out for its true fault, such as no weight.
     predicted[np.isnan(predicted[:, 0])] = 1 / predicted.shape[1]
 
     table = replace(table.keep(audited), left_out=left_out)
@@ -107,10 +108,7 @@ def _roles(config: Config, fit: Fit, table: Table) -> tuple[Flags, Flags]:
     predicted = table.matches(config.where) | in_training(table, config)
     if not fit.train:
         return predicted.copy(), predicted
-    # `where: {split: test}` picks the audited rows alone, but `where: {city: Leeds}` narrows both sets.
-    own = set(map(folded, fit.train))
-    shared = {name: values for name, values in config.where.items() if folded(name) not in own}
-    learns = table.matches(fit.train) & table.matches(shared)
+    learns = trains_the_fit(config, table)
     return learns, predicted & ~learns
 
 
@@ -153,10 +151,8 @@ def _check_rows(problem: Problem, learns: Flags, config: Config, fit: Fit, table
             f"`fit` has {cases:,.0f} cases with a label to learn from, and needs {needed:,}: two for each of "
             f"`fit.folds`, and at least `min_group_size`. Give it more rows, or lower those."
         )
-    clusters, parts = (
-        problem.cluster is not None and len(np.unique(problem.cluster[learns])),
-        4 if fit.folds == 2 else fit.folds,
-    )
+    clusters = 0 if problem.cluster is None else len(np.unique(problem.cluster[learns]))
+    parts = parts_for(fit.folds)
     if clusters and clusters < parts:
         raise AuditError(
             f"`fit` has {clusters} clusters to learn from, and needs {parts} to keep each in one fold. "
@@ -191,8 +187,7 @@ def _output(
     def added(name: str, values: Floats) -> str:
         while name in table.columns:
             name += "′"
-        array = pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values.copy())])
-        columns[name] = Column(name, pa.chunked_array([array]), "the fitted model")
+        columns[name] = Column(name, pa.chunked_array([values]), "the fitted model")
         return name
 
     if task == "binary":

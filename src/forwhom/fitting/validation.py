@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from forwhom.config.fit import Candidate
 from forwhom.fitting.estimators import SEED
-from forwhom.fitting.problem import Problem
+from forwhom.fitting.problem import Problem, degree_of
 from forwhom.tallies.mass import Floats, Integers
 
 Parts = frozenset[int]
@@ -25,7 +26,7 @@ class Errors(NamedTuple):
 
 @dataclass(frozen=True)
 class Validation:
-    """The cases are dealt into parts, one a fold. Two folds take four, so that each can be halved again."""
+    """The cases are dealt into parts, and each fold holds out some of those."""
 
     problem: Problem
     candidates: list[Candidate]
@@ -35,22 +36,16 @@ class Validation:
 
     @staticmethod
     def of(problem: Problem, candidates: list[Candidate], folds: int, pool: Executor) -> "Validation":
-        parts = folds if folds > 2 else 4
+        parts = parts_for(folds)
         problem, part = _dealt(problem, parts)
         held = [frozenset(range(fold, parts, folds)) for fold in range(folds)]
         return Validation(problem, candidates, part, held, pool)
 
     def errors(self) -> Errors:
         sums = self._sums(self.folds)
-        outside = [self._parts - fold for fold in self.folds]
-        return Errors(
-            *(
-                np.transpose(
-                    [self._mean(sums[fold], parts) for fold, parts in zip(self.folds, of, strict=True)]
-                )
-                for of in (outside, self.folds)
-            )
-        )
+        training = [self._mean(sums[fold], self._parts - fold) for fold in self.folds]
+        validation = [self._mean(sums[fold], fold) for fold in self.folds]
+        return Errors(np.transpose(training), np.transpose(validation))
 
     def halved_errors(self, candidate: Candidate) -> Floats:
         """By fold: the validation error after learning from a random half of the training cases."""
@@ -65,7 +60,8 @@ class Validation:
         def error(fold: Parts) -> float:
             learnt = self._outside(fold)
             halved = learnt * kept / cases
-            return float(self._mean(self._losses(candidate, halved if halved.any() else learnt), fold))
+            predicted = self.problem.predict(candidate, halved if halved.any() else learnt)
+            return float(self._mean(self._losses(predicted), fold))
 
         return np.array(list(self.pool.map(error, self.folds)))
 
@@ -96,16 +92,24 @@ class Validation:
     def _outside(self, held: Parts) -> Floats:
         return np.isin(self.part, list(held), invert=True).astype(np.float64)
 
-    def _losses(self, candidate: Candidate, learnt: Floats) -> Floats:
+    def _losses(self, predicted: Floats) -> Floats:
         """The summed loss in each part."""
-        losses = self.problem.losses(self.problem.predict(candidate, learnt))
+        losses = self.problem.losses(predicted)
         return np.bincount(self.part, losses * self.problem.mass.weight, len(self._parts)).astype(np.float64)
 
     def _sums(self, held_out: Iterable[Parts]) -> dict[Parts, Floats]:
         """For each set of parts held out, the summed losses by [candidate, part]."""
         sets = list(dict.fromkeys(held_out))
-        jobs = product(sets, self.candidates)
-        sums = np.array(list(self.pool.map(lambda job: self._losses(job[1], self._outside(job[0])), jobs)))
+
+        @lru_cache(1)  # jobs come set by set, and encoding takes up to a third of a linear fit's time
+        def encoded(held: Parts, degree: int) -> tuple[Floats, Floats]:
+            return self.problem.encoded(self._outside(held), degree)
+
+        def losses(job: tuple[Parts, Candidate]) -> Floats:
+            held, candidate = job
+            return self._losses(self.problem.predict_from(candidate, *encoded(held, degree_of(candidate))))
+
+        sums = np.array(list(self.pool.map(losses, product(sets, self.candidates))))
         return dict(zip(sets, sums.reshape(len(sets), len(self.candidates), -1), strict=True))
 
     def _mean(self, sums: Floats, parts: Iterable[int]) -> Floats:
@@ -114,6 +118,11 @@ class Validation:
             sums[..., parts].sum(-1) / np.bincount(self.part, self.problem.mass.weight)[parts].sum()
         )
         return mean
+
+
+def parts_for(folds: int) -> int:
+    """One a fold. Two folds take four, so that the choice within a fold has two to validate on."""
+    return folds if folds > 2 else 4
 
 
 def best(errors: Floats) -> int:

@@ -9,7 +9,7 @@ from forwhom.render.words import Words
 from forwhom.results.index import Index
 from forwhom.results.records import Results
 
-WARNED_OF = ("rows_left_out",)
+WARNED_OF = ("rows_left_out", "shared_clusters")
 
 
 def headlines(results: Results, templates: Path | None) -> str:

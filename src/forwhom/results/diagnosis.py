@@ -89,6 +89,17 @@ class ImbalanceRecord(TypedDict):
     share: float
 
 
+Split = Literal["fit", "where", "recalibrate"]
+"""The config key that parts the audited rows from training rows."""
+
+
+class SharedClustersRecord(TypedDict):
+    column: str
+    split: Split
+    share: float
+    """Of the rows offered for audit, those whose cluster has training rows too."""
+
+
 class DiagnosisTables(TypedDict, total=False):
     fit: list[FitRecord]
     fit_candidates: list[CandidateRecord]
@@ -96,6 +107,7 @@ class DiagnosisTables(TypedDict, total=False):
     slice_search: list[SliceSearchRecord]
     slices: list[SliceRecord]
     imbalance: list[ImbalanceRecord]
+    shared_clusters: list[SharedClustersRecord]
 
 
 def candidates_along(name: str, chosen: dict[str, Any], tried: list[dict[str, Any]]) -> list[dict[str, Any]]:

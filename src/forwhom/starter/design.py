@@ -6,6 +6,7 @@ import numpy as np
 
 from forwhom.columns.table import Table
 from forwhom.dataset.classes import class_codes
+from forwhom.diagnosis.leakage import FITTED_ON, HELD_OUT
 from forwhom.errors import listed, quoted
 from forwhom.starter.entries import Entry
 from forwhom.starter.profile import Profile
@@ -30,8 +31,6 @@ RUN_WORDS = {
     "epoch",
     "wflow",
 }
-HELD_OUT = ("test", "testing", "holdout", "validation", "valid", "val", "dev", "eval", "oof")
-FITTED_ON = {"train", "training"}
 
 
 @dataclass(frozen=True)
