@@ -62,6 +62,61 @@ def test_findings_come_and_go():
     assert {"kind": "unequal_false_positives", "columns": ["g"], "metric": "fpr"} in gone
 
 
+def status_of(kind, now, then):
+    results = reviewed(now, then)
+    at = next(at for at, one in enumerate(results["findings"]) if one["kind"] == kind)
+    return [key for key in ("new", "kept") if at in results["since_baseline"][f"{key}_findings"]]
+
+
+FAIR, OFTEN, OFTENER, SELDOM = (
+    (400, 100, 100, 400),
+    (400, 200, 100, 300),
+    (400, 260, 100, 240),
+    (400, 20, 100, 480),
+)
+
+
+@pytest.mark.parametrize(
+    ("now", "then", "status"),
+    [
+        ((OFTEN, FAIR), (OFTENER, FAIR), "kept"),
+        ((OFTEN, OFTENER), (OFTENER, OFTEN), "kept"),
+        ((FAIR, OFTEN), (OFTEN, FAIR), "new"),
+        ((SELDOM, FAIR), (OFTEN, FAIR), "new"),
+        ((OFTEN, FAIR), (SELDOM, SELDOM), "new"),
+    ],
+)
+def test_a_gap_that_falls_on_another_group_is_not_folded_away_as_known(now, then, status):
+    now, then = (decided({"a": EVEN["a"], "b": b, "c": c}, positive_is="harm") for b, c in (now, then))
+    assert status_of("unequal_false_positives", now, then) == [status]
+
+
+def test_another_weak_class_is_a_new_finding():
+    def missing(name):
+        y = np.repeat(list("abc"), 200)
+        d = np.where((y == name) & (np.arange(600) % 5 > 0), "c", y)
+        return forwhom.audit(task="multiclass", label=y, prediction=d).results
+
+    assert status_of("weak_class", missing("a"), missing("a")) == ["kept"]
+    assert status_of("weak_class", missing("a"), missing("b")) == ["new"]
+
+
+def test_models_that_agree_overall_and_not_by_group_are_not_taken_for_one():
+    then = decided({"a": (80, 20, 20, 80), "b": (80, 20, 20, 80), "c": (80, 20, 20, 80)})
+    now = decided({"a": (70, 20, 30, 80), "b": (90, 20, 10, 80), "c": (80, 20, 20, 80)})
+    results = gated(now, then, metric="recall", each=["g"], max_drop=0.01)
+    assert results["since_baseline"]["unpaired"] == "count"
+    assert [one["status"] for one in results["gate_checks"] if one["group"] == {"g": "c"}] == ["inconclusive"]
+
+
+def test_labels_may_be_listed_in_another_order():
+    frame = calibrated(300).join(calibrated(300, seed=1).add_suffix("2"))
+    now, then = (
+        forwhom.audit(frame, labels=one).results for one in ({"y": "p", "y2": "p2"}, {"y2": "p2", "y": "p"})
+    )
+    assert {one["verdict"] for one in reviewed(now, then)["changes"]} == {"same"}
+
+
 def test_fresh_samples_of_one_model_seldom_show_a_change():
     audits = [scored(calibrated(300, seed), groups=["g"]) for seed in range(16)]
     pairs = [reviewed(now, then)["changes"] for now, then in zip(audits[::2], audits[1::2], strict=True)]

@@ -1,10 +1,11 @@
 """An earlier audit beside this one: whether they can be compared, and the difference in one figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from forwhom.errors import AuditError, listed
-from forwhom.results.index import Index, Record
+from forwhom.results.index import OVERALL, Index, Record
+from forwhom.results.records import GroupKey
 from forwhom.results.review import Unpaired
 from forwhom.review.differences import NONE, Difference, as_independent, by_rival, by_sums, subject
 from forwhom.text import folded_value
@@ -16,6 +17,8 @@ DEFINED_BY = {
     "scoring_impact_ratio": "positive_is",
 }
 """Metrics that mean something else once a setting changes."""
+UNORDERED = ("multiclass", "multilabel")
+"""The tasks in which the order of the classes means nothing."""
 SAME_WITHIN = 1e-9
 """Relative. The same model, fitted or summed on another machine, differs in its last digits."""
 
@@ -78,8 +81,17 @@ class Baseline:
 
     def _has_the_same_figures(self, model: str) -> bool:
         """Whether this model of the present audit is the baseline's, on the same rows."""
-        records = [one for one in self.then.of("metrics") if one["metric"] in self.metrics]
-        return all(_agree(self.now.metric(one["metric"], model=model), one) for one in records)
+        if not all(_agree(*pair) for pair in self._pairs(model, OVERALL)):
+            return False
+        # Two models may agree overall and treat groups differently, as any two do under a budget and no label.
+        pairs = (pair for one in self.then.table("groups") for pair in self._pairs(model, one["group"]))
+        shown = ((own, other) for own, other in pairs if own and None not in (own["value"], other["value"]))
+        return all(_agree(own, other) for own, other in shown if own["n"] == other["n"])
+
+    def _pairs(self, model: str, group: GroupKey) -> Iterator[tuple[Record | None, Record]]:
+        for earlier in self.then.of("metrics", group):
+            if earlier["metric"] in self.metrics:
+                yield self.now.metric(earlier["metric"], group, model=model), earlier
 
     def _cuts_the_same_scores(self) -> bool:
         """Whether only the threshold moved. Decisions then turn one way, so an unchanged figure has the same ones."""
@@ -93,7 +105,7 @@ class Baseline:
         if now.results["task"] != then.results["task"]:
             raise _unlike("`task`", [then.results["task"]], [now.results["task"]])
         if _classes(now) != _classes(then):
-            what = "classes (the positive one last)" if len(now.model["classes"]) == 2 else "classes"
+            what = "classes" if now.results["task"] in UNORDERED else "classes (the positive one last)"
             raise _unlike(what, then.model["classes"], now.model["classes"])
         if now.config["confidence"] != then.config["confidence"]:
             raise _unlike("`confidence`", [then.config["confidence"]], [now.config["confidence"]])
@@ -115,7 +127,7 @@ def _why_unpaired(now: Index, then: Index, is_same_file: bool) -> Unpaired | Non
 
 def _classes(index: Index) -> list[str]:
     names = [folded_value(name) for name in index.model["classes"]]
-    return sorted(names) if index.results["task"] == "multiclass" else names
+    return sorted(names) if index.results["task"] in UNORDERED else names
 
 
 def _agree(record: Record | None, other: Record) -> bool:

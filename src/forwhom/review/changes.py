@@ -22,6 +22,8 @@ OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
 NOT_PROBLEMS = ("no_gap_found", "no_trend_found", "model_compared", "best_model")
+WHOM = ("worse", "comparison", "gap", "own", "figure", "recall", "auc", "trend")
+"""The facts that hold a finding's subject: the first of these that it has."""
 ORDER = ("worse", "better", "moved", "unclear", "same")
 SIDES = {"benefit": (-1, ("fpr", "specificity", "precision")), "harm": (1, ("fnr", "recall", "npv"))}
 """By `positive_is`: the way that selection moves against people, and the figures of errors in their favour."""
@@ -172,6 +174,7 @@ def _losers(index: Index, found: Sequence[ChangeRecord]) -> list[int]:
 def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
     now, then = baseline.now, baseline.then
     found, found_before = _findings(now), _findings(then)
+    findings, earlier = now.results["findings"], then.results["findings"]
     return Since(
         data_name=then.results["data"]["name"],
         sha256=then.results["data"]["sha256"],
@@ -179,13 +182,19 @@ def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
         settings=list(_settings(now, then)),
         new_groups=_groups_only_in(now, then),
         gone_groups=_groups_only_in(then, now),
-        new_findings=[position for key, position in found.items() if key not in found_before],
+        new_findings=[
+            at
+            for key, at in found.items()
+            if key not in found_before or _is_of_others(findings[at], earlier[found_before[key]])
+        ],
         gone_findings=[
             GoneFinding(kind=kind, columns=list(columns), metric=metric)
             for kind, columns, metric in found_before
             if (kind, columns, metric) not in found
         ],
-        kept_findings=_kept(now, then),
+        kept_findings=[
+            at for at, one in enumerate(findings) if any(_repeats(one, other) for other in earlier)
+        ],
         unpaired=baseline.unpaired,
         losers=_losers(now, changed),
     )
@@ -200,14 +209,30 @@ def _findings(index: Index) -> dict[tuple[str, tuple[str, ...], str | None], int
     return positions
 
 
-def _kept(now: Index, then: Index) -> list[int]:
-    known = {
-        (_sameness(one), one["severity"])
-        for one in then.results["findings"]
-        if one["kind"] not in NOT_PROBLEMS
-    }
+def _repeats(finding: Finding, earlier: Finding) -> bool:
+    """Only such a finding may be folded away as one that the reader has seen."""
+    is_alike = _sameness(finding) == _sameness(earlier) and finding["severity"] == earlier["severity"]
+    return is_alike and finding["kind"] not in NOT_PROBLEMS and _named(finding)[0] in _named(earlier)
+
+
+def _is_of_others(finding: Finding, earlier: Finding) -> bool:
+    """Surely so: a finding may count more groups or classes than it names."""
+    names_all = earlier.get("other_count", 0) == len(earlier.get("others", ()))
+    return names_all and _named(finding)[0] not in _named(earlier)
+
+
+def _named(finding: Finding) -> list[Any]:
+    """The groups, classes or slices that it says fare badly, the worst first."""
+    if "slice" in finding:
+        return [{(one["column"], one["value"]) for one in finding["slice"]["conditions"]}]
+    worst: Record = next((finding[key] for key in WHOM if finding.get(key)), {})
+    others = finding.get("others", [])
+    if "better" in finding:  # its other groups differ from the reference either way
+        better, is_reference = finding["better"]["value"], worst["group"] == finding.get("reference")
+        side = 0 if is_reference else worst["value"] - better
+        others = [one for one in others if (one["value"] - better) * side > 0]
     return [
-        at for at, one in enumerate(now.results["findings"]) if (_sameness(one), one["severity"]) in known
+        (one.get("group"), one.get("class"), (one.get("difference") or 0) > 0) for one in (worst, *others)
     ]
 
 
