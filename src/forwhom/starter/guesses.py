@@ -9,12 +9,8 @@ from forwhom.starter.labels import several_labels
 from forwhom.starter.outcome import find_outcome
 from forwhom.starter.output_lines import POSITIVE_IS, output_entries
 from forwhom.starter.periods import time_entries
-from forwhom.starter.profile import Profile, profiles
+from forwhom.starter.profile import profiles
 from forwhom.starter.totals import totals
-
-
-def _count_entries(counts: list[Profile]) -> list[Entry]:
-    return [Entry("count", one.header, "how many cases a row stands for") for one in counts[:1]]
 
 
 def guess_entries(table: Table) -> list[Entry]:
@@ -33,25 +29,21 @@ def guess_entries(table: Table) -> list[Entry]:
             POSITIVE_IS,
             group_entry([one for one in free if one.numbers is None], [], rows_a_group=1),
         ]
-    elif labels := several_labels(free):
-        free = [one for one in free if one not in labels.used]
-        counts = design.counts(free)
-        entries = [
-            *labels.entries,
-            POSITIVE_IS,
-            group_entry([one for one in free if one not in counts], [], rows_a_group=2),
-            *_count_entries(counts),
-        ]
     else:
+        labels = several_labels(free)
+        free = [one for one in free if not (labels and one in labels.used)]
         counts = design.counts(free)
         free = [one for one in free if one not in counts]
-        verdict = find_outcome(free)
-        entries = [
-            *label_entries(verdict, free),
-            *output_entries(verdict, free),
-            group_entry(free, verdict.readings, rows_a_group=2),
-            *_count_entries(counts),
-        ]
+        if labels:
+            entries, readings = [*labels.entries, POSITIVE_IS], []
+        else:
+            verdict = find_outcome(free)
+            entries, readings = (
+                [*label_entries(verdict, free), *output_entries(verdict, free)],
+                verdict.readings,
+            )
+        entries.append(group_entry(free, readings, rows_a_group=2))
+        entries += [Entry("count", one.header, "how many cases a row stands for") for one in counts[:1]]
     return [
         *entries,
         *design.where_entries(split, runs),

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from forwhom.starter.entries import Entry, Value, headers
-from forwhom.starter.profile import Profile
-from forwhom.starter.relations import bands
-from forwhom.tallies.mass import Floats
+from forwhom.starter.profile import PROBED_ROWS, Profile, number_matrix
+from forwhom.starter.relations import bands, correlation
+from forwhom.tallies.mass import Floats, ratio
 
 MOST_PAIRS_TRIED = 50_000
 LEAST_SKILL = 0.05
@@ -28,7 +28,7 @@ def several_labels(columns: list[Profile]) -> Labels | None:
     scores = [one for one in columns if one.is_probability or (one.has_fractions and _is_named_as_score(one))]
     if min(len(answers), len(scores)) < 2 or len(answers) * len(scores) > MOST_PAIRS_TRIED:
         return None
-    cuts = {one for one in answers for score in scores if _is_cut(one, score)}
+    cuts = _cuts(answers, scores)
     outcomes = [one for one in answers if one not in cuts]
     found = _by_name(answers, scores, cuts)
     is_sure = bool(found)
@@ -58,9 +58,16 @@ def _is_named_as_score(column: Profile) -> bool:
     return column.name.says("logit", "score", "prediction")
 
 
-def _is_cut(answer: Profile, score: Profile) -> bool:
-    assert score.numbers is not None
-    return answer.class_count == 2 and bands(score.numbers, answer.codes) is not None
+def _cuts(answers: list[Profile], scores: list[Profile]) -> set[Profile]:
+    """The answers that are some score above or below a threshold."""
+    matrix, found = number_matrix(scores), set()
+    for answer in (one for one in answers if one.class_count == 2):
+        no, yes = (matrix[np.flatnonzero(answer.codes == code)[:PROBED_ROWS]] for code in (0, 1))
+        # A few rows rule out nearly every score at once.
+        overlap = (np.fmax.reduce(no) > np.fmin.reduce(yes)) & (np.fmax.reduce(yes) > np.fmin.reduce(no))
+        if any(bands(matrix[:, at], answer.codes) for at in np.flatnonzero(~overlap)):
+            found.add(answer)
+    return found
 
 
 def _subject(column: Profile) -> frozenset[str]:
@@ -72,45 +79,39 @@ def _by_name(
 ) -> dict[Profile, list[Profile]]:
     """Outcomes with the scores that are named after them, if the values bear out two or more."""
     found: dict[Profile, list[Profile]] = {}
+    subjects = {one: _subject(one) for one in (*answers, *scores)}
+    named = [one for one in answers if subjects[one] and not one.name.says("prediction")]
     for score in scores:
-        own = [one for one in answers if _subject(one) and _subject(one) <= _subject(score)]
-        own = [one for one in own if not one.name.says("prediction")]
+        own = [one for one in named if subjects[one] <= subjects[score]]
         # `p_severe_toxic` is of `severe_toxic`, and not of `toxic`. A rare label may be a cut by luck.
-        for one in sorted(own, key=lambda one: (-len(_subject(one)), one in cuts))[:1]:
+        for one in sorted(own, key=lambda one: (-len(subjects[one]), one in cuts))[:1]:
             found.setdefault(one, []).append(score)
     borne_out = [one for one, own in found.items() if one not in cuts and _is_related(one, own[0])]
     return found if len(borne_out) >= 2 else {}
 
 
-def _known(outcome: Profile, score: Profile) -> tuple[Floats, Floats]:
-    assert score.numbers is not None
-    known = (outcome.codes >= 0) & ~np.isnan(score.numbers)
-    return outcome.code_numbers[known], score.numbers[known]
-
-
-def _correlation(outcome: Profile, score: Profile) -> float:
-    truth, numbers = _known(outcome, score)
-    return (
-        float(np.corrcoef(truth, numbers)[0, 1]) if len(truth) and np.ptp(truth) and np.ptp(numbers) else 0.0
-    )
-
-
 def _is_related(outcome: Profile, score: Profile) -> bool:
-    return bool(_correlation(outcome, score) > 2 / np.sqrt(len(outcome.codes)))
+    assert score.numbers is not None
+    return bool(correlation(outcome.code_numbers, score.numbers).strength > 2 / np.sqrt(len(outcome.codes)))
 
 
-def _skill(outcome: Profile, score: Profile) -> float:
-    """Brier's. A feature may go with an outcome, but it is seldom its calibrated probability."""
-    truth, numbers = _known(outcome, score)
-    return float(1 - np.mean((truth - numbers) ** 2) / truth.var()) if len(truth) and truth.var() else 0.0
+def _skills(outcomes: list[Profile], scores: list[Profile]) -> Floats:
+    """Brier's skill scores, by [score, outcome]. A feature may go with an outcome, but is seldom its probability."""
+    codes, numbers = np.column_stack([one.codes for one in outcomes]), number_matrix(scores).T
+    is_known, is_yes = 1.0 * (codes >= 0), 1.0 * (codes == 1)
+    is_scored, numbers = 1.0 * ~np.isnan(numbers), np.nan_to_num(numbers)
+    rows, yes = is_scored @ is_known, is_scored @ is_yes
+    errors = yes - 2 * numbers @ is_yes + numbers**2 @ is_known
+    return 1 - ratio(errors, yes * (1 - ratio(yes, rows, 0)), 1)
 
 
 def _by_value(outcomes: list[Profile], scores: list[Profile]) -> tuple[dict[Profile, list[Profile]], bool]:
     """Each probability with the outcome that it predicts best, and whether that is clear for all of them."""
     found: dict[Profile, list[Profile]] = {}
     is_clear = True
-    for score in (one for one in scores if one.is_probability and outcomes):
-        skills = np.array([0, *(_skill(one, score) for one in outcomes)])
+    scores = [one for one in scores if one.is_probability]
+    for score, own in zip(scores, _skills(outcomes, scores) if outcomes and scores else (), strict=False):
+        skills = np.append(0, own)
         second, best = np.argsort(skills, kind="stable")[-2:]
         if skills[best] > LEAST_SKILL:
             found.setdefault(outcomes[best - 1], []).append(score)
@@ -123,12 +124,12 @@ def _by_value(outcomes: list[Profile], scores: list[Profile]) -> tuple[dict[Prof
 def _look_swapped(found: dict[Profile, list[Profile]]) -> bool:
     """Whether a score says nothing of its own outcome, and much of another."""
     return any(
-        not _is_related(outcome, score) and any(_skill(other, score) > LEAST_SKILL for other in found)
+        not _is_related(outcome, score) and _skills(list(found), [score]).max() > LEAST_SKILL
         for outcome, (score,) in found.items()
     )
 
 
 def _sum_to_one(scores: list[Profile]) -> bool:
     """As the probabilities of classes that exclude each other do."""
-    total = np.sum([one.numbers for one in scores], 0)  # type: ignore[arg-type]
+    total = number_matrix(scores).sum(1)
     return not (np.abs(total - 1) > 0.05).any()

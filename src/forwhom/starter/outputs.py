@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from forwhom.dataset.probabilities import ROUNDING_PER_CLASS, is_outside
-from forwhom.starter.profile import PROBED_ROWS, Profile
+from forwhom.starter.profile import PROBED_ROWS, Profile, number_matrix
 from forwhom.starter.relations import bands, could_be_confidence, determines, is_cut_at, rank_alike
 from forwhom.tallies.mass import Floats, Integers
 
@@ -193,9 +193,9 @@ def _per_class(columns: list[Profile], categorical: list[Profile]) -> Iterator[P
     for family in (*_families(shares), shares):
         for run in _runs_summing_to_one([one for one in family if one not in taken]):
             taken |= set(run)
-            yield PerClass(run, _matrix(run), False, categorical)
+            yield PerClass(run, number_matrix(run), False, categorical)
     for family in _families([one for one in columns if one.has_fractions and one.name.says("logit")]):
-        yield PerClass(family, _softmax(_matrix(family)), True, categorical)
+        yield PerClass(family, _softmax(number_matrix(family)), True, categorical)
     for column in columns:
         if (vectors := column.vectors) is not None and (
             is_named_as_output(column) or not column.name.says("truth")
@@ -238,7 +238,7 @@ def _families(columns: list[Profile]) -> list[list[Profile]]:
 def _runs_summing_to_one(columns: list[Profile]) -> Iterator[list[Profile]]:
     if len(columns) < 2:
         return
-    matrix = _matrix(columns)
+    matrix = number_matrix(columns)
     matrix = matrix[~np.isnan(matrix).any(1)]
     totals = np.cumsum(matrix[:: len(matrix) // PROBED_ROWS + 1], 1)
     start = 0
@@ -253,7 +253,3 @@ def _runs_summing_to_one(columns: list[Profile]) -> Iterator[list[Profile]]:
             start = end
         else:
             start += 1
-
-
-def _matrix(columns: list[Profile]) -> Floats:
-    return np.column_stack([one.numbers for one in columns if one.numbers is not None])

@@ -153,6 +153,10 @@ class Profile:
         return bool(is_named) and not self.name.says("truth", "label", "prediction")
 
 
+def number_matrix(columns: list[Profile]) -> Floats:
+    return np.column_stack([one.numbers for one in columns if one.numbers is not None])
+
+
 def _has_fractions(numbers: Floats) -> bool:
     return bool((numbers > np.floor(numbers)).any())
 
