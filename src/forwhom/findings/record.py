@@ -11,7 +11,9 @@ Rule = Callable[[Index], Iterator[Finding]]
 MOST_LEADS = 5
 MOST_NAMED = 3
 """In any one list within a finding."""
-CAVEATS = ("too_few", "rows_exposed")
+FIRST = 10
+"""A reach that puts a doubt about the input before any finding that rests on that input."""
+CAVEATS = ("too_few", "rows_exposed", "shared_clusters")
 
 
 def finding(
@@ -29,7 +31,7 @@ def story_of(columns: Iterable[str]) -> str:
 
 
 def about(index: Index, group: GroupKey, found: Finding) -> Finding:
-    """A group that says nothing of the person leads no finding."""
+    """A finding about a group such as `(missing)` or `Unknown` never leads."""
     return found if index.is_named(group) else found | {"severity": "low", "story": None}
 
 
@@ -39,6 +41,7 @@ def gravity(found: Finding) -> tuple[int, float]:
 
 
 def ranked(findings: Iterable[Finding], columns: list[str]) -> list[Finding]:
+    """In the order of telling, with `lead` set on those of the first screen."""
     ordered = _one_place_each(_in_column_order(sorted(findings, key=gravity), columns), columns)
     firsts = list({found["story"]: found for found in reversed(ordered) if found["story"]}.values())
     firsts.sort(key=ordered.index)

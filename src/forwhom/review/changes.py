@@ -22,6 +22,8 @@ OF_EACH_CLASS = ("precision", "fnr", "auc")
 MODEL_SETTINGS = ("model", "threshold")
 SETTINGS = ("label", "where", "weight", "count", "costs", "positive_is", "tolerance", "min_group_size")
 NOT_PROBLEMS = ("no_gap_found", "no_trend_found", "model_compared", "best_model")
+WHOM = ("worse", "comparison", "gap", "own", "figure", "recall", "auc", "trend")
+"""The facts that hold a finding's subject: the first of these that it has."""
 ORDER = ("worse", "better", "moved", "unclear", "same")
 SIDES = {"benefit": (-1, ("fpr", "specificity", "precision")), "harm": (1, ("fnr", "recall", "npv"))}
 """By `positive_is`: the way that selection moves against people, and the figures of errors in their favour."""
@@ -106,7 +108,13 @@ def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
     """With its role. Overall, every figure that can be tested; by group, those that groups are compared on."""
     of_groups = {"base_rate", "impact_ratio", *(gap["metric"] for gap in index.table("gaps"))}
     told = {(index.definitions[key]["retells"], *rest) for key, *rest in gated}
-    for record in own_records(index):
+    # Most records are of one class in one group, and those count only if a gate names them.
+    gated_keys = {key for key, *_ in gated}
+    records = index.table("metrics")
+    records = [
+        one for one in records if one["metric"] in gated_keys or not (one["group"] and one.get("class"))
+    ]
+    for record in own_records(index, records):
         key, group, of_class = record["metric"], record["group"], record.get("class")
         definition = index.definitions[key]
         if record["value"] is None or definition["interval"] in UNTESTED_INTERVALS:
@@ -118,7 +126,7 @@ def _watched(index: Index, gated: set[Any]) -> Iterator[tuple[Record, str]]:
         elif not group and of_class is None:
             is_headline = definition["prominence"] == "grid" or key in ALSO_HEADLINE
             yield record, "headline" if is_headline else "other"
-        elif key in of_groups if of_class is None else not group and key in OF_EACH_CLASS:
+        elif (key in of_groups and of_class is None) or (key in OF_EACH_CLASS and not group):
             yield record, "other"
 
 
@@ -166,6 +174,7 @@ def _losers(index: Index, found: Sequence[ChangeRecord]) -> list[int]:
 def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
     now, then = baseline.now, baseline.then
     found, found_before = _findings(now), _findings(then)
+    findings, earlier = now.results["findings"], then.results["findings"]
     return Since(
         data_name=then.results["data"]["name"],
         sha256=then.results["data"]["sha256"],
@@ -173,13 +182,19 @@ def since(baseline: Baseline, changed: Sequence[ChangeRecord]) -> Since:
         settings=list(_settings(now, then)),
         new_groups=_groups_only_in(now, then),
         gone_groups=_groups_only_in(then, now),
-        new_findings=[position for key, position in found.items() if key not in found_before],
+        new_findings=[
+            at
+            for key, at in found.items()
+            if key not in found_before or _is_of_others(findings[at], earlier[found_before[key]])
+        ],
         gone_findings=[
             GoneFinding(kind=kind, columns=list(columns), metric=metric)
             for kind, columns, metric in found_before
             if (kind, columns, metric) not in found
         ],
-        kept_findings=_kept(now, then),
+        kept_findings=[
+            at for at, one in enumerate(findings) if any(_repeats(one, other) for other in earlier)
+        ],
         unpaired=baseline.unpaired,
         losers=_losers(now, changed),
     )
@@ -194,14 +209,30 @@ def _findings(index: Index) -> dict[tuple[str, tuple[str, ...], str | None], int
     return positions
 
 
-def _kept(now: Index, then: Index) -> list[int]:
-    known = {
-        (_sameness(one), one["severity"])
-        for one in then.results["findings"]
-        if one["kind"] not in NOT_PROBLEMS
-    }
+def _repeats(finding: Finding, earlier: Finding) -> bool:
+    """Only such a finding may be folded away as one that the reader has seen."""
+    is_alike = _sameness(finding) == _sameness(earlier) and finding["severity"] == earlier["severity"]
+    return is_alike and finding["kind"] not in NOT_PROBLEMS and _named(finding)[0] in _named(earlier)
+
+
+def _is_of_others(finding: Finding, earlier: Finding) -> bool:
+    """Surely so: a finding may count more groups or classes than it names."""
+    names_all = earlier.get("other_count", 0) == len(earlier.get("others", ()))
+    return names_all and _named(finding)[0] not in _named(earlier)
+
+
+def _named(finding: Finding) -> list[Any]:
+    """The groups, classes or slices that it says fare badly, the worst first."""
+    if "slice" in finding:
+        return [{(one["column"], one["value"]) for one in finding["slice"]["conditions"]}]
+    worst: Record = next((finding[key] for key in WHOM if finding.get(key)), {})
+    others = finding.get("others", [])
+    if "better" in finding:  # its other groups differ from the reference either way
+        better, is_reference = finding["better"]["value"], worst["group"] == finding.get("reference")
+        side = 0 if is_reference else worst["value"] - better
+        others = [one for one in others if (one["value"] - better) * side > 0]
     return [
-        at for at, one in enumerate(now.results["findings"]) if (_sameness(one), one["severity"]) in known
+        (one.get("group"), one.get("class"), (one.get("difference") or 0) > 0) for one in (worst, *others)
     ]
 
 
