@@ -12,7 +12,7 @@ from test_report import SHAPES, Parsed, html_of
 import forwhom
 from forwhom.render import advice
 from forwhom.render.formats import as_printed
-from forwhom.render.marks import mark_of
+from forwhom.render.marks import Marks
 from forwhom.render.page import Page
 from forwhom.render.pictures import in_hundreds
 from forwhom.render.words import Words
@@ -140,7 +140,7 @@ def test_a_mark_says_who_is_worse_off_even_if_that_is_the_reference(positive_is,
         counted(a=(1000, 460, 1000, 1540), b=(700, 450, 300, 550)), positive_is=positive_is, **COUNTED
     )
     for metric, tone in tones.items():
-        own, reference = (mark_of(index, index.metric(metric, {"g": name})) for name in "ba")
+        own, reference = (Marks(index).of(index.metric(metric, {"g": name})) for name in "ba")
         assert (own.tone, own.is_higher) == (tone, metric != "fnr")
         assert (reference and reference.tone) == ("worse" if tone == "better" else None)
 
@@ -149,7 +149,7 @@ def test_an_impact_ratio_under_four_fifths_is_marked_though_its_gap_is_unclear()
     rows = pd.DataFrame({"g": list("aabb"), "d": [1, 0, 1, 0], "k": [40, 60, 15, 35]})
     index = audited(rows, prediction="d", count="k", groups=["g"])
     assert index.gap("selection_rate", {"g": "b"})["verdict"] == "unclear"
-    assert mark_of(index, index.metric("impact_ratio", {"g": "b"})).tone == "under"
+    assert Marks(index).of(index.metric("impact_ratio", {"g": "b"})).tone == "under"
 
 
 def test_opposite_biases_of_one_size_are_neither_worse_nor_better():
@@ -157,7 +157,7 @@ def test_opposite_biases_of_one_size_are_neither_worse_nor_better():
     y, lean = random.normal(50, 10, 2000), np.tile([5, -5], 1000)
     rows = {"y": y, "d": y + lean + random.normal(0, 3, 2000), "g": np.tile(["a", "b"], 1000)}
     index = audited(rows, task="regression", label="y", prediction="d", groups={"g": {"reference": "a"}})
-    assert mark_of(index, index.metric("mean_error", {"g": "b"})).tone == "differs"
+    assert Marks(index).of(index.metric("mean_error", {"g": "b"})).tone == "differs"
 
 
 def test_a_multiple_is_that_of_the_printed_rates():

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from forwhom.render.formats import printable
 from forwhom.render.job import Job
 from forwhom.render.layout import Layout
 from forwhom.render.markdown import markdown_environment
-from forwhom.render.marks import mark_of
+from forwhom.render.marks import Marks
 from forwhom.render.page import Page
 from forwhom.render.review_notes import worded
 from forwhom.results.index import Index
@@ -80,7 +79,7 @@ def _parts(
 ) -> dict[str, str]:
     """The Markdown of each part, by name."""
     variables: dict[str, Any] = digest(layout, templates) | {"chart": chart, "picture": picture, "body": body}
-    variables |= {"mark": partial(mark_of, layout.index), "prepared_on": prepared_on(layout.index.config)}
+    variables |= {"mark": Marks(layout.index).of, "prepared_on": prepared_on(layout.index.config)}
     variables |= {"name": _name(layout.index), "card": layout.index.config["card"]}
     variables |= {
         "omitted": _omitted(layout.index.results),

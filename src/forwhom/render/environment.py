@@ -14,6 +14,8 @@ from forwhom.errors import AuditError
 from forwhom.render import formats, pictures
 from forwhom.render.cache import TemplateCache
 from forwhom.render.change_words import before_and_after
+from forwhom.results.index import Index
+from forwhom.results.records import GroupKey
 
 
 @cache
@@ -32,7 +34,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=_printable,
-        bytecode_cache=TemplateCache(),
+        bytecode_cache=TemplateCache("template"),
     )
     found.filters |= {
         "percent": formats.percent,
@@ -55,6 +57,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
     }
     found.tests |= {
         "named": jinja2.pass_context(lambda context, group: context["index"].is_named(group)),
+        "gapped": jinja2.pass_context(lambda context, group: _has_any_gap(context["index"], group)),
         "built_in": lambda name: not (templates and (templates / name).exists()),
         "about": lambda finding, columns: finding.get("columns") == columns,
     }
@@ -90,6 +93,11 @@ def exported(module: Any, name: str, templates: Path | None) -> Any:
         if not hasattr(module, name):
             raise jinja2.UndefinedError(f"{module.__name__} does not set `{name}`")
     return getattr(module, name)
+
+
+def _has_any_gap(index: Index, group: GroupKey) -> bool:
+    """For any model or class."""
+    return any(gap["verdict"] == "gap" and gap["group"] == group for gap in index.table("gaps"))
 
 
 def _printable(value: Any) -> Any:

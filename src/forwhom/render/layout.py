@@ -171,6 +171,16 @@ class Layout:
         gapped = (gap.get("class") for gap in self.gaps(block) if gap["verdict"] == "gap")
         return list(filter(None, dict.fromkeys([*gapped, *self.classes_by_recall])))
 
+    def classes_by_recall_gap(self, block: Block) -> list[str]:
+        """Those whose recall has a gap in a drawn group first, and then the weakest."""
+        gapped = (
+            name
+            for name in self.index.model["classes"]
+            for group in block.drawn
+            if (gap := self.index.gap("recall", group, of_class=name)) and gap["verdict"] == "gap"
+        )
+        return list(dict.fromkeys([*gapped, *self.classes_by_recall]))
+
     @cached_property
     def label_metrics(self) -> list[str]:
         """With several labels a row, the figures that are shown for each in every group."""
@@ -198,11 +208,7 @@ class Layout:
 
     @cached_property
     def drawn_classes(self) -> list[str]:
-        return [
-            name
-            for name in self.index.model["classes"]
-            if name in self.classes_by_recall[:MOST_CLASSES_DRAWN]
-        ]
+        return sorted(self.classes_by_recall[:MOST_CLASSES_DRAWN], key=self.index.model["classes"].index)
 
     @cached_property
     def confusions(self) -> list[Record]:
@@ -340,9 +346,9 @@ class Layout:
         groups = self.index.groups(record["columns"])
         by_size = sorted(groups, key=lambda group: -group["n"])
         reference = [group for group in groups if group["group"] == record["reference"]]
+        widest = {id(group): self._widest_gap(group) for group in groups}
         worst = sorted(
-            (group for group in by_size if self._widest_gap(group)),
-            key=lambda group: -self._widest_gap(group),
+            (group for group in by_size if widest[id(group)]), key=lambda group: -widest[id(group)]
         )
 
         def chosen(count: int, among: list[Record]) -> list[Record]:
@@ -354,7 +360,7 @@ class Layout:
 
         listed = chosen(MOST_LISTED, by_size)
         shown = [group for group in by_size if not group["withheld"]]
-        solid = [group for group in shown if group["n"] >= FEWEST_TO_DRAW or self._widest_gap(group)]
+        solid = [group for group in shown if group["n"] >= FEWEST_TO_DRAW or widest[id(group)]]
         listed_ids = {id(group) for group in listed}
         return Block(
             columns=record["columns"],

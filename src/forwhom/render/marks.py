@@ -1,5 +1,7 @@
 """Which way a group's figure differs, and whether that is worse or better for those people."""
 
+from collections import defaultdict
+from functools import cache
 from typing import Literal, NamedTuple
 
 from forwhom.results.index import Index, Record
@@ -28,29 +30,41 @@ class Mark(NamedTuple):
     """Whom it differs from, if that is not the reference."""
 
 
-def mark_of(index: Index, figure: Record | None) -> Mark | None:
-    if not figure or figure["value"] is None or not figure.get("group"):
-        return None
-    metric, group, of_class = figure["metric"], figure["group"], figure.get("class")
-    if metric.endswith("impact_ratio"):
-        is_known = index.config["positive_is"] or not index.config["label"]
-        return Mark("under") if is_known and figure["value"] < FOUR_FIFTHS - 1e-12 else None
-    own = index.gap(metric, group, of_class=of_class)
-    if own and own["verdict"] == "gap":
-        return _beside(index, figure, own["reference"])._replace(against=None)
-    # The reference has no test of its own, and two other groups may differ though neither differs from it.
-    tests = index.within("widest_gaps", group, of_class=of_class)
-    tests += [] if own else index.within("gaps", group, of_class=of_class)
-    marks = [
-        _beside(index, figure, test["reference"] if test["group"] == group else test["group"])
-        for test in tests
-        if (test["metric"], test["verdict"]) == (metric, "gap")
-        and group in (test["group"], test["reference"])
-        and index.is_named(test["group"])
-    ]
-    if marks and all(mark.tone == "worse" for mark in marks):
-        return marks[0]
-    return Mark(own["verdict"]) if own and own["verdict"] else None
+class Marks:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._rivals = cache(self._find_rivals)
+
+    def of(self, figure: Record | None) -> Mark | None:
+        if not figure or figure["value"] is None or not figure.get("group"):
+            return None
+        index, metric, group, of_class = self.index, figure["metric"], figure["group"], figure.get("class")
+        if metric.endswith("impact_ratio"):
+            is_known = index.config["positive_is"] or not index.config["label"]
+            return Mark("under") if is_known and figure["value"] < FOUR_FIFTHS - 1e-12 else None
+        own = index.gap(metric, group, of_class=of_class)
+        if own and own["verdict"] == "gap":
+            return _beside(index, figure, own["reference"])._replace(against=None)
+        # The reference has no test of its own, and two other groups may differ though neither differs from it.
+        marks = [
+            _beside(index, figure, rival)
+            for table in (["widest_gaps"] if own else ["widest_gaps", "gaps"])
+            for rival in self._rivals(table, tuple(group), of_class).get((metric, *group.values()), [])
+        ]
+        if marks and all(mark.tone == "worse" for mark in marks):
+            return marks[0]
+        return Mark(own["verdict"]) if own and own["verdict"] else None
+
+    def _find_rivals(
+        self, table: str, columns: tuple[str, ...], of_class: str | None
+    ) -> dict[tuple[str, ...], list[GroupKey]]:
+        """By metric and a group's names, the groups that it has a gap to."""
+        rivals = defaultdict(list)
+        for test in self.index.within(table, columns, of_class=of_class):
+            if test["verdict"] == "gap" and self.index.is_named(test["group"]):
+                rivals[test["metric"], *test["group"].values()].append(test["reference"])
+                rivals[test["metric"], *test["reference"].values()].append(test["group"])
+        return rivals
 
 
 def _beside(index: Index, figure: Record, group: GroupKey) -> Mark:

@@ -15,8 +15,8 @@ from forwhom.render.commentary import Remark, remark
 from forwhom.render.drawing import draw, tidy, warm_up
 from forwhom.render.environment import asset, environment, template_errors
 from forwhom.render.layout import Layout
-from forwhom.render.marks import Mark, mark_of
-from forwhom.results.index import Index, Record
+from forwhom.render.marks import Marks
+from forwhom.results.index import Index
 from forwhom.results.records import Results
 
 _SLOT = re.compile(r"<chart-slot (\d+)>")  # escaped text can never hold this
@@ -31,6 +31,7 @@ class Page:
         self.templates, self.on_paper = templates, on_paper
         self.layout = Layout(Index(results))
         self.index, self.words = self.layout.index, self.layout.words
+        self.mark = Marks(self.index).of
         self.remarks: list[Remark] = [
             remark(finding, self.words, templates) for finding in results["findings"]
         ]
@@ -65,9 +66,6 @@ class Page:
         self._drawings[position] = draw(spec)
         return Markup('<div data-chart="{0}" aria-hidden="true"><chart-slot {0}></div>').format(position)
 
-    def mark(self, figure: Record | None) -> Mark | None:
-        return mark_of(self.index, figure)
-
     def anchor(self, remark: Remark) -> Markup:
         """The `id` attribute of a finding's evidence, for the first element that asks."""
         position = self._position(remark)
@@ -97,7 +95,8 @@ class Page:
         return Markup(f"<{tag}>{text}</{tag}>")
 
     def data(self, element_id: str, value: Any) -> Markup:
-        text = json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+        """JSON for the page's script, in which an iterator becomes a list."""
+        text = json.dumps(value, separators=(",", ":"), allow_nan=False, default=list).replace("<", "\\u003c")
         return Markup('<script type="application/json" id="{}">{}</script>').format(element_id, Markup(text))
 
     def _policy(self) -> str:
