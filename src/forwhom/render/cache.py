@@ -29,9 +29,13 @@ def _path(name: str) -> Path:
 
 
 class TemplateCache(BytecodeCache):
+    def __init__(self, prefix: str) -> None:
+        """Environments that compile a template differently need a prefix each."""
+        self.prefix = prefix
+
     def load_bytecode(self, bucket: Bucket) -> None:
-        if bytecode := recall(f"template-{bucket.key}"):
+        if bytecode := recall(f"{self.prefix}-{bucket.key}"):
             bucket.bytecode_from_string(bytecode)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
-        keep(f"template-{bucket.key}", bucket.bytecode_to_string())
+        keep(f"{self.prefix}-{bucket.key}", bucket.bytecode_to_string())

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.runtime import Context
 from markupsafe import Markup
 
+from forwhom.render.cache import TemplateCache
 from forwhom.render.environment import environment
 from forwhom.render.formats import printable
 
@@ -37,11 +39,11 @@ def tidied(markdown: str) -> str:
 def markdown_environment(templates: Path | None, longest: int | None = None) -> jinja2.Environment:
     """Any one printed text is cut at `longest` characters."""
 
-    def finalize(value: Any) -> str:
+    @jinja2.pass_context  # or constants would be escaped and cut as a template compiles, and be cached so
+    def finalize(_: Context, value: Any) -> str:
         if isinstance(value, Markup):
             return printable(str(value))
         text = str(value)
         return escaped(text[:longest] + "…" if longest and len(text) > longest else text)
 
-    # Constants are escaped as a template compiles, so its bytecode must not be shared.
-    return environment(templates).overlay(finalize=finalize, bytecode_cache=None)
+    return environment(templates).overlay(finalize=finalize, bytecode_cache=TemplateCache("markdown"))
