@@ -30,10 +30,7 @@ def warm_up() -> Drafters:
 
 
 def draw(spec: dict[str, Any]) -> Future[str]:
-    drafters = warm_up()
-    return drafters.threads.submit(
-        drafters.draw, json.dumps(spec | {"layer": list(map(_still, spec["layer"]))})
-    )
+    return warm_up().draw(json.dumps(spec | {"layer": list(map(_still, spec["layer"]))}))
 
 
 def _still(layer: dict[str, Any]) -> dict[str, Any]:

@@ -41,10 +41,11 @@ def slider_for(layout: Layout) -> dict[str, Any] | None:
         "thresholds": thresholds,
         "labels": [exact(threshold) for threshold in thresholds],
         "start": len(thresholds) // 2 if configured is None else thresholds.index(configured),
-        "cells": [
+        # Lazily, since the charts should be on their way before these thousands of figures are formatted.
+        "cells": (
             "|".join(sweep_text(sweep[threshold], field) for sweep in sweeps for field in fields)
             for threshold in thresholds
-        ],
+        ),
     }
 
 
