@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from forwhom.inference.estimates import Estimates
+from forwhom.results.packing import numbers
 from forwhom.tallies.mass import Floats
 
 Records = list[Any]
@@ -14,14 +15,6 @@ Records = list[Any]
 
 def number(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None
-
-
-def numbers(values: Floats) -> list[Any]:
-    values = np.ravel(values)
-    found: list[Any] = values.tolist()
-    for at in np.flatnonzero(~np.isfinite(values)).tolist():
-        found[at] = None
-    return found
 
 
 def whole_numbers(values: Floats) -> list[int]:

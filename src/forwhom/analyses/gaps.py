@@ -1,6 +1,6 @@
 """Each group against its reference, metric by metric, and the two others that lie furthest apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from forwhom.inference.estimators import Estimator
 from forwhom.inference.intervals import Interval
 from forwhom.metrics.record import Mean, Metric, Share
 from forwhom.results.records import Tables
-from forwhom.tallies.mass import Integers
+from forwhom.tallies.mass import Flags, Integers
 
 EXTREMES = 6
 """The widest pair is sought between this many of the highest groups and as many of the lowest."""
@@ -42,18 +42,11 @@ def gaps(study: Study) -> Tables:
         for grouping in study.single_columns if of_class else study.groupings:
             breakdown = grouping.by_class if of_class else grouping
             if breakdown and breakdown.axis.reference is not None:
-                judges = {
-                    metric: _judge(study, breakdown, metric)
-                    for metric in metrics
-                    if metric.key in breakdown.estimates
-                }
-                tables["gaps"] += interleaved(_to_the_reference(breakdown, *pair) for pair in judges.items())
-                tables["widest_gaps"] += [
-                    one
-                    for metric, judge in judges.items()
-                    if not metric.retells
-                    for one in _widest(breakdown, metric, judge)
+                found = [
+                    _of_metric(study, breakdown, one) for one in metrics if one.key in breakdown.estimates
                 ]
+                tables["gaps"] += interleaved(own for own, _ in found)
+                tables["widest_gaps"] += [record for _, own in found for record in own]
         references = {
             (*one.axis.keys[0],): one.axis.keys[one.axis.reference]
             for one in study.groupings
@@ -75,53 +68,44 @@ def gaps(study: Study) -> Tables:
     return tables  # type: ignore[no-any-return]
 
 
-def _to_the_reference(
-    breakdown: Breakdown, metric: Metric, judge: Callable[[Integers, Integers], Judged]
-) -> Records:
-    cells = np.arange(len(breakdown.abouts)).reshape(-1, len(breakdown.axis.groups))
-    others = np.delete(cells, breakdown.axis.reference or 0, 1)
-    references = np.repeat(cells[:, breakdown.axis.reference], others.shape[1])
-    return _records(breakdown, metric, others.ravel(), references, judge(others.ravel(), references))
-
-
-def _widest(breakdown: Breakdown, metric: Metric, judge: Callable[[Integers, Integers], Judged]) -> Records:
-    """Two groups can each be like the reference, and unlike each other. Its p-value allows for the choice of pair."""
+def _of_metric(study: Study, breakdown: Breakdown, metric: Metric) -> tuple[Records, Records]:
+    """The gaps to the reference, and of each class the widest pair. Its p-value allows for the choice of pair."""
     axis, estimates = breakdown.axis, breakdown.estimates[metric.key]
-    takes_part = estimates.is_defined.reshape(-1, len(axis.groups)) & axis.is_named
+    cells = np.arange(len(estimates)).reshape(-1, len(axis.groups))
+    others = np.delete(cells, axis.reference or 0, 1)
+    takes_part = estimates.is_defined.reshape(cells.shape) & axis.is_named & (not metric.retells)
     takes_part[:, axis.reference] = False
+    pairs = [others.ravel(), cells[:, axis.reference].repeat(others.shape[1])]
+    first, second = np.concatenate([pairs, _far_apart(estimates, takes_part)], 1)
+    sides, as_ratio = (estimates[first], estimates[second]), _as_ratio(study, breakdown, metric)
+    found, verdicts = judged(study, metric, sides, as_ratio and (as_ratio[first], as_ratio[second]))
+
+    of_class = first[others.size :] // len(axis.groups)
+    order = np.lexsort((found.p_value[others.size :], verdicts[others.size :], of_class))
+    widest = order[np.unique(of_class[order], return_index=True)[1]]
+    count, told = (
+        takes_part.sum(1)[of_class[widest]],
+        np.append(range(others.size), others.size + widest).astype(int),
+    )
+    found = found[told]
+    found.p_value[others.size :] = np.minimum(found.p_value[others.size :] * count * (count - 1) / 2, 1)
+    both = _records(breakdown, metric, first[told], second[told], (found, verdicts[told]))
+    return both[: others.size], both[others.size :]
+
+
+def _far_apart(estimates: Estimates, takes_part: Flags) -> Integers:
+    """Two groups can each be like the reference, and unlike each other. The higher comes first: [2, pairs]."""
     if takes_part.sum(1).max() < 2:
-        return []
-    value, low, high = np.reshape(estimates.interval, (3, *takes_part.shape))
-    highest, lowest = (
-        # Those that surely lie far out, and those that could.
-        np.concatenate(
-            [np.argsort(np.where(takes_part, end, np.inf), 1, "stable")[:, :EXTREMES] for end in ends], 1
-        )
-        for ends in ((-low, -high), (high, low))
+        return np.empty((2, 0), np.intp)
+    (value, low, high), (classes, groups) = estimates.interval, takes_part.shape
+    # Those that surely lie far out, and those that could.
+    ends = np.where(takes_part, np.reshape([-low, -high, high, low], (4, classes, groups)), np.inf)
+    extremes = np.argsort(ends, -1, "stable")[..., :EXTREMES] + groups * np.arange(classes)[:, None]
+    highest, lowest = np.concatenate(extremes[:2], 1), np.concatenate(extremes[2:], 1)
+    first, second = pairs = np.array(
+        np.divmod(np.unique(highest[..., None] * len(value) + lowest[:, None]), len(value))
     )
-    layer, first, second = np.unique(
-        np.reshape(
-            np.broadcast_arrays(np.arange(len(value))[:, None, None], highest[:, :, None], lowest[:, None]),
-            (3, -1),
-        ),
-        axis=1,
-    )
-    kept = (
-        takes_part[layer, first]
-        & takes_part[layer, second]
-        & (
-            (value[layer, first] > value[layer, second])
-            | ((value[layer, first] == value[layer, second]) & (first != second))
-        )
-    )
-    layer, first, second = layer[kept], *((layer * len(axis.groups) + one)[kept] for one in (first, second))
-    found, verdicts = judge(first, second)
-    order = np.lexsort((found.p_value, verdicts, layer))
-    gravest = order[np.unique(layer[order], return_index=True)[1]]
-    found, verdicts = found[gravest], verdicts[gravest]
-    count = takes_part.sum(1)[layer[gravest]]
-    found = replace(found, p_value=np.minimum(found.p_value * count * (count - 1) / 2, 1))
-    return _records(breakdown, metric, first[gravest], second[gravest], (found, verdicts))
+    return pairs[:, takes_part.take(pairs).all(0) & (value[first] >= value[second]) & (first != second)]
 
 
 def _records(
@@ -150,17 +134,14 @@ def _records(
     )
 
 
-def _judge(study: Study, breakdown: Breakdown, metric: Metric) -> Callable[[Integers, Integers], Judged]:
-    estimates, as_ratio = breakdown.estimates[metric.key], None
-    if isinstance(metric, Mean) and metric.by_ratio:
-        negative, positive = study.overall.tally.claims.weight[0]
-        as_ratio = breakdown.estimates[metric.by_ratio.key]
-        if negative < positive:  # the ratio that tells is that of the rarer outcome
-            estimator = Estimator(breakdown.tally, study.design, study.overall.measured)
-            (as_ratio,) = estimator.measure([replace(metric.by_ratio, outcome=0)]).estimates.values()
-    return lambda first, second: judged(
-        study, metric, (estimates[first], estimates[second]), as_ratio and (as_ratio[first], as_ratio[second])
-    )
+def _as_ratio(study: Study, breakdown: Breakdown, metric: Metric) -> Estimates | None:
+    if not (isinstance(metric, Mean) and metric.by_ratio):
+        return None
+    negative, positive = study.overall.tally.claims.weight[0]
+    if negative >= positive:  # the ratio that tells is that of the rarer outcome
+        return breakdown.estimates[metric.by_ratio.key]
+    estimator = Estimator(breakdown.tally, study.design, study.overall.measured)
+    return estimator.measure([replace(metric.by_ratio, outcome=0)]).estimates[metric.by_ratio.key]
 
 
 def judged(study: Study, metric: Metric, sides: Sequence[Estimates], as_ratios: Any = None) -> Judged:

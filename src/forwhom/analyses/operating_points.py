@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.figures import Records, number, numbers, records
+from forwhom.analyses.figures import Records, number, records
 from forwhom.engine.folds import FOLDS, Histograms, generator, histograms
 from forwhom.engine.study import FEW_CASES, Breakdown, Study
 from forwhom.engine.thresholds import break_even
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import ACCURACY, BALANCED_ACCURACY, F1, FNR, FPR, at_cut
 from forwhom.metrics.record import Share
+from forwhom.results.packing import numbers
 from forwhom.results.records import ClosingRecord, Tables
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, ratio
 from forwhom.tallies.scores import confusions
@@ -49,7 +50,7 @@ class _Column:
 def operating_points(study: Study) -> Tables:
     if not study.model["score_is"] or study.overall.tally.outcomes.cases.min() == 0:
         return {}
-    thresholds = study.thresholds[0]
+    thresholds = study.thresholds(0)
     everyone, *by_column = histograms(study, thresholds, with_prices=True)
     overall = confusions(everyone.whole).weight[0]
     columns = [
@@ -173,7 +174,7 @@ def _closing(study: Study, overall: Floats, error: Share, column: _Column) -> Cl
         groups=len(column.cells),
         current_gap=None if now is None else float(np.ptp(now)),
         tolerance="ratio" if by_ratio else "difference",
-        threshold=float(study.thresholds[0][at]),
+        threshold=float(study.thresholds(0)[at]),
         gap=float(gaps[at]),
         ratio=number(ratios[at]),
         figures=_figures(study, overall[at]),
@@ -221,7 +222,7 @@ def _point(
         "model": study.model["model"],
         "goal": goal,
         "column": None,
-        "threshold": float(study.thresholds[0][at]),
+        "threshold": float(study.thresholds(0)[at]),
     }
     pays = _who_pays(study, columns, at) if study.model["decided_by"] else None
     return {

@@ -1,6 +1,10 @@
 """Where a regression's errors lie. One pass finds the bins and a second fills them, so that no row is embedded."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,7 +14,7 @@ from forwhom.analyses.figures import figures, records, repeated
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import ALL
 from forwhom.engine.binning import in_outline
-from forwhom.engine.passes import along
+from forwhom.engine.passes import along, in_blocks
 from forwhom.engine.study import FEW_CASES, Study
 from forwhom.engine.thresholds import round_edges
 from forwhom.inference.means import of_mean
@@ -30,6 +34,11 @@ OUTLINE_STEPS = 10_000
 FEW = 0.01
 """The share of cases that count as a few."""
 CONCENTRATED = (MSE, MAPE)
+RANKS: tuple[Callable[[Rows], Floats], ...] = (
+    lambda rows: -np.abs(rows.error),
+    lambda rows: np.abs(np.asarray(rows.truth)),
+)
+"""Lowest for the worst errors, and for the true values nearest zero."""
 
 
 def residuals(studies: list[Study]) -> Tables:
@@ -42,6 +51,7 @@ def residuals(studies: list[Study]) -> Tables:
         round_edges(one.quantiles(np.array([0.002, 0.998])), GRID_BINS) for one in (values, errors)
     )
     few_end_at = [float(rank.quantiles(np.array([FEW]))[0]) for rank in ranks]
+    del values, errors, ranks
 
     def summarise(batch: Batch) -> list[Any]:
         rows, placement = batch.models[0], along(batch, ALL)
@@ -54,7 +64,7 @@ def residuals(studies: list[Study]) -> Tables:
         ]
         thirds = (
             placement.within((rank >= end).view(np.int8) + (rank > end), 3)
-            for rank, end in zip(_ranks(rows), few_end_at, strict=True)
+            for rank, end in zip((rank(rows) for rank in RANKS), few_end_at, strict=True)
         )
         return [
             *grids,
@@ -64,7 +74,7 @@ def residuals(studies: list[Study]) -> Tables:
             ),
         ]
 
-    by_actual, by_error, *few = audited.passes.batches.total(summarise)
+    by_actual, by_error, *few = audited.passes.summed(summarise)
     tables: Any = {
         "cells": [
             *_cells(name, "actual", by_actual, value_edges, value_edges),
@@ -83,16 +93,15 @@ def residuals(studies: list[Study]) -> Tables:
     return tables  # type: ignore[no-any-return]
 
 
-def _ranks(rows: Rows) -> list[Floats]:
-    """Lowest for the worst errors, and for the true values nearest zero."""
-    return [-np.abs(rows.error), np.abs(np.asarray(rows.truth))]
-
-
 def _spread(batch: Batch, which: int) -> Distribution:
-    rows = batch.models[0]
-    if which < 2:
-        return Distribution.of(rows.error if which else np.concatenate([rows.truth, rows.prediction]), None)
-    return Distribution.of(_ranks(rows)[which - 2], rows.mass and Mass.of(rows.mass.cases))
+    rows = replace(batch.models[0])  # which does not keep its errors
+    if which > 1 and rows.mass:
+        return Distribution.of(RANKS[which - 2](rows), Mass.of(rows.mass.cases))
+    values = (lambda own: np.concatenate([own.truth, own.prediction]), attrgetter("error"), *RANKS)[which](
+        rows
+    )
+    values.sort()
+    return Distribution(values)
 
 
 def _add_errors_by_cell(tables: Any, study: Study, count: int, error_edges: Floats) -> None:
@@ -119,7 +128,7 @@ def _add_errors_by_cell(tables: Any, study: Study, count: int, error_edges: Floa
             )
         )
 
-    def summarise(batch: Batch, at: int) -> tuple[Counts, Moments, Floats]:
+    def of_block(at: int, batch: Batch) -> tuple[Counts, Moments, Floats]:
         rows, placement, cells = batch.models[0], along(batch, axes[at]), len(axes[at].groups)
         codes = sum(
             (rows.prediction > edges.take(placement.cell, mode="clip")).view(np.uint8)
@@ -134,6 +143,9 @@ def _add_errors_by_cell(tables: Any, study: Study, count: int, error_edges: Floa
             Moments.of(rows.error, in_bins)[: cells * RANGE_BINS],
             totals[: cells * RANGE_BINS],
         )
+
+    def summarise(batch: Batch, at: int) -> tuple[Counts, Moments, Floats]:
+        return in_blocks(partial(of_block, at), batch, axes[at].cells * RANGE_BINS * max(buckets, 1))
 
     for breakdown, (histogram, errors, totals) in zip(
         breakdowns, study.passes.total(range(count), summarise).values(), strict=True

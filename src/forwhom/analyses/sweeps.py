@@ -25,13 +25,16 @@ def sweeps(study: Study) -> Tables:
     if not study.model["score_is"]:
         return {}
     if by_class := study.overall.by_class:
-        parts = list(zip(by_class.abouts, study.overall.tally.scores[1:], study.thresholds[1:], strict=True))
-        if len(parts) > MOST_SWEPT_CLASSES:
-            weakest = np.argsort(by_class.estimates["recall"].value, kind="stable")[:WEAKEST_SWEPT]
-            parts = [parts[code] for code in sorted(weakest)]
-        each = (_of_all_rows(study, about, swept(scores, own)[0], own) for about, scores, own in parts)
-        return {"sweeps": [record for records_of_class in each for record in records_of_class]}
-    thresholds = study.thresholds[0]
+        codes, found = list(range(len(by_class.abouts))), []
+        if len(codes) > MOST_SWEPT_CLASSES:
+            codes = sorted(
+                np.argsort(by_class.estimates["recall"].value, kind="stable")[:WEAKEST_SWEPT].tolist()
+            )
+        for code in codes:
+            own, scores = study.thresholds(code + 1), study.overall.tally.scores[code + 1]
+            found += _of_all_rows(study, by_class.abouts[code], swept(scores, own)[0], own)
+        return {"sweeps": found}
+    thresholds = study.thresholds(0)
     found = _of_all_rows(
         study, study.overall.abouts[0], tables_at(study, study.overall, thresholds).weight[0], thresholds
     )

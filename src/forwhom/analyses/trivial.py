@@ -65,10 +65,10 @@ def _always_the_mean(study: Study) -> Tally:
     truth, metrics = study.overall.tally.means[TRUTH], study.scorecard.metrics
 
     def summarise(batch: Batch) -> Tally:
-        rows = replace(batch.models[0], prediction=np.full(len(batch.models[0]), truth.mean[0]))
+        rows = replace(batch.models[0], prediction=np.broadcast_to(truth.mean, len(batch.models[0])))
         return counted(rows, along(batch, ALL), metrics)
 
-    tally = study.passes.batches.total(summarise)
+    tally = study.passes.summed(summarise)
     # Only the values are wanted, so any moments will do for the intervals.
     return replace(
         tally,

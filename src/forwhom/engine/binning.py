@@ -1,6 +1,6 @@
 """Keeps the scores of large data small: as outlines in the first pass, and in fine bins in the second."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,12 +32,12 @@ class Binning:
 
     @staticmethod
     def of(
-        outlines: ByJob, steps: int, shared: Sequence[Floats], thresholds: list[list[Floats]]
+        outlines: ByJob, steps: int, shared: Sequence[Floats], thresholds: Sequence[Callable[[int], Floats]]
     ) -> "Binning":
         """Every threshold is an edge, so that the counts at it stay exact. It empties `outlines`."""
         edges = {}
         for job in list(outlines):
-            exact_at = [np.append(CERTAINTIES, own) for own in thresholds[job[0]]]
+            exact_at = [np.append(CERTAINTIES, thresholds[job[0]](at)) for at in range(len(outlines[job]))]
             exact_at[0] = np.append(exact_at[0], shared[job[0]])
             edges[job] = [
                 [fine_edges(scores[cell], steps, own) for cell in range(len(scores))]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import Axis
@@ -58,10 +58,16 @@ class Passes:
         return self.batches.total(of_batch, condense) if jobs else {}
 
     def summed(self, summarise: Callable[[Batch], Summary], entries: int = 0) -> Summary:
-        """Block by block, so that no per-row quantity is held for all rows. A summary has that many `entries`."""
+        """One summary, whose blocks the threads share."""
+        stripes = self.total(
+            range(STRIPES), lambda batch, at: in_blocks(summarise, batch, entries, at, STRIPES)
+        )
+        return summed(stripes.values())  # type: ignore[no-any-return]
 
-        def of_stripe(batch: Batch, stripe: int) -> Any:
-            own = blocks(len(batch.models[0]), 4 * entries)[stripe::STRIPES]
-            return summed(summarise(batch.take(block)) for block in own)
 
-        return summed(self.total(range(STRIPES), of_stripe).values())  # type: ignore[no-any-return]
+def in_blocks(
+    summarise: Callable[[Batch], Summary], batch: Batch, entries: int, first: int = 0, step: int = 1
+) -> Summary:
+    """No per-row quantity is then held for all rows. A summary with many `entries` takes longer blocks."""
+    own = blocks(len(batch.models[0]), 4 * entries)[first::step]
+    return summed(summarise(batch.take(block)) for block in own)  # type: ignore[no-any-return]

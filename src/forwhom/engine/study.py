@@ -96,8 +96,8 @@ class Study:
     breakdowns: list[Breakdown]
     """All rows first. An axis with no level to show has none."""
     strata: list[tuple[Axis, Tally]]
-    thresholds: Sequence[Floats]
-    """Those that the sweeps visit: the model's own, then each class's."""
+    thresholds: Callable[[int], Floats]
+    """Those that the sweeps visit: at 0 the model's own, and then each class's."""
     shared_edges: Floats | None
     binning_error: float
     passes: Passes

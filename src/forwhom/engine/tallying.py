@@ -1,8 +1,8 @@
 """Each model's tally along each axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from operator import add
 from typing import Any
 
@@ -12,7 +12,7 @@ from forwhom.config.schema import Config
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import Axis, crossed
 from forwhom.engine.binning import SHARED_BINS, Binning, in_outline
-from forwhom.engine.passes import Passes, along
+from forwhom.engine.passes import Passes, along, in_blocks
 from forwhom.engine.thresholds import histogram_bins, sweep_thresholds
 from forwhom.inference.curves import COARSE, COARSE_SCORES
 from forwhom.inference.estimators import TRUTH
@@ -40,8 +40,8 @@ Job = tuple[int, int]
 @dataclass(frozen=True)
 class Tallied:
     tallies: dict[Job, Tally]
-    thresholds: list[list[Floats]]
-    """Those of the sweeps, by model and position among a tally's scores."""
+    thresholds: list[Callable[[int], Floats]]
+    """By model: those of the sweeps, for a position among a tally's scores."""
     shared_edges: Sequence[Floats] = ()
     """By model, if scores were binned: edges, spread through all of them, that every cell's bins have."""
     binning_error: float = 0.0
@@ -148,8 +148,8 @@ def _tallied(
         everything, summarise, lambda job, one: in_outline(one, steps) if isinstance(job, tuple) else one
     )
     scores: dict[Job, tuple[Scores, ...]] = {job: found.pop(job) for job in scored}
-    thresholds = [
-        [sweep_thresholds(own, int(found[at][0].sizes[0]), model, config) for own in scores.get((at, 0), ())]
+    thresholds: Any = [
+        cache(partial(_thresholds, scores.get((at, 0), ()), int(found[at][0].sizes[0]), model, config))
         for at, model in enumerate(models)
     ]
     shared, error = [], 0.0
@@ -165,6 +165,10 @@ def _tallied(
         )
     tallies = {job: replace(found[job[0]][job[1]], scores=scores.get(job, ())) for job in jobs}
     return Tallied(tallies, thresholds, shared, error)
+
+
+def _thresholds(scores: Sequence[Scores], size: int, model: ModelRecord, config: Config, at: int) -> Floats:
+    return sweep_thresholds(scores[at], size, model, config)
 
 
 def _shared_edges(outline: Scores, model: ModelRecord) -> Floats:
@@ -196,7 +200,7 @@ def _look_again(
         if axes[job[1]].role != "stratum" and (explained[job[0]] or of_labels[job] or edges.get(job[0]))
     }
 
-    def summarise(batch: Batch, job: Job) -> Tally:
+    def of_block(job: Job, batch: Batch) -> Tally:
         rows, placement = batch.models[job[0]], along(batch, axes[job[1]], buckets)
         tables = {
             coarse_name(COARSE, at): Counts.of(
@@ -213,6 +217,10 @@ def _look_again(
         for key, entries in of_labels[job].items():
             influences[key] = Moments.of(influence_of_rows(entries, rows, placement), placement)
         return Tally(tables, influences)[: axes[job[1]].cells]
+
+    def summarise(batch: Batch, job: Job) -> Tally:
+        bins = 2 * COARSE_BINS * len(edges.get(job[0], ())) + 1
+        return in_blocks(partial(of_block, job), batch, axes[job[1]].cells * max(buckets, 1) * bins)
 
     for job, more in passes.total(list(means), summarise).items():
         tallies[job] += more

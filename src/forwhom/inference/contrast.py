@@ -102,8 +102,8 @@ def _effects(first: Estimates, second: Estimates, factors: Any) -> tuple[Floats,
     return np.maximum(used * ratio(np.maximum(together, steadied), apart.sum(0), 1), 1e-3), freedom
 
 
-def _inflations(effects: Floats, freedom: Any, confidence: float) -> Floats:
-    return effects if np.isscalar(freedom) else effects * student_factor(confidence, freedom)
+def _inflations(effects: Floats, freedom: Any, confidence: float) -> Any:
+    return (1.0, 1.0) if np.isscalar(freedom) else effects * student_factor(confidence, freedom)
 
 
 def _of_rates(first: Estimates, second: Estimates, effects: Floats) -> Floats:

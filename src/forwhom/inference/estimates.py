@@ -1,7 +1,7 @@
 """One metric in many cells: its values, and how sure they are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from forwhom.tallies.mass import Flags, Floats, Integers
 
 Bounds = Callable[[Any, Integers], Interval]
 """The intervals of these cells, with their variances inflated by a factor."""
+BY_CELL = (np.ndarray, DesignEffect, Shift)
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,27 @@ class Estimates:
         return len(self.value)
 
     def __getitem__(self, cells: Any) -> "Estimates":
-        own = replace(self, positions=self._positions)
-        parts = {one.name: getattr(own, one.name) for one in fields(self)}
-        taken: Any = {
-            key: one[cells]
-            for key, one in parts.items()
-            if isinstance(one, np.ndarray | DesignEffect | Shift)
+        parts = {name: getattr(self, name) for name in self.__dataclass_fields__} | {
+            "positions": self._positions
         }
-        return replace(own, **taken)
+        return Estimates(
+            **{key: one[cells] if isinstance(one, BY_CELL) else one for key, one in parts.items()}
+        )  # type: ignore[arg-type]
 
     @property
     def _positions(self) -> Integers:
         return np.arange(len(self)) if self.positions is None else self.positions
 
     def widened(self, inflation: Any) -> Interval:
+        return (
+            self._independent if isinstance(inflation, float) and inflation == 1 else self._widened(inflation)
+        )
+
+    @cached_property
+    def _independent(self) -> Interval:
+        return self._widened(1.0)
+
+    def _widened(self, inflation: Any) -> Interval:
         if self.bounds is None:
             return Interval(self.value, *np.full((2, len(self)), np.nan))
         _, low, high = self.bounds(inflation, self._positions)

@@ -1,7 +1,8 @@
 """Every metric in every cell of a tally, each by the method that suits its kind."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval
 from forwhom.inference.labels import of_labels
 from forwhom.inference.means import carriers, is_heavy_tailed, of_mean
-from forwhom.inference.tables import of_share, of_smooth
+from forwhom.inference.tables import Padded, of_share, of_smooth
 from forwhom.inference.variance import Design, DesignEffect, Influence, heaviest_weights
 from forwhom.metrics.confusion import averaged
 from forwhom.metrics.record import (
@@ -64,7 +65,24 @@ class Measured:
     """Each class against the rest: all the cells of the first, then those of the second."""
 
     def __getitem__(self, cells: Any) -> "Measured":
-        return Measured(self.tally[cells], {key: one[cells] for key, one in self.estimates.items()})
+        return Measured(self.tally[cells], _OfCells(self.estimates, cells))
+
+
+@dataclass(frozen=True)
+class _OfCells(Mapping[str, Estimates]):
+    """Each is cut out when it is asked for, since a thousand classes are each asked for few."""
+
+    whole: Mapping[str, Estimates]
+    cells: Any
+
+    def __getitem__(self, key: str) -> Estimates:
+        return self.whole[key][self.cells]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.whole)
+
+    def __len__(self) -> int:
+        return len(self.whole)
 
 
 def interval_method(metric: Metric) -> str:
@@ -108,6 +126,11 @@ class Estimator:
     def _overall_table(self, name: str) -> Mass:
         return (self.overall or self).tally.tables[name].mass
 
+    @cached_property
+    def _padded(self) -> Callable[[str], Padded]:
+        tally, overall = self.tally, (self.overall or self).tally
+        return cache(lambda name: Padded.of(tally.tables[name], overall.tables[name].mass))
+
     def _estimate(self, metric: Metric) -> Estimates:
         tally, design, correlation = self.tally, self.design, self._correlation(metric)
         match metric:
@@ -118,8 +141,7 @@ class Estimator:
                     metric, tally.tables[metric.table], design, self._overall_table(metric.table), correlation
                 )
             case Composite():
-                table, overall = tally.tables[metric.table], self._overall_table(metric.table)
-                return of_smooth(metric, metric.formula, table, design, overall, correlation)
+                return of_smooth(metric, metric.formula, self._padded(metric.table), design, correlation)
             case Mean():
                 return self._mean(metric)
             case Explained():
@@ -168,9 +190,10 @@ class Estimator:
         parts, cells = self.classes.estimates[metric.of.key], len(self.tally)
         covers = parts.is_defined.reshape(-1, cells).T
         if isinstance(metric.of, Share | Composite):
-            table, overall = self.tally.tables["confusion"], self._overall_table("confusion")
             formula = averaged(metric.of, covers, metric.by_size)
-            found = of_smooth(metric, formula, table, self.design, overall, self._correlation(metric))
+            found = of_smooth(
+                metric, formula, self._padded("confusion"), self.design, self._correlation(metric)
+            )
         else:
             sizes = covers * (self.tally.outcomes.weight if metric.by_size else 1)
             found = self._combined(metric, parts, ratio(sizes, sizes.sum(1, keepdims=True)))
@@ -225,5 +248,7 @@ def _within_range(metric: Metric, found: Estimates) -> Estimates:
     reason = np.where(np.isnan(value), metric.undefined_when, None)  # type: ignore[call-overload]
     reason = reason if found.reason is None else np.where(found.reason.astype(bool), found.reason, reason)
     if found.bounds:
-        found = found.transformed(value, lambda end, at: np.clip(end, metric.lowest, metric.highest))
+        found = found.transformed(
+            value, lambda end, at: np.minimum(np.maximum(end, metric.lowest), metric.highest)
+        )
     return replace(found, value=value, reason=reason)

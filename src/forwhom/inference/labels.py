@@ -7,7 +7,7 @@ import numpy as np
 
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, student_factor
-from forwhom.inference.tables import JEFFREYS_CASES, gradient, of_smooth
+from forwhom.inference.tables import JEFFREYS_CASES, Padded, gradient, of_smooth
 from forwhom.inference.variance import Design, Influence
 from forwhom.metrics.confusion import averaged, fn, fp, tn, tp
 from forwhom.metrics.record import OfLabels, OverClasses
@@ -67,10 +67,8 @@ def influence_of_rows(entries: Floats, rows: Rows, placement: Placement) -> Floa
 
 def _roomy_variance(metric: OfLabels, mass: Mass) -> Floats:
     """Of a macro average. A rare label counts in full, and its few cases understate how much it varies."""
-    typical = np.broadcast_to(
-        ratio(mass.squares.sum((2, 3)), mass.weight.sum((2, 3)), 1)[..., None, None], mass.cases.shape
-    )
-    padded = mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / 4), typical)
+    typical = ratio(mass.squares.sum((2, 3), keepdims=True), mass.weight.sum((2, 3), keepdims=True), 1)
+    padded = mass + Mass.of(JEFFREYS_CASES / 4, typical)
     slopes = gradient(_formula(metric, mass.weight), padded.weight)
     own, added = (
         one.map(lambda layer: (layer * (np.abs(slopes) > 0)).sum((2, 3))).effective for one in (mass, padded)
@@ -82,7 +80,9 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
     """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
     mass = _by_label(tally)
     covers = _covers(metric, mass.weight)
-    apart = of_smooth(metric, _formula(metric, mass.weight), Counts(mass), design, _by_label(overall), None)
+    apart = of_smooth(
+        metric, _formula(metric, mass.weight), Padded.of(Counts(mass), _by_label(overall)), design, None
+    )
     by_row = Influence.of_mean(tally.means[metric.key])
     slopes = label_gradient(metric, tally)
     unpadded = Influence.of_table(slopes, Counts(mass)).variance

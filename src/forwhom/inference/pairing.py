@@ -14,7 +14,7 @@ from forwhom.inference.estimators import TRUTH, Measured
 from forwhom.inference.intervals import Interval, z_for
 from forwhom.inference.labels import entry_influences, influence_of_rows
 from forwhom.inference.means import of_mean
-from forwhom.inference.tables import of_confusions, share_gradient
+from forwhom.inference.tables import share_gradient, table_gradient
 from forwhom.inference.variance import Design
 from forwhom.metrics.confusion import averaged
 from forwhom.metrics.curve import Curve
@@ -113,7 +113,7 @@ def by_entry(metric: Metric, measured: Measured) -> Floats:
     else:
         own: Any = metric
         covers = measured.estimates[metric.key].covers
-        _, found = of_confusions(
+        found = table_gradient(
             own.formula if covers is None else averaged(own.of, covers, own.by_size), weight
         )
     return np.asarray(np.nan_to_num(found.T * measured.tally.outcomes.weight.sum(-1)).T)

@@ -1,14 +1,14 @@
 """Estimates of the figures that a table of counts gives: rates, and smooth functions of it."""
 
 import math
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, wilson
-from forwhom.inference.variance import Design, Influence, typical_weights
+from forwhom.inference.variance import Design, DesignEffect, Influence, typical_weights
 from forwhom.metrics.confusion import one_against_rest
 from forwhom.metrics.record import Formula, Metric, OverClasses, Share
 from forwhom.tallies.counts import Counts
@@ -19,6 +19,7 @@ JEFFREYS_CASES = 2.0
 STEP = 1e-6
 
 
+@cache
 def indicators(metric: Share, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """Which entries of the table are in the share's part, and which in its whole."""
     if shape[0] > 2:  # of many classes, a share can only tell right decisions from wrong ones
@@ -53,12 +54,19 @@ def gradient(formula: Formula, table: Floats) -> Floats:
     return ratio(np.moveaxis(changes, 0, -1).reshape(table.shape), steps)
 
 
-def of_confusions(formula: Formula, weight: Floats) -> tuple[Floats, Floats]:
-    """The figure and its gradient. A formula over classes reads each one's table against the rest."""
-    if not isinstance(formula, OverClasses) or weight.ndim > 3:
-        return formula(weight), gradient(formula, weight)
-    classes = one_against_rest(weight)
-    return formula(classes), _through_classes(gradient(formula, classes))
+def _is_of_classes(formula: Formula, table: Floats) -> bool:
+    """Whether it reads each class of a confusion matrix against the rest. Labels have their own tables already."""
+    return isinstance(formula, OverClasses) and table.ndim == 3
+
+
+def _figure(formula: Formula, table: Floats) -> Floats:
+    return formula(one_against_rest(table) if _is_of_classes(formula, table) else table)
+
+
+def table_gradient(formula: Formula, table: Floats) -> Floats:
+    if _is_of_classes(formula, table):
+        return _through_classes(gradient(formula, one_against_rest(table)))
+    return gradient(formula, table)
 
 
 def _through_classes(by_class: Floats) -> Floats:
@@ -83,6 +91,8 @@ def of_share(
         seen, roomy = _side_weights(metric, mass, overall or mass.sum(0)[None])
 
     def bounds(inflation: Any, at: Integers) -> Interval:
+        if not mass.is_weighted:
+            return wilson(rate[at], whole.weight[at] / inflation, design.confidence)
         ends = []
         for end, part_weight, rest_weight in ((1, seen[0, at], roomy[1, at]), (2, roomy[0, at], seen[1, at])):
             part, rest = rate[at] / part_weight, (1 - rate[at]) / rest_weight
@@ -120,25 +130,27 @@ def _side_weights(metric: Share, mass: Mass, overall: Mass) -> tuple[Floats, Flo
     return np.array(seen), np.array(roomy)
 
 
-def of_smooth(
-    metric: Metric,
-    formula: Formula,
-    table: Counts,
-    design: Design,
-    overall: Mass,
-    correlation: Any,
-) -> Estimates:
-    """Wilson's interval on the metric's range, at the size that its variance implies.
+class Padded(NamedTuple):
+    """A table, and the same with a little of a case added to every entry, which keeps the empty ones possible."""
 
-    That variance is taken with a little of a case added to every entry, which keeps the empty ones possible.
-    """
-    mass, span = table.mass, metric.highest - metric.lowest
-    typical = typical_weights(mass, overall) if mass.is_weighted else np.ones(mass.cases.shape)
-    padded = Counts(mass + Mass.of(np.full(mass.cases.shape, JEFFREYS_CASES / mass.cases[:1].size), typical))
-    centre, slopes = of_confusions(formula, padded.mass.weight)
-    variance, centre = Influence.of_table(slopes, padded).variance, (centre - metric.lowest) / span
-    value, slopes = of_confusions(formula, mass.weight)
-    n = mass.cases.reshape(len(value), -1).sum(1)
+    seen: Counts
+    padded: Counts
+
+    @staticmethod
+    def of(table: Counts, overall: Mass) -> "Padded":
+        mass = table.mass
+        typical = typical_weights(mass, overall) if mass.is_weighted else None
+        return Padded(table, Counts(mass + Mass.of(JEFFREYS_CASES / mass.cases[:1].size, typical)))
+
+
+def of_smooth(
+    metric: Metric, formula: Formula, tables: Padded, design: Design, correlation: Any
+) -> Estimates:
+    """Wilson's interval on the metric's range, at the size that the padded table's variance implies."""
+    (table, padded), span = tables, metric.highest - metric.lowest
+    variance = Influence.of_table(table_gradient(formula, padded.mass.weight), padded).variance
+    value, centre = (_figure(formula, one.mass.weight) for one in tables)
+    n, centre = table.mass.cases.reshape(len(value), -1).sum(1), (centre - metric.lowest) / span
     size = np.minimum(ratio(centre * (1 - centre) * span**2, variance, np.inf), 1e3 * n)
     size = np.where(size > 1e-3, size, n)  # at a maximum, the derivative says nothing of the spread
 
@@ -148,6 +160,9 @@ def of_smooth(
         )
         return Interval(*(metric.lowest + span * one for one in found))
 
-    influence = Influence(variance) if table.by_bucket is None else Influence.of_table(slopes, table)
-    effect = design.effect(influence, correlation)
+    effect = DesignEffect()
+    if table.by_bucket is not None:
+        effect = design.effect(
+            Influence.of_table(table_gradient(formula, table.mass.weight), table), correlation
+        )
     return Estimates(value, n, design.confidence, bounds, effect, np.sqrt(variance), size=n)

@@ -31,10 +31,10 @@ class Influence:
     def of_table(gradient: Floats, table: Counts) -> "Influence":
         """`gradient` is the figure's derivative by each entry. With one more axis than the table, it is of several."""
         cells, size = len(gradient), table.mass.cases[:1].size
-        flat = np.nan_to_num(gradient).reshape(cells, -1, size)
+        flat = (gradient if np.isfinite(gradient).all() else np.nan_to_num(gradient)).reshape(cells, -1, size)
         shape = gradient.shape[: 1 + gradient.ndim - table.mass.cases.ndim]
         squares = table.mass.squares.reshape(cells, 1, size)
-        variance = (flat**2 * squares).sum(-1).reshape(shape)
+        variance = np.einsum("cfe,cfe,ce->cf", flat, flat, squares[:, 0]).reshape(shape)
         if table.by_bucket is None:
             return Influence(variance)
         weight = table.by_bucket.reshape(cells, -1, size).swapaxes(1, 2)

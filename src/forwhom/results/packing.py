@@ -1,11 +1,21 @@
-"""Sums by bucket as short text."""
+"""Arrays as JSON: as lists of numbers, or as short text."""
 
 import base64
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 WHOLE = np.dtype("<i2")
+
+
+def numbers(values: NDArray[np.float64]) -> list[Any]:
+    """None stands for what is not finite."""
+    values = np.ravel(values)
+    found: list[Any] = values.tolist()
+    for at in np.flatnonzero(~np.isfinite(values)).tolist():
+        found[at] = None
+    return found
 
 
 def packed(values: NDArray[np.generic]) -> str:

@@ -21,6 +21,8 @@ from forwhom.text import folded
 
 MOST_HELD_VALUES = 10**8
 """About a gigabyte. It is the same on every machine, and so are the results."""
+WIDEST_ROW = 1500
+"""Wider ones are held all the same: of so few rows, streaming would keep nearly every score too."""
 CHUNKS_HELD = 10
 FEWEST_PIECES = 64
 
@@ -53,7 +55,7 @@ def most_held_rows(config: Config) -> int:
     scores = sum(map(config.outputs_a_row, config.audited_models.values()))
     groupings = 1 + len(config.group_columns) + len(config.crossed) + len(config.splits)
     layers = 1 + bool(config.count) + 3 * bool(config.weight)
-    return MOST_HELD_VALUES // (len(config.columns()) + scores * groupings * layers)
+    return MOST_HELD_VALUES // min(len(config.columns()) + scores * groupings * layers, WIDEST_ROW)
 
 
 def held_or_streamed(sheet: Sheet, config: Config) -> Chunks[Table]:

@@ -97,7 +97,8 @@ class Scores:
         return len(self.sides) // 2
 
     def __getitem__(self, cells: Any) -> "Scores":
-        return Scores([self.sides[at] for at in np.arange(len(self.sides)).reshape(-1, 2)[cells].ravel()])
+        chosen = np.atleast_1d(np.arange(len(self))[cells]).tolist()
+        return Scores([side for at in chosen for side in self.sides[2 * at : 2 * at + 2]])
 
     def __add__(self, other: "Scores") -> "Scores":
         return Scores([own + theirs for own, theirs in zip(self.sides, other.sides, strict=True)])
