@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
 _WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e\+0\d")
@@ -13,6 +14,7 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text.casefold()).split())
 
 
+@lru_cache(maxsize=4096)  # every chunk asks for every class
 def folded_value(text: str) -> str:
     """As `folded`, and a whole number loses its decimal zeros: `1.0` is `1`."""
     text = folded(text)

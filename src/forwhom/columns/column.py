@@ -1,6 +1,7 @@
 """One column of the user's data, read as numbers or as categories."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn
@@ -11,13 +12,16 @@ from numpy.typing import NDArray
 
 from forwhom.columns.arrays import as_text, filled, flags, is_text, raw, taken, whole
 from forwhom.columns.hashing import Hashes, text_hashes
-from forwhom.columns.numerals import Notation, Unreadable, notation_for_all, parse_numbers, plain_numbers
+from forwhom.columns.numerals import Notation, Unreadable, notation_for_all, parse_numbers
 from forwhom.columns.vectors import as_lists, as_matrix, lengths
 from forwhom.errors import AuditError, quoted
 from forwhom.tallies.mass import Flags, Floats, Integers, blocks, code_counts
 
 LARGEST_MAGNITUDE = 1e30
-PROBED_VECTORS, PROBED_NUMBERS = 100, 1000
+PROBED_VECTORS = 100
+_DECADES = np.arange(-45, 39)
+_SEVEN_DIGITS = 10.0 ** (6 - _DECADES)
+"""For each decade of 32-bit floats, the factor that brings seven digits before the point."""
 _VECTOR = re.compile(r"\s*([\w.]+\()?\[")
 _IS_A_VECTOR = "is not a number. A vector of one number for each class goes under `probabilities`."
 
@@ -96,17 +100,21 @@ class Column:
 
     def notation_for_all(self) -> Notation:
         """How to read every chunk of the column, if this is the first."""
-        values = self.values
-        if pa.types.is_dictionary(values.type):
-            values = pa.chunked_array([whole(values).dictionary])
-        elif not is_text(values.type):
-            values = values[:PROBED_NUMBERS]
-        return notation_for_all(as_text(values), self.notation)
+        kind = self.values.type
+        if pa.types.is_dictionary(kind):
+            return notation_for_all(pa.chunked_array([whole(self.values).dictionary]), self.notation)
+        if is_text(kind):
+            return notation_for_all(self.values, self.notation)
+        return "only ." if self.notation == "likely ." else self.notation
 
     def parsed(self) -> "Column":
-        """With floats in place of text, where Arrow alone can read it all."""
-        numbers = plain_numbers(self.values, self.notation) if is_text(self.values.type) else None
-        return self if numbers is None else replace(self, values=numbers)
+        """With floats in place of text that has decimal points. A fault stays as it is: its row may not be audited."""
+        if is_text(self.values.type) and self.notation in (".", "only ."):
+            with suppress(Unreadable):
+                return replace(
+                    self, values=pa.chunked_array([whole(parse_numbers(self.values, self.notation))])
+                )
+        return self
 
     def vectors(self, width: int) -> Floats:
         """A row of numbers for each value, with NaN where one is missing."""
@@ -169,8 +177,12 @@ class Column:
 
 def _as_written(narrow: NDArray[np.float32]) -> Floats:
     """Widens 32-bit floats to the decimals they stand for, so that 0.7 still passes a threshold of 0.7."""
-    wide = narrow.astype(np.float64)
+    flat = narrow.reshape(-1)
+    wide = flat.astype(np.float64)
     with np.errstate(all="ignore"):
-        scale = 10 ** (6 - np.floor(np.log10(np.abs(wide))))
-        short = np.rint(wide * scale) / scale
-        return np.where(short.astype(np.float32) == narrow, short, wide)
+        for block in blocks(len(flat)):
+            decade = np.floor(np.log10(np.abs(wide[block]))).astype(np.intp)
+            scale = _SEVEN_DIGITS.take(decade - _DECADES[0], mode="clip")
+            short = np.rint(wide[block] * scale) / scale
+            wide[block] = np.where(short.astype(np.float32) == flat[block], short, wide[block])
+    return wide.reshape(narrow.shape)

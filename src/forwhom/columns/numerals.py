@@ -39,7 +39,7 @@ class Unreadable(Exception):
 
 def parse_numbers(text: pa.ChunkedArray, notation: Notation) -> Values:
     """The text as 64-bit floats, null where there is no number. Raises `Unreadable` for a faulty row."""
-    if (numbers := plain_numbers(text, notation)) is not None:
+    if notation.endswith(".") and (numbers := _plain(text)) is not None:
         return numbers
     tidy, content = _tidied(text)
     mark = notation if notation in _OTHER_MARK else _evident_mark(tidy, _among(".,", content), notation)
@@ -53,11 +53,6 @@ def parse_numbers(text: pa.ChunkedArray, notation: Notation) -> Values:
             "is not a number. Correct it or leave it blank.",
         )
     return numbers
-
-
-def plain_numbers(text: pa.ChunkedArray, notation: Notation) -> Values | None:
-    """None unless every value is a number as programs write it."""
-    return _plain(text) if notation.endswith(".") else None
 
 
 def notation_for_all(first_chunk: pa.ChunkedArray, notation: Notation) -> Notation:
@@ -94,7 +89,8 @@ def _plain(text: Values) -> Values | None:
 
 
 def _among(characters: str, content: bytes) -> str:
-    return "".join(character for character in characters if character.encode() in content)
+    """A search for one byte is far quicker than for several."""
+    return "".join(one for one in characters if one.encode()[0] in content and one.encode() in content)
 
 
 def _refuse(faulty: pa.Array, problem: str) -> NoReturn:

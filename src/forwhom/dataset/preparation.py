@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 
@@ -178,21 +179,25 @@ def _batch(
     splits = {name: levels.codes(table[name]) for name, levels in found.splits.items()}
     kept = None if usable.all() else np.flatnonzero(usable)
     passed_over = {"where": 0, "training": 0, **table.left_out}
-    passed_over["training"] += int(trains.sum())
+    passed_over["training"] += int(np.count_nonzero(trains))
     of_clusters = {one.column: one.codes(table) for one in clusters}
     named_by = next(iter(of_clusters.values()), table[identifier] if identifier else None)
+
+    def of_usable(columns: dict[str, Integers]) -> dict[str, Integers]:
+        return {name: own if kept is None else own[kept] for name, own in columns.items()}
+
     return Batch(
         models=[rows.take(kept) for rows in models],
-        codes={name: own if kept is None else own[kept] for name, own in codes.items()},
-        splits={name: own[usable] for name, own in splits.items()},
-        held_equal={
-            name: one.levels.codes(table[config.by_period(name)])[usable] for name, one in factors.items()
-        },
-        clusters={name: own[usable] for name, own in of_clusters.items()},
+        codes=of_usable(codes),
+        splits=of_usable(splits),
+        held_equal=of_usable(
+            {name: one.levels.codes(table[config.by_period(name)]) for name, one in factors.items()}
+        ),
+        clusters=of_usable(of_clusters),
         training=training,
         usable=usable,
         lost=lost,
-        unscored=np.flatnonzero(np.any([faults[reason] for reason in NO_OUTPUT if reason in faults], 0)),
+        unscored=np.flatnonzero(reduce(or_, (faults[reason] for reason in NO_OUTPUT if reason in faults))),
         read_codes=codes,
         read_periods=splits.get(PERIOD),
         read_mass=models[0].mass,
@@ -210,7 +215,8 @@ def _missing(models: list[Rows]) -> dict[str, Flags]:
             if array is not None:
                 lacking = np.isnan(array) if array.dtype.kind == "f" else array == MISSING
                 lacking = lacking.any(1) if lacking.ndim > 1 else lacking
-                missing[f"missing_{key}"] = missing.get(f"missing_{key}", False) | lacking
+                reason = f"missing_{key}"
+                missing[reason] = missing[reason] | lacking if reason in missing else lacking
     return missing
 
 
@@ -219,6 +225,6 @@ def _first_faults(faults: dict[str, Flags]) -> tuple[dict[str, Integers], Flags]
     usable = np.ones_like(next(iter(faults.values())))
     lost: dict[str, Integers] = {}
     for reason, rows in faults.items():
-        lost[reason] = np.flatnonzero(rows & usable)
+        lost[reason] = np.flatnonzero(rows & usable if rows.any() else ())
         usable[lost[reason]] = False
     return lost, usable

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forwhom.columns.column import LARGEST_MAGNITUDE, Column
+from forwhom.columns.matrices import column_of, matrix_of
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config, Model
 from forwhom.errors import AuditError, quoted
@@ -78,26 +79,36 @@ def as_saved(table: Table, model: Model, config: Config) -> Floats:
     """A row for each case, and a column for each class in the model's own order."""
     if model.vector:
         return table[model.vector].vectors(config.widths[model.vector])
-    return np.column_stack([table[column].numbers() for column in model.class_columns.values()])
+    return matrix_of(table, list(model.class_columns.values()))
+
+
+def _column(table: Table, model: Model, position: int) -> Column:
+    """The one that holds that class's numbers."""
+    return (
+        table[model.vector]
+        if model.vector
+        else column_of(table, list(model.class_columns.values()), position)
+    )
 
 
 def of_classes(table: Table, model: Model, config: Config) -> Floats:
     """As `as_saved`. A vector of one number is the probability, or the logit, of the second of two classes."""
     matrix = as_saved(table, model, config)
-    columns = [table[name] for name in model.class_columns.values()] or [table[model.vector or ""]]
     if model.score_is == "logit":
         highest = matrix.max(1, keepdims=True)
-        columns[0].refuse(np.abs(highest[:, 0]) > LARGEST_MAGNITUDE, "is infinite or too large. Correct it.")
+        _column(table, model, 0).refuse(
+            np.abs(highest[:, 0]) > LARGEST_MAGNITUDE, "is infinite or too large. Correct it."
+        )
         if matrix.shape[1] == 1:
             return np.hstack([_logistic(-matrix), _logistic(matrix)])
         odds: Floats = matrix - highest
         np.exp(odds, out=odds)
         odds /= odds.sum(1, keepdims=True)
         return odds
-    if is_outside(matrix, 0).any():
+    if np.fmin.reduce(matrix, None, initial=0) < 0 or np.fmax.reduce(matrix, None, initial=1) > 1:
         if (faulty := is_outside(matrix)).any():
             row, code = np.argwhere(faulty)[0].tolist()
-            columns[0 if model.vector else code].refuse_row(
+            _column(table, model, code).refuse_row(
                 row,
                 "is outside 0..1. `probabilities` needs probabilities: for logits, add `score_is: logit`.",
             )
@@ -111,14 +122,16 @@ def of_classes(table: Table, model: Model, config: Config) -> Floats:
             if model.vector
             else "Name each class's column under `probabilities`."
         )
-        columns[-1].refuse_row(
+        _column(table, model, -1).refuse_row(
             row, f"brings the row's probabilities to {matrix[row].sum():.3g}, not 1. {fix}"
         )
     return matrix
 
 
 def _misses_one(matrix: Floats) -> Flags:
-    faulty: Flags = np.abs(matrix.sum(1) - 1) > min(ROUNDING_PER_CLASS * matrix.shape[1], 0.1) + 1e-6
+    faulty: Flags = (
+        np.abs(matrix @ np.ones(matrix.shape[1]) - 1) > min(ROUNDING_PER_CLASS * matrix.shape[1], 0.1) + 1e-6
+    )
     return faulty
 
 

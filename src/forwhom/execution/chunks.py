@@ -145,3 +145,12 @@ class Threads:
     def read_once(self, pieces: Sequence[Piece]) -> tuple[Reader, int]:
         kept = list(self.results(partial(Kept.of, uuid4().hex), pieces))
         return ThisMachine(kept), sum(one.rows for one in kept)
+
+
+def read_ahead(tables: Iterator[Table]) -> Iterator[Table]:
+    """Another thread reads the next while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, tables, None)
+        while (table := coming.result()) is not None:
+            coming = pool.submit(next, tables, None)
+            yield table

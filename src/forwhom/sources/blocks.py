@@ -40,11 +40,11 @@ def blocks(file: File, encoding: str, span: range | None = None) -> Iterator[Blo
     with decoding(file, encoding), open_bytes(file) as raw:
         stream = raw if span is None else raw.get_stream(span.start, len(span))
         stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
-        text = stream.read(BLOCK_BYTES).removeprefix(b"" if span and span.start else codecs.BOM_UTF8)
+        waiting = [stream.read(BLOCK_BYTES).removeprefix(b"" if span and span.start else codecs.BOM_UTF8)]
         while more := stream.read(BLOCK_BYTES):
             # A carriage return that ends the read may yet be followed by its line feed.
-            end = more.find(b"\n") + 1 or more.find(b"\r", 0, -1) + 1
-            if end:
-                yield Block(text + more[:end], False)
-            text = more[end:] if end else text + more
-        yield Block(text, True)
+            if end := more.find(b"\n") + 1 or more.find(b"\r", 0, -1) + 1:
+                yield Block(b"".join([*waiting, more[:end]]), False)
+                waiting = []
+            waiting.append(memoryview(more)[end:])
+        yield Block(b"".join(waiting), True)

@@ -51,7 +51,7 @@ class _Layout:
 
     @property
     def suggests_decimal_commas(self) -> bool:
-        cells = (cell for row in self.first_rows for cell in row)
+        cells = (cell for row in self.first_rows for cell in row if "," in cell)
         return self.separator == ";" or any(map(_DECIMAL_COMMA.fullmatch, cells))
 
     @cached_property

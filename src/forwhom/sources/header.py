@@ -27,10 +27,10 @@ def width(row: Row) -> int:
 def header_position(rows: Sequence[Row], wanted: Collection[str]) -> int:
     """The row that holds most of the wanted names; failing that, the first that is as wide as the table."""
     # A title may be a column's name too, so a row of several cells wins a tie.
-    ranks = []
+    ranks, names = [], set(map(folded, wanted))
     for row in rows if wanted else ():
-        ranks.append((names_held(row, wanted), width(row) > 1))
-        if ranks[-1] == (names_held(list(wanted), wanted), True):
+        ranks.append((len(names.intersection(map(folded, row))), width(row) > 1))
+        if ranks[-1] == (len(names), True):
             break
     if ranks and max(ranks)[0]:
         return ranks.index(max(ranks))

@@ -1,20 +1,22 @@
 """Whether the rows are held in memory, or gone through chunk by chunk for every pass."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
+from forwhom.columns.matrices import packed
 from forwhom.columns.numerals import Notation
 from forwhom.columns.table import Table, resized, stacked
 from forwhom.config.identifiers import marks_an_identifier
 from forwhom.config.schema import Config
 from forwhom.errors import AuditError
-from forwhom.execution.chunks import Chunks, Split, Threads, Whole, Workers
+from forwhom.execution.chunks import Chunks, Split, Threads, Whole, Workers, read_ahead
 from forwhom.execution.spill import Piece
 from forwhom.sources.sheet import BadCut, Sheet, Wanted, in_runs
 from forwhom.text import folded
@@ -23,6 +25,8 @@ MOST_HELD_VALUES = 10**8
 """About a gigabyte. It is the same on every machine, and so are the results."""
 CHUNKS_HELD = 10
 FEWEST_PIECES = 64
+FEWEST_PARSED_EARLY = 10_000
+"""Fewer rows keep their text, for messages to quote as it was typed."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def held_or_streamed(sheet: Sheet, config: Config) -> Chunks[Table]:
     if is_likely_large and (chunks := streamed(sheet, config, Threads())).is_large:
         return chunks
     held, rows = [], 0
-    for table in sheet.tables(config.columns()):
+    for table in _with_numbers(sheet, config):
         held.append(table)
         rows += len(table)
         if rows > most:
@@ -71,6 +75,15 @@ def held_or_streamed(sheet: Sheet, config: Config) -> Chunks[Table]:
             pa.default_memory_pool().release_unused()
             return streamed(sheet, config, Threads())
     return Whole(stacked(held))
+
+
+def _with_numbers(sheet: Sheet, config: Config) -> Iterator[Table]:
+    """Long text is parsed as it comes, and so is never all held, where its first rows prove a decimal point."""
+    tables = sheet.tables(config.columns())
+    first = next(tables)
+    names = _only_numbers(config) if len(first) >= FEWEST_PARSED_EARLY else ()
+    proven = {name: own for name in names if (own := first[name].notation_for_all()) == "."}
+    return map(partial(_parsed, proven), read_ahead(chain([first], tables)))
 
 
 def streamed(sheet: Sheet, config: Config, workers: Workers) -> Split[Table]:
@@ -83,7 +96,7 @@ def streamed(sheet: Sheet, config: Config, workers: Workers) -> Split[Table]:
 
 def _streamed(sheet: Sheet, config: Config, workers: Workers) -> Split[Table]:
     pieces = _pieces(sheet, config)
-    settled = partial(_settled, first_notations(pieces, operator.call, workers), _only_numbers(config))
+    settled = _settling(first_notations(pieces, operator.call, workers), config)
     reader, rows = workers.read_once([partial(_mapped, settled, piece) for piece in pieces])
     return Split(reader, rows > most_held_rows(config))
 
@@ -105,7 +118,7 @@ def chunks_of(sheet: Sheet, wanted: Wanted, rows: int) -> Iterator[Table]:
 
 
 def _mapped(step: Callable[[Table], Table], piece: Piece) -> Iterator[Table]:
-    return map(step, piece())
+    return map(step, read_ahead(piece()))
 
 
 def first_notations(
@@ -139,7 +152,20 @@ def _only_numbers(config: Config) -> set[str]:
     return {column for column, _ in named} - others
 
 
-def _settled(notations: dict[str, Notation], only_numbers: set[str], table: Table) -> Table:
-    """What is kept for the passes: numbers, so that their text is parsed once."""
-    columns = read_as(notations, table).columns
-    return Table({name: one.parsed() if name in only_numbers else one for name, one in columns.items()})
+def _parsed(notations: Mapping[str, Notation], table: Table) -> Table:
+    """With numbers in place of the text of those columns."""
+    parsed = {name: replace(table[name], notation=notation).parsed() for name, notation in notations.items()}
+    return Table({**table.columns, **parsed})
+
+
+def _settling(notations: dict[str, Notation], config: Config) -> Callable[[Table], Table]:
+    """Does once what every pass would do to a chunk."""
+    numbers = _only_numbers(config)
+    of_numbers = {name: notation for name, notation in notations.items() if name in numbers}
+    others = {column for column, key in config.named_columns() if key != "probabilities"}
+    matrices = [list(model.class_columns.values()) for model in config.audited_models.values()]
+    # `discover` stacks rows of several chunks, which must then have the same columns.
+    matrices = [
+        names for names in matrices if len(names) > 1 and others.isdisjoint(names) and not config.discover
+    ]
+    return lambda table: packed(_parsed(of_numbers, read_as(notations, table)), matrices)
