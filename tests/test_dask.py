@@ -1,6 +1,7 @@
 """Audits on a real Dask scheduler with two worker processes, all on loopback."""
 
 import json
+import platform
 import signal
 import socket
 import subprocess
@@ -125,6 +126,28 @@ def test_one_text_file_is_shared_among_the_workers(address, tmp_path, monkeypatc
         file.write("1,0.5\n")
     with pytest.raises(AuditError, match="line 10,002: the header has 4"):
         forwhom.audit(data=path, scheduler=address, **BINARY)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the nanny's setting is glibc's")
+def test_a_nanny_s_worker_reuses_memory_during_the_audit_alone():
+    script = """
+import distributed, numpy, resource
+from forwhom.execution.dask import connected
+
+def faults():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    for _ in range(20):
+        [numpy.ones(2**18) for _ in range(10)]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+with distributed.Client(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as client:
+    with connected(None):
+        print(*client.run(faults).values())
+    print(*client.run(faults).values())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    during, after = map(int, done.stdout.split())
+    assert 5 * during < after
 
 
 def test_a_worker_killed_midway_changes_nothing(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ from uuid import uuid4
 from forwhom.columns.table import Table, numbered
 from forwhom.config.source import readable
 from forwhom.errors import AuditError
+from forwhom.execution.allocator import reuse_memory
 from forwhom.execution.chunks import Job, Reader
 from forwhom.execution.failures import reason
 from forwhom.execution.spill import Kept, Piece
@@ -128,6 +129,12 @@ class Cluster:
                     f"A worker of {self.shown} has {theirs}. Install forwhom {FORWHOM} on every worker."
                 )
             self.checked.add(address)
+        self._ask(partial(self.client.run, reuse_memory, True, on_error="ignore"))
+
+    def leave(self) -> None:
+        with suppress(OSError, CancelledError):  # the audit's own error says more
+            restore = partial(self.client.run, reuse_memory, False, on_error="ignore")
+            self.client.sync(restore, callback_timeout=CONNECT_SECONDS)
 
     def _ask(self, question: Callable[[], Any]) -> Any:
         with self._explaining():
@@ -209,6 +216,7 @@ def connected(address: str | None) -> Iterator[Cluster]:
         else:
             cluster = Cluster(_client(address, opened), f"the Dask scheduler at {readable(address)}")
         cluster.check_versions()
+        opened.callback(cluster.leave)
         cluster.result(cluster.client.submit(bytes, pure=False))  # a cluster may start workers on demand
         cluster.running_workers()
         yield cluster

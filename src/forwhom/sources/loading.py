@@ -24,7 +24,7 @@ from forwhom.text import folded
 MOST_HELD_VALUES = 10**8
 """About a gigabyte. It is the same on every machine, and so are the results."""
 CHUNKS_HELD = 10
-FEWEST_PIECES = 64
+FEWEST_PIECES, MOST_CHUNKS_A_PIECE = 32, 4
 FEWEST_PARSED_EARLY = 10_000
 """Fewer rows keep their text, for messages to quote as it was typed."""
 
@@ -106,9 +106,9 @@ def chunk_rows(config: Config) -> int:
 
 
 def _pieces(sheet: Sheet, config: Config) -> list[Piece]:
-    """Small files are read together, while that leaves enough pieces to share out."""
+    """Each piece sends back a summary, so they are as large as leaves enough to share out."""
     sizes, wanted, rows = [segment.rows for segment in sheet.segments], config.columns(), chunk_rows(config)
-    runs = in_runs(sizes, min(rows // 2, sum(sizes) // FEWEST_PIECES))
+    runs = in_runs(sizes, min(rows * MOST_CHUNKS_A_PIECE, sum(sizes) // FEWEST_PIECES))
     sheets = (replace(sheet, segments=[sheet.segments[position] for position in run]) for run in runs)
     return [partial(chunks_of, one, wanted, rows) for one in sheets]
 
