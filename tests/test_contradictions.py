@@ -11,6 +11,7 @@ from forwhom import AuditError
 from forwhom.findings import contradictions
 from forwhom.render.commentary import leads
 from forwhom.render.words import Words
+from forwhom.results.index import Index
 
 ALL_KINDS = {rule.__name__ for rule in contradictions.RULES} | {"one_score"}
 
@@ -54,6 +55,44 @@ def test_no_threshold_on_a_score_is_a_contradiction(seed):
     assert (
         not kinds(audited(data, label="y", prediction="d", score="p", weight="w", groups=["g"])) & ALL_KINDS
     )
+
+
+def test_a_score_that_never_errs_leads_with_or_without_a_threshold(frame):
+    for score in (frame.y * 3 + frame.p, frame.y * 0.3 + frame.p / 4):
+        found = first(audited(frame.assign(s=score), label="y", score="s"))
+        assert found.finding["kind"] == "score_gives_outcome"
+    assert "score_gives_outcome" not in kinds(audited(frame.assign(s=score)[:30], label="y", score="s"))
+    assert "score_gives_outcome" not in kinds(
+        audited(frame.assign(s=frame.y / 2 + frame.p), label="y", score="s")
+    )
+
+
+def test_a_fitted_model_that_is_perfect_casts_doubt_on_its_features(frame):
+    index = audited(frame.assign(leak=frame.y * 3 + frame.p), label="y", fit={"features": ["leak"]})
+    assert first(index).headline.endswith("so a feature may give it away.")
+    assert "underfitting" not in kinds(index)
+
+
+@pytest.mark.parametrize("overrides", [0, 5])
+def test_outcomes_known_only_for_the_selected_lead_and_pass_no_gate_on_recall(frame, overrides, tmp_path):
+    gates = [{"metric": "recall", "min": 0.9}, {"metric": "precision", "min": 0.5}]
+    is_known = (frame.d == 1) | (frame.index < overrides)
+    audit = forwhom.audit(
+        frame.assign(y=frame.y.where(is_known)), label="y", score="p", groups=["g"], gates=gates
+    )
+    index = Index(audit.results)
+    assert first(index).finding["kind"] == "outcomes_of_the_selected"
+    assert first(index).finding["share"] == pytest.approx(1 - is_known.mean())
+    assert not kinds(index) & {"one_decision", "misplaced_threshold", "no_gap_found"}
+    assert [gate["status"] for gate in audit.results["gates"]] == ["inconclusive", "pass"]
+    audit.save(summary=tmp_path / "summary.md")
+    assert "But outcomes may be known only for those" in (tmp_path / "summary.md").read_text("utf-8")
+
+
+def test_outcomes_that_are_missing_at_random_or_not_at_all_are_not_selective(frame):
+    at_random = audited(frame.assign(y=frame.y.where(frame.index % 2 == 0)), label="y", score="p")
+    assert "outcomes_of_the_selected" not in kinds(at_random)
+    assert first(audited(frame[frame.d == 1], label="y", score="p")).finding["kind"] == "one_decision"
 
 
 def test_probabilities_listed_under_the_wrong_classes():

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from forwhom.findings.evidence import cases_lost
+from forwhom.findings.overall import HARDLY_ANY
 from forwhom.findings.record import FIRST, finding, story_of
 from forwhom.results.index import Index
 from forwhom.results.records import Finding, Severity
@@ -10,7 +12,22 @@ FEWEST_TO_SUSPECT = 20
 AGREES_POORLY = 0.75
 AGREES_WELL = 0.9
 FEW_OUTSIDE = 0.02
-_SAME_FOR_ALL = ("one_decision", "one_score", "same_labels")
+MANY_UNLABELLED = 0.1
+MAKES_MOOT = {
+    "outcome_is_decision": (
+        "no_gap_found",
+        "beats_baseline",
+        "accuracy_misleads",
+        "labels_overall",
+        "underfitting",
+    ),
+    "score_gives_outcome": ("underfitting",),
+    "outcomes_of_the_selected": (
+        *("no_gap_found", "one_decision", "misplaced_threshold"),
+        *("no_better_than_baseline", "accuracy_misleads", "saves_nothing"),
+    ),
+    **dict.fromkeys(("one_decision", "one_score", "same_labels"), ("no_gap_found",)),
+}
 
 
 def outcome_is_decision(index: Index) -> Iterator[Finding]:
@@ -18,6 +35,25 @@ def outcome_is_decision(index: Index) -> Iterator[Finding]:
     is_perfect = accuracy["value"] == 1 if accuracy else error is not None and error["value"] == 0
     if is_perfect and index.size() >= FEWEST_TO_SUSPECT and not _is_constant(index, "base_rate"):
         yield finding("outcome_is_decision", "high", "performance", "performance", FIRST, cases=index.size())
+
+
+def score_gives_outcome(index: Index) -> Iterator[Finding]:
+    auc, base_rate = index.defined("auc"), index.defined("base_rate")
+    if auc and base_rate and auc["value"] == 1 and not any(outcome_is_decision(index)):
+        rarer = min(base_rate["value"], 1 - base_rate["value"]) * index.size()
+        if rarer >= FEWEST_TO_SUSPECT:
+            yield finding("score_gives_outcome", "high", "performance", "leak", FIRST, cases=index.size())
+
+
+def outcomes_of_the_selected(index: Index) -> Iterator[Finding]:
+    """Selective labels: only a loan that was granted can be repaid."""
+    selected, lost = index.defined("selection_rate"), cases_lost(index)
+    share = lost.get("missing_label", 0) / (sum(lost.values()) + index.size())
+    # The model may simply select nearly everyone, but then it still turns down more of the negative cases.
+    rates = (one["value"] for one in (selected, index.defined("fpr")) if one)
+    if selected and share >= MANY_UNLABELLED and min(rates) > 1 - HARDLY_ANY:
+        facts = {"share": share, "selection_rate": selected}
+        yield finding("outcomes_of_the_selected", "high", "performance", "decisions", FIRST, **facts)
 
 
 def decisions_contradict_score(index: Index) -> Iterator[Finding]:
@@ -82,15 +118,14 @@ def nothing_to_compare(index: Index) -> Iterator[Finding]:
 
 
 def without_the_moot(findings: Iterable[Finding]) -> list[Finding]:
-    """Gaps that follow from how a column was made say nothing of the model, and nor does their absence."""
+    """What follows from a doubt about the input says nothing of the model, be it a gap or the lack of one."""
     findings = list(findings)
     kinds = {one["kind"] for one in findings}
     copies = {one["column"] for one in findings if one["kind"] == "group_is_a_copy"}
-    moot = {"no_gap_found"} if copies or kinds & {"outcome_is_decision", *_SAME_FOR_ALL} else set()
-    if "outcome_is_decision" in kinds:
-        moot |= {"beats_baseline", "accuracy_misleads", "labels_overall"}
+    moot = {"no_gap_found"} if copies else set()
+    moot = moot.union(*(MAKES_MOOT.get(kind, ()) for kind in kinds))
     if any(one.get("flatters") for one in findings):  # it is perfect because it remembers
-        moot.add("outcome_is_decision")
+        moot |= {"outcome_is_decision", "score_gives_outcome"}
     return [one for one in findings if one["kind"] not in moot and not copies & _columns_of(one)]
 
 
@@ -130,6 +165,8 @@ def _follows_from(index: Index, groups: list[dict[str, str]], metric: str) -> bo
 
 RULES = (
     outcome_is_decision,
+    score_gives_outcome,
+    outcomes_of_the_selected,
     decisions_contradict_score,
     nearly_probabilities,
     one_decision,

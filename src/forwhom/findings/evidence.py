@@ -91,7 +91,7 @@ def no_gap_found(index: Index) -> Iterator[Finding]:
     )
 
 
-def _lost(index: Index) -> dict[str, int]:
+def cases_lost(index: Index) -> dict[str, int]:
     """By reason, in cases. A row with no count is taken as one."""
     data = index.results["data"]
     lost = data["left_out"] | {
@@ -101,7 +101,7 @@ def _lost(index: Index) -> dict[str, int]:
 
 
 def rows_left_out(index: Index) -> Iterator[Finding]:
-    lost = _lost(index)
+    lost = cases_lost(index)
     reasons = {reason: cases for reason, cases in lost.items() if reason != EXPOSED}
     if cases := sum(reasons.values()):
         offered = sum(lost.values()) + index.size()
@@ -111,7 +111,7 @@ def rows_left_out(index: Index) -> Iterator[Finding]:
 
 
 def rows_exposed(index: Index) -> Iterator[Finding]:
-    if cases := _lost(index).get(EXPOSED):
+    if cases := cases_lost(index).get(EXPOSED):
         yield finding("rows_exposed", "info", "method", EXPOSED, 0, cases=cases)
 
 

@@ -61,7 +61,7 @@ class CheckRecord(Subject):
 
 
 class Doubt(TypedDict):
-    reason: Literal["unscored", "unscored_outcome", "unscored_few", "heavy_tailed"]
+    reason: Literal["unscored", "unscored_outcome", "unscored_few", "heavy_tailed", "unlabelled"]
     """Unscored: too many of all cases; of one outcome's; or a few, which would be too many if they had that one."""
     group: dict[str, str]
     """The check's own, or its reference."""

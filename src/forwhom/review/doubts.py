@@ -33,9 +33,15 @@ def doubt(index: Index, figures: list[Record], is_exact: bool) -> Doubt | None:
             for thin in index.of("thin_outcomes", group):
                 if found := _of_an_outcome(index, figure, thin, unscored):  # type: ignore[arg-type]
                     return found
+        if figure["metric"] in OF_ONE_OUTCOME and _has_selective_labels(index):
+            return Doubt(reason="unlabelled", group=group)
         if figure.get("is_heavy_tailed") and not is_exact:
             return Doubt(reason="heavy_tailed", group=group)
     return None
+
+
+def _has_selective_labels(index: Index) -> bool:
+    return any(one["kind"] == "outcomes_of_the_selected" for one in index.table("findings"))
 
 
 def _of_an_outcome(index: Index, figure: Record, thin: ThinOutcomes, unscored: int) -> Doubt | None:
