@@ -197,7 +197,7 @@ def _default(field: FieldInfo) -> str:
 
 
 def metrics_page() -> str:
-    parts = [NOTICE, "", METRICS_INTRODUCTION]
+    parts, seen = [NOTICE, "", METRICS_INTRODUCTION], set()
     for task, settings in AUDITS.items():
         definitions = forwhom.audit(SAMPLE, groups=["g"], **settings).results["definitions"]
         rows = [
@@ -209,7 +209,11 @@ def metrics_page() -> str:
             )
             for one in definitions
         ]
-        parts += [f"## {task}", "", _table(("Key", "Name", "Definition", "Better"), rows)]
+        new = [row for row in rows if row not in seen]
+        parts += [f"## {task}", "", _table(("Key", "Name", "Definition", "Better"), new)]
+        if keys := [row[0] for row in rows if row in seen]:
+            parts += [f"And as above: {', '.join(keys)}.", ""]
+        seen.update(rows)
     return "\n".join(parts)
 
 
