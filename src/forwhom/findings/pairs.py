@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from forwhom.findings.record import MOST_NAMED
+from forwhom.metrics.record import higher_is_worse
 from forwhom.results.index import Index, Record
 
 SPARED_ERROR = {"harm": "fnr", "benefit": "fpr"}
@@ -26,8 +27,7 @@ def badness(index: Index, metric: str, value: float) -> float:
     better = index.definitions[metric]["better"]
     if better in ("zero", "one"):
         return abs(value - (better == "one"))
-    higher_is_worse = better == "lower" or (better == "neither" and index.config["positive_is"] == "harm")
-    return value if higher_is_worse else -value
+    return value if higher_is_worse(better, index.config["positive_is"]) else -value
 
 
 def _figure_badness(index: Index, figure: Record) -> float:

@@ -43,6 +43,11 @@ Feature = Literal[
 """The task, and what the audit has. `selects` is a yes-or-no decision, and `threshold` a stated one below 1."""
 
 
+def higher_is_worse(better: str, positive_is: str | None) -> bool:
+    """For the person. A figure with no better direction is taken to rise with positive decisions."""
+    return better == "lower" or (better == "neither" and positive_is == "harm")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Metric:
     key: str
