@@ -10,6 +10,7 @@ from forwhom.results.records import Finding
 
 GRAVELY_OFF = 0.1
 ONE_WAY = 0.8
+LESSER_SIDE = (1 - ONE_WAY) / 2
 
 
 def miscalibrated(index: Index) -> Iterator[Finding]:
@@ -17,14 +18,17 @@ def miscalibrated(index: Index) -> Iterator[Finding]:
         if summary["is_off"] and not any(reversed_score(index)):
             bins = index.of("reliability")
             distance = sum(abs(_overshoot(one)) for one in bins)
+            direction = _direction(bins, distance)
+            worst, opposite = _places(bins, direction)
             yield finding(
                 "miscalibrated",
                 "high" if distance / index.size() > GRAVELY_OFF else "medium",
                 "calibration",
                 "calibration",
                 distance / index.size(),
-                direction=_direction(bins, distance),
-                worst=max(bins, key=lambda one: max(one["low"] - one["score"], one["score"] - one["high"])),
+                direction=direction,
+                worst=worst,
+                opposite=opposite,
                 mean_score=summary["mean_score"],
                 observed=summary["observed"],
                 repair=next((one["method"] for one in index.of("recalibration") if one["recommended"]), None),
@@ -43,9 +47,28 @@ def _direction(bins: list[Record], distance: float) -> str:
     cuts = range(1, len(bins))
     tilt = max((sum(overshoots[cut:]) - sum(overshoots[:cut]) for cut in cuts), key=abs, default=0.0)
     lesser_side = (abs(tilt) - abs(sum(overshoots))) / 2
-    if abs(tilt) >= ONE_WAY * distance and lesser_side >= (1 - ONE_WAY) / 2 * distance:
+    if abs(tilt) >= ONE_WAY * distance and lesser_side >= LESSER_SIDE * distance:
         return "too_extreme" if tilt > 0 else "too_timid"
-    return "uneven"
+    too_high, too_low = (sum(one["n"] * max(_excess(one, sign), 0) for one in bins) for sign in (1, -1))
+    if min(too_high, too_low) > LESSER_SIDE * max(too_high, too_low):
+        return "uneven"
+    return "high_in_places" if (too_high - too_low or sum(overshoots)) > 0 else "low_in_places"
+
+
+def _excess(one_bin: Record, sign: int) -> float:
+    """How far the prediction lies above the observed rate's interval, or with a `sign` of -1 below it."""
+    return float(one_bin["score"] - one_bin["high"] if sign > 0 else one_bin["low"] - one_bin["score"])
+
+
+def _places(bins: list[Record], direction: str) -> tuple[Record, Record | None]:
+    """The bin that is most surely off in each way that the direction names, the surer first."""
+    signs = {"too_high": [1], "high_in_places": [1], "too_low": [-1], "low_in_places": [-1]}
+    found = [
+        max(bins, key=lambda one: (sign * _overshoot(one) > 0, _excess(one, sign)))
+        for sign in signs.get(direction, [1, -1])
+    ]
+    found.sort(key=lambda one: -max(_excess(one, 1), _excess(one, -1)))
+    return found[0], found[1] if found[1:] else None
 
 
 def certain_and_wrong(index: Index) -> Iterator[Finding]:
