@@ -79,13 +79,14 @@ def against_baseline(index: Index) -> Iterator[Finding]:
 
 
 def _by_accuracy(index: Index) -> Iterator[Finding]:
-    accuracy, balanced, auc = (index.defined(key) for key in ("accuracy", "balanced_accuracy", "auc"))
+    accuracy, auc = index.defined("accuracy"), index.defined("auc")
+    balanced = index.defined("macro_recall" if index.results["task"] == "multiclass" else "balanced_accuracy")
     figure, trivial = (accuracy, index.baseline("accuracy")) if accuracy else (auc, index.baseline("auc"))
     if figure is None:
         return
     facts: dict[str, Any] = {"figure": figure, "baseline": trivial, "base_rate": index.metric("base_rate")}
     rates: dict[str, Any] = {key: index.metric(key) for key in ("precision", "recall", "npv", "specificity")}
-    is_informative = balanced is not None and balanced["low"] > 0.5
+    is_informative = balanced is not None and balanced["low"] > index.baseline(balanced["metric"])
     if figure["low"] <= trivial:
         # Catching a rare outcome costs accuracy, so there an informative model may rightly lose to the baseline.
         is_excused = is_informative and is_imbalanced(index)
