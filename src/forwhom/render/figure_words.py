@@ -1,6 +1,7 @@
 """Figures, intervals and gaps as text, to the digits that their intervals support."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 from forwhom.render.formats import (
@@ -54,7 +55,31 @@ class FigureWords:
         return number(value, two_digits_at_least(value, decimals), scale == "signed")
 
     def value(self, figure: Figures | None) -> str:
-        return self.format(figure.get("metric", ""), figure["value"], figure) if figure else NOT_AVAILABLE
+        if not figure:
+            return NOT_AVAILABLE
+        return self.format(figure.get("metric", ""), figure["value"], figure.get("rounded_as", figure))
+
+    def to_like_digits(self, figures: Sequence[Figures]) -> list[Figures]:
+        """Figures that stand side by side. `value` rounds those of one metric as the least precise of them.
+
+        None is cut to a single digit, and two that clearly differ never look the same.
+        """
+        found = list(figures)
+        for metric in {one.get("metric") for one in figures} - {None}:
+            own = {at: one for at, one in enumerate(figures) if one.get("metric") == metric and _width(one)}
+            pairs = [(at, other) for at, other in combinations(own, 2) if _differ(own[at], own[other])]
+            for coarse in sorted(own.values(), key=_width, reverse=True):
+                rounded = {at: self._rounded_as(one, coarse) for at, one in own.items()}
+                if all(self.value(rounded[at]) != self.value(rounded[other]) for at, other in pairs):
+                    found = [rounded.get(at, one) for at, one in enumerate(found)]
+                    break
+        return found
+
+    def _rounded_as(self, figure: Figures, other: Figures) -> Figures:
+        rounded = {**figure, "rounded_as": {"low": other["low"], "high": other["high"]}}
+        digits = as_printed(self.value(rounded))
+        is_close = abs(digits - as_printed(self.value(figure))) <= abs(digits) / 20
+        return rounded if is_close and len(digits.as_tuple().digits) > 1 else figure
 
     def interval(self, figure: Figures) -> str:
         if figure["low"] is None and figure["high"] is None:
@@ -75,7 +100,8 @@ class FigureWords:
         return f"{self.value(figure)} ({counts} {number(figure['n'])})"
 
     def with_interval(self, figure: Figures) -> str:
-        return f"{self.value(figure)} ({self.level} interval {self.interval(figure)})"
+        value = self.format(figure.get("metric", ""), figure["value"], figure)
+        return f"{value} ({self.level} interval {self.interval(figure)})"
 
     def differs_in_points(self, metric: str) -> bool:
         return self.in_percent(metric) or self.scale(metric) == "points"
@@ -153,6 +179,16 @@ class FigureWords:
         decimals = int(printed < 5 or abs(round(printed) / ratio - 1) > 0.099)
         multiple, unrounded = (number(one, decimals) for one in (printed, ratio))
         return f"{'about ' * (multiple != unrounded)}{multiple} times as often as"
+
+
+def _width(figure: Figures) -> float:
+    """Of its interval, or zero if it has none."""
+    return 0 if None in map(figure.get, ("value", "low", "high")) else float(figure["high"] - figure["low"])
+
+
+def _differ(one: Figures, other: Figures) -> bool:
+    """Whether each lies outside the other's interval."""
+    return not (one["low"] <= other["value"] <= one["high"] or other["low"] <= one["value"] <= other["high"])
 
 
 def _span(low: str, high: str) -> str:
