@@ -12,6 +12,8 @@ ERROR_GAPS = ("unequal_false_positives", "unequal_recall")
 TIE = 1e-9
 WORTH_MOVING = 0.25
 """The share of a gap that a threshold must remove to be advised."""
+SMALL_LOSS, LARGE_LOSS = 0.1, 0.5
+"""Of the present decisions' value. Between the two, a threshold is the reader's to weigh."""
 ROUGH_MARGIN = 0.1
 """How closely a thin group's rate should be known, either way."""
 
@@ -44,8 +46,10 @@ class Move:
 @dataclass(frozen=True)
 class Remedy:
     verdict: Literal["no_score", "unknown", "closes", "narrows", "dear", "none"]
-    """`dear`: only a threshold that gives up much of the model's value comes within the tolerance."""
+    """`dear`: only a threshold that gives up most of the model's value comes within the tolerance."""
     move: Move | None = None
+    loss: float | None = None
+    """The share of the present decisions' value that the move gives up, unless that is small."""
 
 
 def gap_advice(index: Index) -> GapAdvice | None:
@@ -75,16 +79,34 @@ def remedy(index: Index, finding: Finding) -> Remedy:
     closing = advice.closing and _move(index, finding, advice.closing["threshold"])
     if not (advice.closing and closing):
         return Remedy("unknown")
-    tradeoff = _first(index.of("tradeoffs"), column=finding["columns"][0], threshold=closing.threshold)
-    is_other = advice.closing["is_useful"] and not _is_current(index, advice.closing)
-    affordable = closing if is_other and tradeoff and tradeoff["keeps_value"] else None
-    if affordable and _is_within_tolerance(index, affordable):
-        return Remedy("closes", affordable)
+    is_offered = advice.closing["is_useful"] and not _is_current(index, advice.closing)
+    loss = _loss(index, closing)
+    if is_offered and loss is None and _is_within_tolerance(index, closing):
+        return Remedy("closes", closing)
     narrowest = advice.narrowest and _move(index, finding, advice.narrowest["threshold"])
-    for move in (narrowest, affordable):
-        if move and move.gap <= (1 - WORTH_MOVING) * finding["gap"]["difference"]:
-            return Remedy("narrows", move)
-    return Remedy("dear", closing) if is_other and not affordable else Remedy("none")
+    if narrowest and _narrows(finding, narrowest):
+        return Remedy("narrows", narrowest)
+    if not is_offered:
+        return Remedy("none")
+    if loss and loss > LARGE_LOSS:
+        return Remedy("dear", closing, loss)
+    if _is_within_tolerance(index, closing):
+        return Remedy("closes", closing, loss)
+    return Remedy("narrows", closing, loss) if _narrows(finding, closing) else Remedy("none")
+
+
+def _narrows(finding: Finding, move: Move) -> bool:
+    return bool(move.gap <= (1 - WORTH_MOVING) * finding["gap"]["difference"])
+
+
+def _loss(index: Index, move: Move) -> float | None:
+    """Value is the lead over giving everyone the same decision: in cost, or else in balanced accuracy."""
+    now = {one["metric"]: one["value"] for one in index.of("metrics")}
+    before, after = (
+        index.baseline("cost") - one["cost"] if index.config["costs"] else 1 - one["fpr"] - one["fnr"]
+        for one in (now, move.overall)
+    )
+    return 1 - after / before if before > 0 and after < (1 - SMALL_LOSS) * before - TIE else None
 
 
 def _move(index: Index, finding: Finding, threshold: float) -> Move | None:
