@@ -66,7 +66,7 @@ def _gap_advice(index: Index, finding: Finding) -> GapAdvice:
     if not (closing and sweep) or closing["current_gap"] < finding["gap"]["difference"] - TIE:
         return GapAdvice(finding)
     point = _first(index.of("operating_points"), column=column, goal=f"min_{error}_gap")
-    narrows = point and not _is_current(index, point) and point[f"{error}_gap"] < closing["current_gap"] - TIE
+    narrows = point and not is_current(index, point) and point[f"{error}_gap"] < closing["current_gap"] - TIE
     at_closing = _first(sweep, threshold=closing["threshold"])
     return GapAdvice(finding, closing, point if narrows else None, at_closing[error] if at_closing else None)
 
@@ -79,7 +79,7 @@ def remedy(index: Index, finding: Finding) -> Remedy:
     closing = advice.closing and _move(index, finding, advice.closing["threshold"])
     if not (advice.closing and closing):
         return Remedy("unknown")
-    is_offered = advice.closing["is_useful"] and not _is_current(index, advice.closing)
+    is_offered = advice.closing["is_useful"] and not is_current(index, advice.closing)
     loss = _loss(index, closing)
     if is_offered and loss is None and _is_within_tolerance(index, closing):
         return Remedy("closes", closing)
@@ -126,7 +126,7 @@ def better_threshold(index: Index) -> Record | None:
     """The cheapest, or with no costs the one with the best F1, if on new cases it beats the present decisions."""
     key, goal, sign = ("cost", "min_cost", -1) if index.config["costs"] else ("f1", "max_f1", 1)
     point, now = _first(index.of("operating_points"), goal=goal), index.defined(key)
-    if not (point and now) or point[key] is None or point["threshold"] is None or _is_current(index, point):
+    if not (point and now) or point[key] is None or point["threshold"] is None or is_current(index, point):
         return None
     if breaks_budget(index, point["in_sample"]):
         return None
@@ -181,7 +181,7 @@ def _rounded_up(amount: float) -> int:
     return math.ceil(amount / step) * step
 
 
-def _is_current(index: Index, point: Record) -> bool:
+def is_current(index: Index, point: Record) -> bool:
     return bool(index.model["decided_by"] == "threshold" and point["threshold"] == index.model["threshold"])
 
 

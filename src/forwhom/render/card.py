@@ -161,7 +161,7 @@ def _page(job: Job) -> str:
     shown = CardPage(_parts(page.layout, job.templates, chart, picture, Body("")), charts, pictures)
     verdict = worded("gates", page.words, job.templates)
     status = verdict.status if verdict.gates else "none"
-    return page.render("card.html.j2", name=_name(page.index), body=shown.body, shown=shown, status=status)
+    return page.render("card.html.j2", name=_name(page.index), shown=shown, status=status)
 
 
 def _markdown_files(job: Job, layout: Layout) -> dict[Path, bytes]:

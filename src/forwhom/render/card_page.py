@@ -37,7 +37,6 @@ class CardPage:
         shown = [_PART.format(name, self._html(text)) for name, text in parts.items()]
         first = len(list(takewhile(lambda part: "<h2" not in part, shown)))
         self.opening, self.sections = Markup().join(shown[:first]), Markup().join(shown[first:])
-        self.body = self.opening + self.sections
 
     def _html(self, markdown: str) -> Markup:
         tokens = self._parser.parse(markdown, self._links)

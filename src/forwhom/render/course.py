@@ -22,7 +22,7 @@ class Course:
     @cached_property
     def classes(self) -> list[str]:
         """With several classes, those that occur: first the weakest that the model ever gets right."""
-        if not self.index.table("confusion"):
+        if self.index.results["task"] != "multiclass":
             return []
         recalls = {
             name: self.index.defined("recall", of_class=name) for name in self.layout.classes_by_recall

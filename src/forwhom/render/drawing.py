@@ -35,7 +35,7 @@ def draw(spec: dict[str, Any]) -> Future[str]:
 
 def _still(layer: dict[str, Any]) -> dict[str, Any]:
     """Without tooltips and picking, which a picture cannot use and which are slow to compile."""
-    live = ("tooltip", "opacity") if "param" in str(layer["encoding"].get("opacity")) else ("tooltip",)
+    live = ("tooltip", "opacity")  # only picking a line varies the opacity
     encoding = {channel: value for channel, value in layer["encoding"].items() if channel not in live}
     return {key: value for key, value in layer.items() if key != "params"} | {"encoding": encoding}
 

@@ -12,7 +12,7 @@ from forwhom.render.page import Page
 
 
 def handout_files(job: Job) -> dict[Path, bytes]:
-    if "labels" in job.results["models"][0]:
+    if job.results["task"] == "multilabel":
         raise AuditError(
             "The handout's lessons follow one outcome, and this audit has several under `labels`. "
             "Name one of them with `label` and `score`."

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import groupby
 
 from forwhom.render.advice import GapAdvice, gap_advice
-from forwhom.render.marks import FOUR_FIFTHS as FOUR_FIFTHS
+from forwhom.render.marks import FOUR_FIFTHS
 from forwhom.render.words import Words
 from forwhom.results.index import Index, Record
 from forwhom.results.records import DefinitionRecord, Finding, GroupKey, Topic
@@ -156,7 +156,7 @@ class Layout:
         keys.sort(key=lambda key: not self.index.is_asked_for(key))  # a wide grid hides its last columns
         if self.index.config["label"] is None:
             return [one for key in keys for one in (key, self.impact_ratios.get(key)) if one]
-        if not self.index.metric("base_rate"):
+        if self.index.results["task"] != "binary":
             return [key for key in keys if self.index.defined(key)]
         keys += self.across_metrics
         return keys if len(keys) > ROOM_FOR_BASE_RATE else ["base_rate", *keys]
@@ -188,7 +188,7 @@ class Layout:
 
     @cached_property
     def impact_ratios(self) -> dict[str, str]:
-        """Without outcomes: the rates that have an impact ratio, each with that ratio's key."""
+        """Without outcomes: the rates that have an impact ratio, each with that ratio's key. The first has the plain one."""
         rates = (key for key in ("selection_rate", "scoring_rate") if self.index.metric(key))
         return dict(zip(rates, ("impact_ratio", "scoring_impact_ratio"), strict=False))
 
@@ -209,6 +209,11 @@ class Layout:
     @cached_property
     def drawn_classes(self) -> list[str]:
         return sorted(self.classes_by_recall[:MOST_CLASSES_DRAWN], key=self.index.model["classes"].index)
+
+    @cached_property
+    def lowest_drawn_auc(self) -> Record | None:
+        aucs = (self.index.defined("auc", of_class=name) for name in self.drawn_classes)
+        return min(filter(None, aucs), key=lambda auc: auc["value"], default=None)
 
     @cached_property
     def confusions(self) -> list[Record]:

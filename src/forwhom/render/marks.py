@@ -29,6 +29,16 @@ class Mark(NamedTuple):
     against: GroupKey | None = None
     """Whom it differs from, if that is not the reference."""
 
+    @property
+    def arrow(self) -> str:
+        return "▲" if self.is_higher else "▼"
+
+    @property
+    def word(self) -> str:
+        return {"under": "under 0.8", "differs": "higher" if self.is_higher else "lower"}.get(
+            self.tone, self.tone
+        )
+
 
 class Marks:
     def __init__(self, index: Index) -> None:
@@ -77,12 +87,10 @@ def _beside(index: Index, figure: Record, group: GroupKey) -> Mark:
 def _harm(index: Index, figure: Record, other: Record) -> int:
     """1 if the higher of the two figures is the worse for its group, -1 if the lower is, and 0 if that is not known."""
     metric, config = figure["metric"], index.config
-    stakes = (
-        None
-        if figure.get("class") and "labels" not in index.model
-        else config["positive_is"] or (None if config["label"] else "benefit")
-    )
-    if stakes and metric in _MORE_POSITIVE_DECISIONS and index.results["task"] != "multiclass":
+    stakes = config["positive_is"] or (None if config["label"] else "benefit")
+    if index.results["task"] == "multiclass":  # no class is the positive one
+        stakes = None
+    if stakes and metric in _MORE_POSITIVE_DECISIONS:
         return _MORE_POSITIVE_DECISIONS[metric] * (1 if stakes == "harm" else -1)
     if stakes and _FAVOURABLE.get(metric) == stakes:
         return 0

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from forwhom.render.figure_words import Figures
 
 ACROSS, PITCH = 20, 10
+MOST_DISTORTION = 0.06
+"""Of the ratio between two shares, by rounding them to whole dots."""
 
 
 def bar_scale(figures: Sequence[Figures]) -> Callable[[float], float]:
@@ -25,10 +27,8 @@ def in_hundreds(shares: Sequence[float]) -> list[int] | None:
     )
     if is_coarse or max(counts) - min(counts) < 3:
         return None
-    keeps_ratio = abs(min(counts) / max(counts) - min(shares) / max(shares)) <= 0.06 * min(shares) / max(
-        shares
-    )
-    return counts if keeps_ratio else None
+    ratio = min(shares) / max(shares)
+    return counts if abs(min(counts) / max(counts) - ratio) <= MOST_DISTORTION * ratio else None
 
 
 def dots(first: int, last: int) -> str:

@@ -8,7 +8,7 @@ from forwhom.render.layout import Block, Layout
 from forwhom.results.index import OVERALL, Record
 
 FIELDS = ("tp", "fp", "fn", "tn", "selection_rate", "fpr", "fnr", "precision", "impact_ratio", "cost")
-Course = tuple[list[float | None], float | None]
+Track = tuple[list[float | None], float | None]
 """A figure at each threshold, and for the present decisions."""
 
 
@@ -54,7 +54,7 @@ def _readings(layout: Layout, thresholds: list[float]) -> dict[str, list[tuple[s
     index = layout.index
     sweep = {row["threshold"]: row for row in index.of("sweeps")}
     keys = ["cost" if index.config["costs"] else "accuracy", "fpr", "fnr"] if index.config["label"] else []
-    found: dict[str, Course] = {}
+    found: dict[str, Track] = {}
     if pair := _gap(layout, thresholds):
         found["gap"] = pair
     if not index.config["label"] and layout.swept_column:
@@ -64,7 +64,7 @@ def _readings(layout: Layout, thresholds: list[float]) -> dict[str, list[tuple[s
     return {key: [_reading(key, value, now) for value in values] for key, (values, now) in found.items()}
 
 
-def _lowest_ratio(layout: Layout, block: Block, thresholds: list[float]) -> Course:
+def _lowest_ratio(layout: Layout, block: Block, thresholds: list[float]) -> Track:
     index, ratios = layout.index, defaultdict(list)
     for group in filter(index.is_named, layout.drawn_in("sweeps", block)):
         for row in index.of("sweeps", group):
@@ -74,7 +74,7 @@ def _lowest_ratio(layout: Layout, block: Block, thresholds: list[float]) -> Cour
     return [min(ratios[at], default=None) for at in thresholds], min(now, default=None)
 
 
-def _gap(layout: Layout, thresholds: list[float]) -> Course | None:
+def _gap(layout: Layout, thresholds: list[float]) -> Track | None:
     """Between the two groups of the leading gap in errors."""
     if not layout.advice or not layout.advice.closing:
         return None

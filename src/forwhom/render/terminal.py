@@ -15,19 +15,8 @@ WARNED_OF = ("rows_left_out", "shared_clusters")
 def headlines(results: Results, templates: Path | None) -> str:
     words = Words(Index(results))
     findings = [f"- {lead.headline}" for lead in leads(words, templates)]
-    return printable(
-        "\n".join([words.title, *_clusters(words), *findings, *review_lines(results, templates)])
-    )
-
-
-def _clusters(words: Words) -> list[str]:
-    data, unit = words.index.results["data"], words.cluster_unit
-    if "cluster" not in data:
-        return []
-    how = "; found by its name, and `cluster: false` turns this off" if data["cluster_unasked"] else ""
-    return [
-        f"Intervals allow for rows that share a {unit} of “{data['cluster']}” ({data['clusters']:,} {unit}s{how})."
-    ]
+    lines = [words.title, words.clustering_in_brief, *findings, *review_lines(results, templates)]
+    return printable("\n".join(filter(None, lines)))
 
 
 def warnings(results: Results, templates: Path | None, wrote_card: bool) -> list[str]:

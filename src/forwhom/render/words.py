@@ -53,6 +53,7 @@ class Words(FigureWords):
         super().__init__(index)
         config, terms, name = index.config, index.config["terms"], index.model["model"]
         self._short_names: dict[str, str] = {}
+        self.task = index.results["task"]
         self.rows: str = terms["rows"]
         self.who: str = terms["who"]
         self.title: str = config["title"] or ("Model audit" if name in UNNAMED else f"Audit of {name}")
@@ -64,11 +65,11 @@ class Words(FigureWords):
             f"not {self.flagged}" if terms["positive_decision"] else negative
         )
         self.did: str = terms["positive_label"] or "had a positive outcome"
-        if index.table("confusion"):
+        if self.task == "multiclass":
             # With several classes, a probability is judged by whether its class was right.
             self.did = "were classed rightly"
         self.did_not: str = terms["negative_label"] or "had a negative outcome"
-        self.has_labels = "labels" in index.model
+        self.has_labels = self.task == "multilabel"
         self.kind_of_class = "label" if self.has_labels else "class"
         self.cluster: str | None = index.results["data"].get("cluster")
         own_terms = terms["positive_label"], terms["negative_label"]
@@ -255,14 +256,30 @@ class Words(FigureWords):
                 f"Intervals take {units} as independent, "
                 "so they may be too narrow if one person or site gives several."
             )
-        count = data["clusters"]
-        amount = f"about {number(round(count, -3))}" if count >= MOST_COUNTED_CLUSTERS else number(count)
-        said = f"Intervals allow for rows that share a {self.cluster_unit} of “{self.cluster}” ({amount} clusters)."
+        said = f"{self._sharing} ({self._cluster_count} clusters)."
         if data["cluster_unasked"]:
             said += " That column looks like an identifier; “cluster: false” in the config turns this off."
-        if count < FEW_CLUSTERS:
+        if data["clusters"] < FEW_CLUSTERS:
             said += " With so few clusters, intervals are wider and a real gap can go unseen."
         return said
+
+    @property
+    def clustering_in_brief(self) -> str:
+        """For the terminal and a ticket. Empty without clusters."""
+        if self.cluster is None:
+            return ""
+        is_unasked = self.index.results["data"]["cluster_unasked"]
+        how = "; found by its name, and “cluster: false” turns this off" if is_unasked else ""
+        return f"{self._sharing} ({self._cluster_count} {self.cluster_unit}s{how})."
+
+    @property
+    def _sharing(self) -> str:
+        return f"Intervals allow for rows that share a {self.cluster_unit} of “{self.cluster}”"
+
+    @property
+    def _cluster_count(self) -> str:
+        count = self.index.results["data"]["clusters"]
+        return f"about {number(round(count, -3))}" if count >= MOST_COUNTED_CLUSTERS else number(count)
 
     @property
     def kept_together(self) -> str:
@@ -321,6 +338,16 @@ class Words(FigureWords):
 
     def repair(self, method: str) -> str:
         return REPAIRS[method]
+
+    def repair_term(self, method: str) -> str:
+        """The same, for the middle of a sentence."""
+        return REPAIRS[method] if method == "platt" else REPAIRS[method].lower()
+
+    def tolerance(self, preposition: str) -> str:
+        """`5 points, or a ratio of 0.8 to 1.25`."""
+        difference, ratio = (self.index.config["tolerance"][key] for key in ("difference", "ratio"))
+        points = "" if self.task == "regression" else f"{exact(round(difference * 100, 6))} points, or "
+        return f"{points}a ratio {preposition} {exact(ratio)} to {exact(round(1 / ratio, 2))}"
 
     def label(self, metric: str) -> str:
         return self.index.definitions[metric]["label"]

@@ -26,7 +26,8 @@ from forwhom.render.charts.style import (
     short,
     tips,
 )
-from forwhom.render.layout import COLOURS, FOUR_FIFTHS, MODELS, Block, Layout
+from forwhom.render.layout import COLOURS, MODELS, Block, Layout
+from forwhom.render.marks import FOUR_FIFTHS
 from forwhom.results.index import Record
 
 AT_THE_CUT = "datum.t == cut"

@@ -30,7 +30,7 @@ def distribution(layout: Layout, block: Block | None) -> Drawing:
     index, words = layout.index, layout.words
     series, found = series_of(layout, block, "distributions")
     parts = [(name, records, "share") for name, records in found.items()]
-    if not block and index.metric("base_rate"):
+    if not block and index.results["task"] == "binary":
         series = Series(labels([sentence(words.did), sentence(words.did_not)]), (INK, "#7b8794"))
         keys = zip(series.names, ("positive_share", "negative_share"), strict=True)
         parts = [(name, index.of("distributions"), key) for name, key in keys]
