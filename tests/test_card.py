@@ -14,7 +14,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 import forwhom
 from forwhom.config.card import Card
-from forwhom.render.card import NOT_EXPECTED, card_omissions
+from forwhom.render.card.content import NOT_EXPECTED, card_omissions
 
 NAMES = ["a|b", "[x](y)", "@name", "<b>"]
 SECTIONS = [
@@ -242,7 +242,7 @@ def test_every_task_has_a_card_and_a_summary(frame, tmp_path, settings, metric):
 
 @pytest.mark.parametrize("key", [key for key in Card.model_fields if key not in NOT_EXPECTED])
 def test_each_key_that_is_left_out_is_marked_in_the_card(audit, key, tmp_path, monkeypatch):
-    monkeypatch.setattr("forwhom.render.card.chart_spec", lambda *arguments: None)
+    monkeypatch.setattr("forwhom.render.card.readme.chart_spec", lambda *arguments: None)
     whole = dict.fromkeys(Card.model_fields, "Words") | {"business_metric": "recall"}
     assert "Not stated" not in write(with_card(audit, **whole), tmp_path / "whole.md")
     blank = None if key == "business_metric" else " "
@@ -284,7 +284,7 @@ def test_a_card_with_the_earlier_parts_gains_the_first_screen_and_keeps_its_edit
     ],
 )
 def test_tables_fit_the_hub(browser, frame, tmp_path, settings, monkeypatch):
-    monkeypatch.setattr("forwhom.render.card.chart_spec", lambda *arguments: None)
+    monkeypatch.setattr("forwhom.render.card.readme.chart_spec", lambda *arguments: None)
     rows = np.arange(len(frame))
     frame = frame.assign(q=frame.p**2, kind=rows % 3, rest=(1 - frame.p) / 2, rest_too=(1 - frame.p) / 2)
     frame = frame.assign(price=frame.p * 9e8, estimate=frame.q * 9e8, k=1 + rows % 900)

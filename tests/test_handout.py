@@ -15,8 +15,8 @@ from student import text
 
 import forwhom
 from forwhom.config.schema import Section
-from forwhom.render import calculator
-from forwhom.render.handout import handout_files
+from forwhom.render.handout import calculator
+from forwhom.render.handout.files import handout_files
 from forwhom.render.job import Job
 
 SCORED = calibrated(900).assign(

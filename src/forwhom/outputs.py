@@ -15,10 +15,10 @@ from forwhom.suffixes import check_suffixes, is_pdf
 RENDERERS = {
     "html": "forwhom.render.report:report_files",
     "json": "forwhom.render.job:results_files",
-    "card": "forwhom.render.card:card_files",
+    "card": "forwhom.render.card.files:card_files",
     "summary": "forwhom.render.summary:summary_files",
     "junit": "forwhom.render.junit:junit_files",
-    "handout": "forwhom.render.handout:handout_files",
+    "handout": "forwhom.render.handout.files:handout_files",
 }
 
 

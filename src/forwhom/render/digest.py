@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from forwhom.render.blocks import Block
 from forwhom.render.commentary import remark
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 from forwhom.render.review_notes import worded
 from forwhom.results.index import Record
 

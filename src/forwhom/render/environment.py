@@ -7,15 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import yaml
-from markupsafe import Markup
 
 from forwhom.errors import AuditError
-from forwhom.render import formats, pictures
+from forwhom.render import formats
 from forwhom.render.cache import TemplateCache
-from forwhom.render.change_words import before_and_after
-from forwhom.results.index import Index
-from forwhom.results.records import GroupKey
+from forwhom.render.filters import FILTERS, TESTS
 
 
 @cache
@@ -36,31 +32,8 @@ def environment(templates: Path | None) -> jinja2.Environment:
         finalize=_printable,
         bytecode_cache=TemplateCache("template"),
     )
-    found.filters |= {
-        "percent": formats.percent,
-        "number": formats.number,
-        "small_percent": formats.small_percent,
-        "rough": formats.rough,
-        "three_digits": formats.three_digits,
-        "exact": formats.exact,
-        "swept": formats.sweep_text,
-        "p_value": formats.p_value,
-        "sentence": formats.sentence,
-        "series": formats.series,
-        "bar_scale": pictures.bar_scale,
-        "in_hundreds": pictures.in_hundreds,
-        "dots": pictures.dots,
-        "before_and_after": before_and_after,
-        "markdown": _markdown,
-        "settings": _settings,
-        "each": lambda items, function: [function(item) for item in items],
-    }
-    found.tests |= {
-        "named": jinja2.pass_context(lambda context, group: context["index"].is_named(group)),
-        "gapped": jinja2.pass_context(lambda context, group: _has_any_gap(context["index"], group)),
-        "built_in": lambda name: not (templates and (templates / name).exists()),
-        "about": lambda finding, columns: finding.get("columns") == columns,
-    }
+    found.filters |= FILTERS
+    found.tests |= TESTS | {"built_in": lambda name: not (templates and (templates / name).exists())}
     return found
 
 
@@ -95,41 +68,5 @@ def exported(module: Any, name: str, templates: Path | None) -> Any:
     return getattr(module, name)
 
 
-def _has_any_gap(index: Index, group: GroupKey) -> bool:
-    """For any model or class."""
-    return any(gap["verdict"] == "gap" and gap["group"] == group for gap in index.table("gaps"))
-
-
 def _printable(value: Any) -> Any:
     return formats.printable(value) if type(value) is str else value
-
-
-def _settings(config: dict[str, Any]) -> str:
-    """The config as YAML, without its empty keys and the prose that the page shows elsewhere."""
-
-    def filled(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        return {key: filled(inner) for key, inner in value.items() if inner not in (None, {}, [])}
-
-    shown = filled(
-        {
-            key: value
-            for key, value in config.items()
-            if key not in ("notes", "card", "prepared_by", "prepared_on")
-        }
-    )
-    return yaml.safe_dump(shown, sort_keys=False, allow_unicode=True, default_flow_style=None)
-
-
-def _markdown(text: str) -> Markup:
-    """The author's notes. HTML stays text, an image would be a request, and headings sit below the section's."""
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-    tokens = parser.parse(formats.printable(text))
-    for token in tokens:
-        token.attrs.pop("style", None)
-        if token.type.startswith("heading"):
-            token.tag = "h3" if token.tag in ("h1", "h2", "h3") else "h4"
-    return Markup(parser.renderer.render(tokens, parser.options, {}))

@@ -1,11 +1,10 @@
 """What a page has room for: which groups, metrics and thresholds are shown, and which are folded away."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from forwhom.render.advice import GapAdvice, gap_advice
+from forwhom.render.blocks import Block, block_of, gaps_of
 from forwhom.render.marks import FOUR_FIFTHS
 from forwhom.render.words import Words
 from forwhom.results.index import Index, Record
@@ -14,56 +13,21 @@ from forwhom.results.records import DefinitionRecord, Finding, GroupKey, Topic
 # No two of a hue, and told apart with any of the common colour blindnesses.
 COLOURS = ("#0072b2", "#d55e00", "#008a66", "#a2569b", "#9a7d00", "#59626d")
 NO_COLOUR = "#9aa5b1"
-MOST_LISTED = 12
-MOST_DRAWN = 6
 MOST_CLASSES_DRAWN = 4
 RARE = 0.05
 MOST_IN_MATRIX = 50
 MOST_CONFUSED = 20
-FEWEST_TO_DRAW = 50
 TABLE_THRESHOLDS = 9
 ROOM_FOR_BASE_RATE = 4
 """A grid of up to this many metrics has it too."""
-
-
-@dataclass(frozen=True)
-class Block:
-    """A group column, or an intersection, as a page shows it."""
-
-    columns: list[str]
-    title: str
-    anchor: str
-    record: Record
-    listed: list[Record]
-    """The reference, the worst and the largest."""
-    folded: list[Record]
-    drawn: list[GroupKey]
-    """The groups that get a line."""
-
-    @property
-    def reference(self) -> GroupKey | None:
-        reference: GroupKey | None = self.record["reference"]
-        return reference
-
-    @property
-    def overlaps(self) -> bool:
-        """Each group is then compared with the cases outside it, and there is no one reference."""
-        return bool(self.record.get("overlaps"))
-
-    @property
-    def groups(self) -> list[Record]:
-        return self.listed + self.folded
-
-
-MODELS = Block([], "Models", "models", {"reference": None}, [], [], [])
-"""In place of a group column: a chart gets one line per model."""
 
 
 class Layout:
     def __init__(self, index: Index) -> None:
         self.index, self.words = index, Words(index)
         self.blocks = [
-            self._block(position, record) for position, record in enumerate(index.table("groupings"), 1)
+            block_of(one, str(position), self.words)
+            for position, one in enumerate(index.table("groupings"), 1)
         ]
         self.columns = [block for block in self.blocks if len(block.columns) == 1]
         self.intersections = [block for block in self.blocks if len(block.columns) == 2]
@@ -188,7 +152,7 @@ class Layout:
 
     @cached_property
     def impact_ratios(self) -> dict[str, str]:
-        """Without outcomes: the rates that have an impact ratio, each with that ratio's key. The first has the plain one."""
+        """Without outcomes: each rate's impact ratio, by key. The first rate has the plain `impact_ratio`."""
         rates = (key for key in ("selection_rate", "scoring_rate") if self.index.metric(key))
         return dict(zip(rates, ("impact_ratio", "scoring_impact_ratio"), strict=False))
 
@@ -285,12 +249,12 @@ class Layout:
 
     def gaps(self, block: Block) -> list[Record]:
         """The audited model's gaps in a block, of the whole and of each class, less those that others retell."""
-        found = self._gaps_of(self.index.groups(block.columns))
+        found = gaps_of(self.index, self.index.groups(block.columns))
         return [gap for gap in found if gap["metric"] not in self.index.retold_gaps]
 
     def widest_gaps(self, block: Block) -> list[Record]:
         """The gaps between two groups of which neither is the reference."""
-        found = self._gaps_of(self.index.groups(block.columns), "widest_gaps")
+        found = gaps_of(self.index, self.index.groups(block.columns), "widest_gaps")
         return [gap for gap in found if gap["verdict"] == "gap"]
 
     def drawn_in(self, table: str, block: Block) -> list[GroupKey]:
@@ -346,50 +310,3 @@ class Layout:
             lowest[row["threshold"]] = min(lowest[row["threshold"]], row["impact_ratio"])
         runs = (list(run) for meets, run in groupby(lowest, lambda one: lowest[one] >= FOUR_FIFTHS) if meets)
         return [(run[0], run[-1]) for run in runs]
-
-    def _block(self, position: int, record: Record) -> Block:
-        groups = self.index.groups(record["columns"])
-        by_size = sorted(groups, key=lambda group: -group["n"])
-        reference = [group for group in groups if group["group"] == record["reference"]]
-        widest = {id(group): self._widest_gap(group) for group in groups}
-        worst = sorted(
-            (group for group in by_size if widest[id(group)]), key=lambda group: -widest[id(group)]
-        )
-
-        def chosen(count: int, among: list[Record]) -> list[Record]:
-            allowed = {id(group) for group in among}
-            first_worst = [group for group in worst if id(group) in allowed][: count // 2]
-            picks = {id(group): group for group in [*reference, *first_worst, *among]}
-            kept = set(list(picks)[:count])
-            return [group for group in (groups if record["is_ordered"] else by_size) if id(group) in kept]
-
-        listed = chosen(MOST_LISTED, by_size)
-        shown = [group for group in by_size if not group["withheld"]]
-        solid = [group for group in shown if group["n"] >= FEWEST_TO_DRAW or widest[id(group)]]
-        listed_ids = {id(group) for group in listed}
-        return Block(
-            columns=record["columns"],
-            title=self.words.column(*record["columns"]),
-            anchor=str(position),
-            record=record,
-            listed=listed,
-            folded=[group for group in by_size if id(group) not in listed_ids],
-            drawn=[group["group"] for group in chosen(MOST_DRAWN, solid if len(solid) > 1 else shown)],
-        )
-
-    def _gaps_of(self, groups: list[Record], table: str = "gaps") -> Iterator[Record]:
-        """Of the whole, and then of each class."""
-        for name in (None, *self.index.model["classes"]):
-            for group in groups:
-                yield from self.index.of(table, group["group"], of_class=name)
-
-    def _widest_gap(self, group: Record) -> float:
-        """The widest of its gaps on a rough common scale, or zero if it has none."""
-        widths = [0.0]
-        for gap in self._gaps_of([group]):
-            if gap["verdict"] == "gap":
-                is_size = self.words.scale(gap["metric"]) in ("size", "signed")
-                widths.append(
-                    abs(1 - min(gap["ratio"] or 0, 2)) / 10 if is_size else min(abs(gap["difference"]), 1)
-                )
-        return max(widths)

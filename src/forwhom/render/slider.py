@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
+from forwhom.render.blocks import Block
 from forwhom.render.formats import NOT_AVAILABLE, exact, number, percent, printed_difference, sweep_text
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 from forwhom.results.index import OVERALL, Record
 
 FIELDS = ("tp", "fp", "fn", "tn", "selection_rate", "fpr", "fnr", "precision", "impact_ratio", "cost")

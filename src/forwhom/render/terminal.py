@@ -24,7 +24,7 @@ def warnings(results: Results, templates: Path | None, wrote_card: bool) -> list
     remarks = (remark(found, words, templates) for found in results["findings"] if found["kind"] in WARNED_OF)
     lines = [f"{one.headline} {one.detail}" for one in remarks]
     if wrote_card:
-        from forwhom.render.card import card_omissions
+        from forwhom.render.card.content import card_omissions
 
         lines += card_omissions(results)
     return lines

@@ -1,14 +1,13 @@
-"""The phrases that templates build sentences from: groups, outcomes and metrics in the user's terms."""
+"""The phrases that templates build sentences from, as `w`: outcomes, metrics and methods in the user's terms."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from forwhom.render.figure_words import Figures, FigureWords
+from forwhom.render.figure_words import Figures
 from forwhom.render.formats import bound, exact, number, sentence, series
+from forwhom.render.group_words import GroupWords
 from forwhom.results.index import Index
-from forwhom.results.records import EXPOSED, MISSING_GROUP, GroupKey
+from forwhom.results.records import EXPOSED
 from forwhom.text import folded
 
 DECISIONS = {
@@ -17,7 +16,6 @@ DECISIONS = {
     None: ("predicted positive", "predicted negative"),
 }
 FAULTS = {"unmatched": "no match in the joined file", EXPOSED: "figures that subtraction would reveal"}
-LONGEST_NAME = 60
 FEW_CLUSTERS = 30
 MOST_COUNTED_CLUSTERS = 2**16
 SCORES = {
@@ -30,31 +28,15 @@ SCORES = {
 }
 UNNAMED = ("model", "probabilities", "probs", "logits")
 REPAIRS = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
-_READS_AS_ADJECTIVE = re.compile(r"[^\W\d_]{3,}(?:[ -][^\W\d_]{3,})?")
-_NO_ADJECTIVES = {
-    "yes",
-    "true",
-    "false",
-    "other",
-    "others",
-    "none",
-    "unknown",
-    "low",
-    "medium",
-    "high",
-    "all",
-}
 
 
-class Words(FigureWords):
+class Words(GroupWords):
     """Every method returns plain text, which the output then escapes."""
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
         config, terms, name = index.config, index.config["terms"], index.model["model"]
-        self._short_names: dict[str, str] = {}
         self.task = index.results["task"]
-        self.rows: str = terms["rows"]
         self.who: str = terms["who"]
         self.title: str = config["title"] or ("Model audit" if name in UNNAMED else f"Audit of {name}")
         positive, negative = DECISIONS[config["positive_is"]]
@@ -91,100 +73,6 @@ class Words(FigureWords):
         """Goes before the score's column, where a threshold is not on that column's own values."""
         return "the probability from " if "read_from" in self.index.model else ""
 
-    def column(self, *columns: str) -> str:
-        return " × ".join(self.index.config["groups"][column]["title"] or column for column in columns)
-
-    def name(self, group: GroupKey) -> str:
-        """For a table or a legend."""
-        if inside := self.index.inside(group):
-            return f"outside {self.name(inside)}"
-        return " × ".join(map(self._short, group.values())) or "All"
-
-    def reference(self, columns: list[str]) -> str:
-        """Whom each group of a column is compared with."""
-        return f"the {self.rows} outside the group" if self.index.overlaps(columns) else "the reference"
-
-    @property
-    def any_reference(self) -> str:
-        """The same, for a key to the tables of all columns."""
-        kinds = {bool(one.get("overlaps")) for one in self.index.table("groupings")}
-        outside = f"the {self.rows} outside the group"
-        if len(kinds) > 1:
-            return f"the reference (where groups overlap, {outside})"
-        return outside if any(kinds) else "the reference"
-
-    def _short(self, name: str) -> str:
-        """Without its middle if it is very long, and numbered if that leaves it like another."""
-        if len(name) <= LONGEST_NAME:
-            return name
-        if not self._short_names:
-            names = (one for record in self.index.table("groups") for one in record["group"].values())
-            seen: Counter[str] = Counter()
-            for long in dict.fromkeys(one for one in names if len(one) > LONGEST_NAME):
-                seen[cut := _without_middle(long)] += 1
-                self._short_names[long] = cut if seen[cut] == 1 else f"{cut} ({seen[cut]})"
-        return self._short_names.get(name) or _without_middle(name)
-
-    def group(self, group: GroupKey) -> str:
-        """For a sentence: `African-American defendants`, or `cases where region is “north”`."""
-        if not group:
-            return self.rows
-        if inside := self.index.inside(group):
-            return f"{self.rows} outside “{self.name(inside)}”"
-        (column, name), *more = group.items()
-        if more:
-            return f"{self.rows} where " + " and ".join(self._condition(*item) for item in group.items())
-        name = self._short(name)
-        phrase = self.index.config["groups"][column]["phrase"]
-        if phrase and name != MISSING_GROUP:
-            return str(phrase.replace("{}", name))
-        if self.index.overlaps(group):
-            return f"{self.rows} in “{name}”"
-        is_adjective = (
-            name[0].isupper() and _READS_AS_ADJECTIVE.fullmatch(name) and name.lower() not in _NO_ADJECTIVES
-        )
-        if is_adjective and self.rows != "cases":
-            return f"{name.lower() if name in ('Male', 'Female') else name} {self.rows}"
-        return f"{self.rows} where {self._condition(column, name)}"
-
-    def column_term(self, column: str) -> str:
-        """The column, for the middle of a sentence."""
-        title = self.index.config["groups"].get(column, {}).get("title")
-        return str(title.lower() if title and title == title.capitalize() else title or column)
-
-    def _condition(self, column: str, name: str) -> str:
-        return (
-            f"{self.column_term(column)} is not given"
-            if name == MISSING_GROUP
-            else f"{self.column_term(column)} is “{self._short(name)}”"
-        )
-
-    def selected(self, values: list[str] | dict[str, str]) -> str:
-        """One column's entry under `where`."""
-        if isinstance(values, list):
-            return series(values, "or")
-        return " ".join(
-            f"{word} {values[end]}" for end, word in (("from", "from"), ("to", "up to")) if end in values
-        )
-
-    def held_equal(self, column: str) -> str:
-        """The columns of `adjust_for`, when this one's groups are compared."""
-        return series(
-            [
-                self.column_term(one)
-                for one in self.index.config["adjust_for"]
-                if folded(one) != folded(column)
-            ]
-        )
-
-    def part(self, disagreement: Figures, end: Figures) -> str:
-        column = disagreement["column"]
-        return (
-            f"{self.column_term(column)} is {end['part']}"
-            if disagreement["is_banded"]
-            else self._condition(column, end["part"])
-        )
-
     @property
     def period(self) -> str:
         return str(self.index.config["time"]["by"])
@@ -207,22 +95,6 @@ class Words(FigureWords):
             start, end = (self.format(metric, trend[one], trend) for one in ("start", "end"))
         in_points = self.differs_in_points(metric) if "reference" in trend else self.scale(metric) == "points"
         return f"from {start} to {end}{' points' * in_points}"
-
-    def conditions(self, found_slice: Figures) -> str:
-        phrases = []
-        for one in found_slice["conditions"]:
-            column, start, end = self.column_term(one["column"]), exact(one["start"]), exact(one["end"])
-            if one["value"] is not None:
-                phrases.append(self._condition(one["column"], one["value"]))
-            elif one["start"] is None:
-                phrases.append(f"{column} is under {end}")
-            else:
-                phrases.append(
-                    f"{column} is at least {start}"
-                    if one["end"] is None
-                    else f"{column} is from {start} to under {end}"
-                )
-        return " and ".join(phrases)
 
     @property
     def approximation(self) -> str:
@@ -389,7 +261,3 @@ class Words(FigureWords):
 
     def count(self, amount: int, singular: str, plural: str | None = None) -> str:
         return f"{number(amount)} {singular if amount == 1 else plural or singular + 's'}"
-
-
-def _without_middle(name: str) -> str:
-    return f"{name[: LONGEST_NAME - 20]}…{name[-12:]}"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from forwhom.errors import AuditError, listed, quoted, suggestion
+from forwhom.render.blocks import MODELS, Block
 from forwhom.render.charts import (
     classes,
     curves,
@@ -14,32 +15,34 @@ from forwhom.render.charts import (
     periods,
     residuals,
     scores,
+    thresholds,
+    tradeoff,
 )
 from forwhom.render.charts.labelling import labelled
 from forwhom.render.charts.style import CONFIG, WIDTH, Drawing
-from forwhom.render.layout import MODELS, Block, Layout
+from forwhom.render.layout import Layout
 from forwhom.results.index import Index
 from forwhom.results.records import Results
 
 if TYPE_CHECKING:
     import altair as alt
 
+_MODULES = (
+    classes,
+    curves,
+    diagnosis,
+    gaps,
+    lessons,
+    matrices,
+    periods,
+    residuals,
+    scores,
+    thresholds,
+    tradeoff,
+)
 CHARTS: dict[str, Callable[[Layout, Block | None], Drawing]] = {
-    chart.__name__: chart
-    for chart in (
-        *(matrices.confusion, matrices.intersection, gaps.gaps, periods.gap_by_period),
-        *(scores.distribution, scores.reliability, scores.recalibrated),
-        *(curves.roc, curves.precision_recall, curves.rates, curves.gain, curves.lift, curves.net_benefit),
-        *(curves.true_positive_rate, curves.false_positive_rate, curves.selection_rate),
-        *(curves.impact_ratio, curves.tradeoff),
-        *classes.CHARTS,
-        *residuals.CHARTS,
-        *diagnosis.CHARTS,
-        *lessons.CHARTS,
-    )
+    chart.__name__: chart for module in _MODULES for chart in module.CHARTS
 }
-
-
 OVERLAYS = {
     f"{name}_by_model": name
     for name in ("roc", "precision_recall", "reliability", "distribution", "along_range")

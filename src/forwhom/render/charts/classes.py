@@ -1,5 +1,6 @@
 """Charts of a multiclass model."""
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.curves import diagonal, sweep_rows
 from forwhom.render.charts.matrices import heat_map
 from forwhom.render.charts.scores import reliability_of
@@ -16,7 +17,7 @@ from forwhom.render.charts.style import (
     tips,
 )
 from forwhom.render.formats import number, percent
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 
 MOST_WITH_TEXT = 7
 MOST_WITH_NAMES = 25

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import (
     INK,
     MUTED,
@@ -16,7 +17,7 @@ from forwhom.render.charts.style import (
     tips,
 )
 from forwhom.render.formats import exact
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 from forwhom.results.diagnosis import candidates_along
 from forwhom.results.index import Record
 

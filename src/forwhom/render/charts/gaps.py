@@ -1,5 +1,6 @@
 """Each group's gap to the reference, with its interval, over the band of the tolerance."""
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import (
     INK,
     MUTED,
@@ -14,7 +15,7 @@ from forwhom.render.charts.style import (
     layer,
     short,
 )
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 
 ROW_HEIGHT = 15
 LABEL_WIDTH = 24
@@ -113,3 +114,6 @@ def gaps(layout: Layout, block: Block | None) -> Drawing:
 def _ratios(gap: Row) -> list[float]:
     found = (WIDEST_RATIO if gap[key] is None else gap[key] for key in ("ratio", "ratio_low", "ratio_high"))
     return [min(max(ratio, 1 / WIDEST_RATIO), WIDEST_RATIO) for ratio in found]
+
+
+CHARTS = (gaps,)

@@ -2,10 +2,11 @@
 
 from copy import copy
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts import classes, curves
 from forwhom.render.charts.style import INK, Drawing, field, layer, short
-from forwhom.render.course import Course
-from forwhom.render.layout import Block, Layout
+from forwhom.render.handout.course import Course
+from forwhom.render.layout import Layout
 
 
 def _lettered(course: Course, curve: Drawing, x: str, y: str) -> Drawing:

@@ -3,9 +3,10 @@
 from collections import Counter
 from typing import Any
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import INK, Drawing, Row, field, label, labels, layer
 from forwhom.render.formats import number, percent, sentence
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 
 MARKS = {"gap": "◆ gap", "similar": "≈ similar", "unclear": "? unclear"}
 MOST_ACROSS, MOST_DOWN = 4, 12
@@ -116,3 +117,6 @@ def _largest_and_worst(layout: Layout, block: Block, column: str) -> list[str]:
         sizes[group["group"][column]] += group["n"]
     with_gaps = [group["group"][column] for group in block.listed if layout.has_gap(group["group"])]
     return list(dict.fromkeys([*with_gaps[:2], *(name for name, _ in sizes.most_common())]))
+
+
+CHARTS = (confusion, intersection)

@@ -1,7 +1,8 @@
 """A figure from period to period: a line in the band of its intervals, and its trend if it has one."""
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import INK, MUTED, PLAIN, Drawing, Row, axis, field, layer, short
-from forwhom.render.layout import COLOURS, Block, Layout
+from forwhom.render.layout import COLOURS, Layout
 from forwhom.results.index import Record
 
 HEIGHT = 150
@@ -69,3 +70,6 @@ def _drawing(layout: Layout, records: list[Record], key: str, trend: Record | No
         mark = {"type": "line", "color": INK, "strokeWidth": 1.2, "strokeDash": [5, 3]}
         layers.append(layer(mark, data=ends, x=field("x"), y=field("y")))
     return Drawing(layers, rows, HEIGHT)
+
+
+CHARTS = (gap_by_period,)

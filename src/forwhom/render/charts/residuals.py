@@ -1,5 +1,6 @@
 """Charts of a regression's errors."""
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import (
     PLAIN,
     Drawing,
@@ -15,7 +16,7 @@ from forwhom.render.charts.style import (
     short,
     tips,
 )
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 
 
 def _zero() -> Layer:

@@ -1,5 +1,6 @@
 """Charts of how scores are spread, and of what they mean."""
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import (
     INK,
     PLAIN,
@@ -20,7 +21,7 @@ from forwhom.render.charts.style import (
     tips,
 )
 from forwhom.render.formats import sentence
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 from forwhom.render.words import REPAIRS
 from forwhom.results.index import Record
 
@@ -121,3 +122,6 @@ def reliability_of(
             *layers,
         ]
     return Drawing(layers, rows)
+
+
+CHARTS = (distribution, reliability, recalibrated)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from forwhom.render.blocks import MODELS, Block
 from forwhom.render.formats import printable
-from forwhom.render.layout import COLOURS, MODELS, Block, Layout
+from forwhom.render.layout import COLOURS, Layout
 from forwhom.results.index import OVERALL, Record
 
 PLAIN = ",.10~g"  # with no precision given, Vega writes 10 as 1e+1

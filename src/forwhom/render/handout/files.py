@@ -1,12 +1,12 @@
-"""The course handout."""
+"""Renders the lessons as one page."""
 
 from pathlib import Path
 
 from forwhom.errors import AuditError
-from forwhom.render import calculator
-from forwhom.render.course import Course
 from forwhom.render.dates import prepared_on
-from forwhom.render.exercises import Exercises
+from forwhom.render.handout import calculator
+from forwhom.render.handout.course import Course
+from forwhom.render.handout.exercises import Exercises
 from forwhom.render.job import Job
 from forwhom.render.page import Page
 

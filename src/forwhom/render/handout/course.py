@@ -3,7 +3,8 @@
 from functools import cached_property
 
 from forwhom.errors import AuditError, quoted
-from forwhom.render.layout import Block, Layout
+from forwhom.render.blocks import Block
+from forwhom.render.layout import Layout
 from forwhom.results.index import OVERALL, Record
 from forwhom.results.records import Finding, GroupKey
 from forwhom.text import folded

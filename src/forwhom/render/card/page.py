@@ -8,7 +8,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from forwhom.render.card_parts import UNSTATED
+from forwhom.render.card.body import UNSTATED, Body
+from forwhom.render.card.content import card_name, card_parts, card_picture
+from forwhom.render.job import Job
+from forwhom.render.page import Page
+from forwhom.render.review_notes import worded
+from forwhom.results.records import Finding
 
 _FIGURE = Markup("<figure><figcaption><b>{}</b></figcaption>{}</figure>")
 _PICTURE = Markup('<figure class="picture" aria-label="{}">{}</figure>')
@@ -18,6 +23,29 @@ _AROUND_TABLE = {
     "table_open": '<div class="scroll" tabindex="0" role="group" aria-label="Table"><table>',
     "table_close": "</table></div>",
 }
+
+
+def card_html(job: Job) -> str:
+    page, charts = Page(job.results, job.templates, job.on_paper), dict[str, Markup]()
+    pictures: dict[str, Markup] = {}
+
+    def chart(name: str, columns: list[str]) -> str | None:
+        drawn, address = page.chart(name, columns), f"forwhom-chart-{len(charts)}"
+        charts[address] = drawn
+        return address if drawn else None
+
+    def picture(finding: Finding) -> str | None:
+        drawn, address = (
+            card_picture(page.layout, job.templates, finding, "inline"),
+            f"forwhom-picture-{len(pictures)}",
+        )
+        pictures[address] = drawn
+        return address if drawn else None
+
+    shown = CardPage(card_parts(page.layout, job.templates, chart, picture, Body("")), charts, pictures)
+    verdict = worded("gates", page.words, job.templates)
+    status = verdict.status if verdict.gates else "none"
+    return page.render("card.html.j2", name=card_name(page.index), shown=shown, status=status)
 
 
 class CardPage:
