@@ -1,5 +1,6 @@
 """Charts of how scores are spread, and of what they mean."""
 
+from forwhom.render.blocks import Block
 from forwhom.render.charts.style import (
     INK,
     PLAIN,
@@ -20,7 +21,7 @@ from forwhom.render.charts.style import (
     tips,
 )
 from forwhom.render.formats import sentence
-from forwhom.render.layout import Block, Layout
+from forwhom.render.layout import Layout
 from forwhom.render.words import REPAIRS
 from forwhom.results.index import Record
 
@@ -30,7 +31,7 @@ def distribution(layout: Layout, block: Block | None) -> Drawing:
     index, words = layout.index, layout.words
     series, found = series_of(layout, block, "distributions")
     parts = [(name, records, "share") for name, records in found.items()]
-    if not block and index.metric("base_rate"):
+    if not block and index.results["task"] == "binary":
         series = Series(labels([sentence(words.did), sentence(words.did_not)]), (INK, "#7b8794"))
         keys = zip(series.names, ("positive_share", "negative_share"), strict=True)
         parts = [(name, index.of("distributions"), key) for name, key in keys]
@@ -121,3 +122,6 @@ def reliability_of(
             *layers,
         ]
     return Drawing(layers, rows)
+
+
+CHARTS = (distribution, reliability, recalibrated)

@@ -1,18 +1,18 @@
-"""The course handout."""
+"""Renders the lessons as one page."""
 
 from pathlib import Path
 
 from forwhom.errors import AuditError
-from forwhom.render import calculator
-from forwhom.render.course import Course
 from forwhom.render.dates import prepared_on
-from forwhom.render.exercises import Exercises
+from forwhom.render.handout import calculator
+from forwhom.render.handout.course import Course
+from forwhom.render.handout.exercises import Exercises
 from forwhom.render.job import Job
 from forwhom.render.page import Page
 
 
 def handout_files(job: Job) -> dict[Path, bytes]:
-    if "labels" in job.results["models"][0]:
+    if job.results["task"] == "multilabel":
         raise AuditError(
             "The handout's lessons follow one outcome, and this audit has several under `labels`. "
             "Name one of them with `label` and `score`."

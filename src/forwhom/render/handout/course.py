@@ -3,7 +3,8 @@
 from functools import cached_property
 
 from forwhom.errors import AuditError, quoted
-from forwhom.render.layout import Block, Layout
+from forwhom.render.blocks import Block
+from forwhom.render.layout import Layout
 from forwhom.results.index import OVERALL, Record
 from forwhom.results.records import Finding, GroupKey
 from forwhom.text import folded
@@ -22,7 +23,7 @@ class Course:
     @cached_property
     def classes(self) -> list[str]:
         """With several classes, those that occur: first the weakest that the model ever gets right."""
-        if not self.index.table("confusion"):
+        if self.index.results["task"] != "multiclass":
             return []
         recalls = {
             name: self.index.defined("recall", of_class=name) for name in self.layout.classes_by_recall
