@@ -60,8 +60,9 @@ class Audit:
         return self.table("sweeps")
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` writes."""
-        return copy.deepcopy(dict(self.results))
+        """What `--json` writes, with every table as a list of records."""
+        tables = {key: list(one) for key, one in self.results.items() if key == "sweeps"}  # type: ignore[call-overload]
+        return copy.deepcopy(dict(self.results) | tables)
 
     def chart(self, name: str, *columns: str) -> alt.LayerChart:
         """One of the report's charts: overall, for a group column, or for the two columns of an intersection."""

@@ -73,7 +73,7 @@ def analyse(data: Data) -> Results:
         found.append(adjusted_gaps(audited, dataset.factors))
     tables: Any = {"metrics": [], "gaps": [], "sweeps": []}
     for table, records in (item for own in found for item in own.items()):
-        tables.setdefault(table, []).extend(records)
+        tables[table] = [*tables[table], *records] if tables.get(table) else records
     metrics: dict[str, Metric] = {}
     for metric in (
         one

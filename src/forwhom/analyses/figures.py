@@ -23,7 +23,8 @@ def whole_numbers(values: Floats) -> list[int]:
 
 def records(abouts: Iterable[Mapping[str, Any]], **fields: Any) -> Records:
     """One for each of `abouts`, which say whom it is about. A field is a list, or an array of any shape."""
-    found = [dict(about) for about in abouts]
+    blank = dict.fromkeys(fields)  # so that no record has to grow
+    found = [{**about, **blank} for about in abouts]
     for key, values in fields.items():
         for record, value in zip(found, values if isinstance(values, list) else numbers(values), strict=True):
             record[key] = value

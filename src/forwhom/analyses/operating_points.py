@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from forwhom.analyses.figures import Records, number, records
-from forwhom.engine.folds import FOLDS, Histograms, generator, histograms
+from forwhom.engine.folds import Histograms, histograms
 from forwhom.engine.study import FEW_CASES, Breakdown, Study
 from forwhom.engine.thresholds import break_even
 from forwhom.metrics import confusion
@@ -192,16 +192,18 @@ def _best(merit: Floats) -> Integers:
 
 def _cross_fitted(counts: Histograms, merits: Mapping[Any, Merit]) -> dict[Any, tuple[int, Floats]]:
     """For each goal, the best threshold's position, and each cell's table when one so chosen meets unseen cases."""
-    whole, random = confusions(counts.whole).weight, generator()
+    whole = confusions(counts.whole).weight
     repeats = max(1, MOST_REPEATS * 20 // max(len(whole), 20))
-    held_out = {goal: np.zeros_like(whole[:, 0]) for goal in merits}
-    for _ in range(repeats):
-        folds = confusions(Mass.of(counts.in_folds(random).weight)).weight
-        seen = whole - folds
-        overall = seen.sum(1)
-        for goal, merit in merits.items():
-            held_out[goal] += folds[np.arange(FOLDS), :, _best(merit(overall, seen))].sum(0) / repeats
-    return {goal: (int(_best(merit(whole.sum(0), whole))), held_out[goal]) for goal, merit in merits.items()}
+    folds = confusions(Mass.of(counts.in_folds(repeats).weight)).weight
+    seen, each = whole - folds, np.arange(len(folds))
+    overall = seen.sum(1)
+    return {
+        goal: (
+            int(_best(merit(whole.sum(0), whole))),
+            folds[each, :, _best(merit(overall, seen))].sum(0) / repeats,
+        )
+        for goal, merit in merits.items()
+    }
 
 
 def _figures(study: Study, table: Floats) -> dict[str, float | None]:

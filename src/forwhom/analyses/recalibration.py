@@ -129,7 +129,7 @@ def _held_out(
     if len(fold) > 1:
         fold = counts.folds_of_parts(generator())
     else:
-        parts, fold = counts.in_folds(generator()), np.arange(FOLDS)
+        parts, fold = counts.in_folds(), np.arange(FOLDS)
     seen = [Bins(parts[fold != one].sum((0, 1)), scores) for one in range(fold.max() + 1)]
     if not all(one.mass.cases.sum(1).all() for one in seen):
         return None

@@ -59,13 +59,9 @@ def settle_verdicts(tables: Tables, metrics: Iterable[Metric], confidence: float
         records: Any = tables.get(table, [])
         for record in records:
             if record["p_value"] is not None:
-                told_by = retold.get(record.get("metric"))
+                told_by = retold.get(metric := record.get("metric"))
                 same = tests[
-                    table,
-                    record["model"],
-                    record.get("class"),
-                    told_by or record.get("metric"),
-                    *record["group"].items(),
+                    table, record["model"], record.get("class"), told_by or metric, *record["group"].items()
                 ]
                 same.insert(len(same) if told_by else 0, record)
     settled = list(
@@ -75,7 +71,8 @@ def settle_verdicts(tables: Tables, metrics: Iterable[Metric], confidence: float
     settled += [
         ([one], min((one["p_value"] or 0) * len(tests), 1.0)) for one in tables.get("widest_gaps", [])
     ]
-    for (first, *others), adjusted in settled:
-        verdict = "unclear" if first["verdict"] == "gap" and adjusted > 1 - confidence else first["verdict"]
-        for record in (first, *others):
-            record.update(p_value=first["p_value"], p_adjusted=adjusted, verdict=verdict)
+    for same, adjusted in settled:
+        p_value, verdict = same[0]["p_value"], same[0]["verdict"]
+        verdict = "unclear" if verdict == "gap" and adjusted > 1 - confidence else verdict
+        for record in same:
+            record["p_value"], record["p_adjusted"], record["verdict"] = p_value, adjusted, verdict

@@ -35,17 +35,19 @@ class Histograms:
     def folds_of_parts(self, random: np.random.Generator) -> np.ndarray:
         return random.permutation(np.arange(len(self.parts.cases)) % FOLDS)
 
-    def in_folds(self, random: np.random.Generator) -> Mass:
-        """The folds become the first axis. A cluster stays whole."""
+    def in_folds(self, repeats: int = 1) -> Mass:
+        """The folds of each repeat become the first axis. A cluster stays whole."""
+        random = generator()
         if len(self.parts.cases) > 1:
-            fold = self.folds_of_parts(random)
-            return self.parts.map(lambda layer: pooled(layer, fold, FOLDS))
+            folds = [self.folds_of_parts(random) for _ in range(repeats)]
+            return self.parts.map(lambda layer: np.concatenate([pooled(layer, one, FOLDS) for one in folds]))
         table = self.parts[0]
         # Heavy cases make a fold's weight vary more than its count does, so effective cases are dealt.
         units = np.rint(table.effective).astype(np.int64)
-        dealt = np.zeros((FOLDS, *units.shape))
-        dealt[:, units > 0] = random.multinomial(units[units > 0], np.full(FOLDS, 1 / FOLDS)).T
-        return table.map(lambda layer: dealt * ratio(layer, units, 0))
+        dealt, filled = np.zeros((repeats, FOLDS, *units.shape)), units > 0
+        drawn = random.multinomial(units[filled], np.full(FOLDS, 1 / FOLDS), (repeats, filled.sum()))
+        dealt[:, :, filled] = drawn.swapaxes(1, 2)
+        return table.map(lambda layer: dealt.reshape(-1, *units.shape) * ratio(layer, units, 0))
 
 
 def histograms(study: Study, edges: Floats, with_prices: bool = False) -> list[Histograms]:

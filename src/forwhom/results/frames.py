@@ -27,7 +27,7 @@ def table_frame(results: Results, name: str) -> pd.DataFrame:
     names = [key for key, kind in Results.__annotations__.items() if str(kind).startswith("list")]
     if name not in names:
         raise AuditError(f"There is no table {name!r}. {suggestion(name, names)}")
-    records = copy.deepcopy(Index(results).table(name))
+    records = copy.deepcopy(list(Index(results).table(name)))
     for record in records:
         record.update({key: Group(record[key]) for key in _HOLD_GROUPS if isinstance(record.get(key), dict)})
     return pd.DataFrame(records)

@@ -1,10 +1,11 @@
 """Look-ups into the tables of one set of results."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
+from forwhom.results.columns import CurveTable
 from forwhom.results.records import MISSING_GROUP, GroupKey, Results
 from forwhom.results.traits import definitions_with_traits
 from forwhom.text import folded
@@ -23,7 +24,7 @@ class Index:
             self.config = self.config | {"label": ", ".join(labels)}
         self.model = results["models"][0]
         self.definitions = definitions_with_traits(results)
-        self._tables: dict[str, dict[tuple[Any, ...], list[Record]]] = {}
+        self._tables: dict[str, dict[tuple[Any, ...], Any]] = {}
 
     def table(self, name: str) -> list[Record]:
         records: Any = self.results.get(name, [])
@@ -41,16 +42,34 @@ class Index:
     ) -> list[Record]:
         """One group's records in a table."""
         if table not in self._tables:
-            self._tables[table] = defaultdict(list)
-            for record in self.table(table):
-                where = (
-                    record.get("model", self.model["model"]),
-                    *map(record.get, ("class", "fold", "period")),
-                )
-                self._tables[table][*where, *record.get("group", {}).items()].append(record)
-        return self._tables[table].get(
-            (model or self.model["model"], of_class, fold, period, *group.items()), []
-        )
+            self._tables[table] = self._by_subject(self.table(table))
+        key = (model or self.model["model"], of_class, fold, period, *group.items())
+        found = self._tables[table].get(key, [])
+        if callable(found):
+            found = self._tables[table][key] = found()
+        return found  # type: ignore[no-any-return]
+
+    def _by_subject(self, table: Sequence[Record]) -> dict[tuple[Any, ...], Any]:
+        def key(record: Record) -> tuple[Any, ...]:
+            get = record.get
+            return (
+                get("model", audited),
+                get("class"),
+                get("fold"),
+                get("period"),
+                *get("group", OVERALL).items(),
+            )
+
+        audited, found = self.model["model"], defaultdict[Any, Any](list)
+        if isinstance(table, CurveTable):
+            return {
+                key(one): partial(part.records, at)
+                for part in table.parts
+                for at, one in enumerate(part.subjects)
+            }
+        for record in table:
+            found[key(record)].append(record)
+        return found
 
     def metric(self, key: str, group: GroupKey = OVERALL, **where: str | None) -> Record | None:
         return _with_metric(self.of("metrics", group, **where), key)

@@ -12,10 +12,8 @@ WHOLE = np.dtype("<i2")
 def numbers(values: NDArray[np.float64]) -> list[Any]:
     """None stands for what is not finite."""
     values = np.ravel(values)
-    found: list[Any] = values.tolist()
-    for at in np.flatnonzero(~np.isfinite(values)).tolist():
-        found[at] = None
-    return found
+    finite = np.isfinite(values)
+    return (values if finite.all() else np.where(finite, values, None)).tolist()  # type: ignore[no-any-return, call-overload]
 
 
 def packed(values: NDArray[np.generic]) -> str:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from forwhom.errors import AuditError
-from forwhom.results.columns import packed_table, unpacked_table
+from forwhom.results.columns import CurveTable, packed_table, unpacked_table
 from forwhom.results.records import FORMAT, Results
 
 PACKED_FORMAT = 2
@@ -19,7 +19,7 @@ NEVER_PACKED = ("metrics", "findings", "groups")
 
 def dump_results(results: Results) -> bytes:
     entries: dict[str, Any] = dict(results)
-    tables = {key: value for key, value in entries.items() if isinstance(value, list)}
+    tables = {key: value for key, value in entries.items() if isinstance(value, list | CurveTable)}
     if sum(map(len, tables.values())) > MOST_PLAIN_RECORDS:
         for key in (
             key for key, table in tables.items() if len(table) > LONG_TABLE and key not in NEVER_PACKED
@@ -27,7 +27,7 @@ def dump_results(results: Results) -> bytes:
             entries |= {"format": PACKED_FORMAT, key: packed_table(tables[key])}
     lines = []
     for key, value in entries.items():
-        is_table = isinstance(value, list) and value
+        is_table = isinstance(value, list | CurveTable) and value
         body = b"[\n  %s\n ]" % b",\n  ".join(map(_json, value)) if is_table else _json(value)
         lines.append(b" %s: %s" % (_json(key), body))
     return b"{\n%s\n}\n" % b",\n".join(lines)

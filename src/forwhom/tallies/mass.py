@@ -106,6 +106,8 @@ def blocks(length: int, at_least: int = 0) -> list[slice]:
 
 
 def sums_between(values: Floats, cuts: Integers) -> Floats:
+    if values.strides == (0,) and len(values):  # all are the same
+        return np.asarray((cuts[1:] - cuts[:-1]) * values[0])
     sums, filled = np.zeros(len(cuts) - 1), cuts[:-1] < cuts[1:]
     sums[filled] = np.add.reduceat(values, cuts[:-1][filled])
     return sums

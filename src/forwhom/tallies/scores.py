@@ -44,6 +44,8 @@ def _by_cell(values: Any, cell: Integers, cells: int) -> list[Any]:
 
 def runs(cases: Floats, fewest: Any) -> Integers:
     """Numbers the runs of neighbouring bins, [cells, bins], so that each has that many cases if all do together."""
+    if (cases.min(1) >= fewest).all():
+        return np.tile(np.arange(cases.shape[1]), (len(cases), 1))
     found, held, left = np.zeros(cases.shape, np.intp), cases[:, 0], cases.sum(1)
     for at in range(1, cases.shape[1]):
         left = left - cases[:, at - 1]
@@ -103,10 +105,14 @@ class Scores:
     def __add__(self, other: "Scores") -> "Scores":
         return Scores([own + theirs for own, theirs in zip(self.sides, other.sides, strict=True)])
 
-    def _cuts(self, edges: Floats) -> list[Integers]:
-        return [side.cuts(edges if edges.ndim == 1 else edges[at // 2]) for at, side in enumerate(self.sides)]
+    def _cuts(self, edges: Floats) -> Integers:
+        return np.array(
+            [side.cuts(edges if edges.ndim == 1 else edges[at // 2]) for at, side in enumerate(self.sides)]
+        )
 
-    def _between(self, cuts: list[Integers]) -> Mass:
+    def _between(self, cuts: Integers) -> Mass:
+        if all(side.mass is None for side in self.sides):
+            return Mass.of((cuts[:, 1:] - cuts[:, :-1]).reshape(len(self), 2, -1))
         mass = stacked([side.between(own) for side, own in zip(self.sides, cuts, strict=True)])
         return mass.map(lambda layer: layer.reshape(len(self), 2, -1))
 

@@ -21,7 +21,7 @@ from forwhom.tasks.record import Task
 BINARY = Task(
     name="binary",
     read=outputs.of_two_classes,
-    analyses=(performance, gaps, impact, sweeps, calibration, fold_summaries),
+    analyses=(performance, gaps, impact, calibration, fold_summaries),
     advice=(
         decisions_by_score,
         baseline,
@@ -32,6 +32,7 @@ BINARY = Task(
         operating_points,
         recalibration,
     ),
+    joint_analyses=(sweeps,),
     rules=(
         *overall.RULES,
         groups.unequal,

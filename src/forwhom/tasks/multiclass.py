@@ -19,8 +19,9 @@ MULTICLASS = Task(
     name="multiclass",
     read=outputs.of_many_classes,
     complete=within_limits,
-    analyses=(performance, gaps, sweeps, calibration, fold_summaries),
+    analyses=(performance, gaps, calibration, fold_summaries),
     advice=(decisions_by_likeliest, baseline, confusion_cells, same_score, compounding),
+    joint_analyses=(sweeps,),
     rules=(
         *(overall.against_baseline, *classes.RULES, groups.unequal, crossings.worse_together),
         *(

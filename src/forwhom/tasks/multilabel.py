@@ -14,8 +14,9 @@ MULTILABEL = Task(
     name="multilabel",
     read=outputs.of_labels,
     complete=within_limits,
-    analyses=(performance, gaps, sweeps, fold_summaries),
+    analyses=(performance, gaps, fold_summaries),
     advice=(commoner_answers, compounding),
+    joint_analyses=(sweeps,),
     rules=(
         *labels.RULES,
         groups.unequal,

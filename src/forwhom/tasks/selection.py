@@ -17,8 +17,9 @@ SELECTION = Task(
     name="selection",
     read=outputs.of_two_classes,
     complete=with_medians,
-    analyses=(performance, gaps, impact, sweeps, fold_summaries),
+    analyses=(performance, gaps, impact, fold_summaries),
     advice=(decisions_by_score, distributions, compounding, stratified),
+    joint_analyses=(sweeps,),
     rules=(groups.unequal, *crossings.RULES, *evidence.RULES),
     foreign_keys=("probabilities", "top_k"),
 )
