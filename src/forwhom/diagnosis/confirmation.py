@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from forwhom.analyses.figures import numbers
 from forwhom.config.schema import Config
 from forwhom.diagnosis.search import Cases, Slice
 from forwhom.inference.contrast import contrast
@@ -18,6 +17,7 @@ from forwhom.inference.tables import of_share
 from forwhom.inference.variance import Design
 from forwhom.metrics.record import Mean, Share
 from forwhom.results.diagnosis import SliceRecord
+from forwhom.results.packing import numbers
 from forwhom.tallies.counts import Counts, Placement
 from forwhom.tallies.mass import Flags, select
 from forwhom.tallies.moments import Moments
