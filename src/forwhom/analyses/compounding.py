@@ -7,6 +7,7 @@ from forwhom.analyses.gaps import judged
 from forwhom.analyses.verdicts import GAP
 from forwhom.engine.study import Breakdown, Study
 from forwhom.inference.estimators import Estimator
+from forwhom.metrics.record import higher_is_worse
 from forwhom.results.records import Tables
 
 
@@ -49,10 +50,7 @@ def _against(study: Study, crossing: Breakdown, parents: list[Breakdown]) -> Rec
             for rest in rests
         ]
         differences = np.array([test.difference for test, _ in tests])
-        higher_is_worse = metric.better == "lower" or (
-            metric.better == "neither" and study.config.positive_is == "harm"
-        )
-        excess = differences[:, 0] * (1 if higher_is_worse else -1)
+        excess = differences[:, 0] * (1 if higher_is_worse(metric.better, study.config.positive_is) else -1)
         is_gap = (excess > 0).all(0) & np.all([verdicts == GAP for _, verdicts in tests], 0)
         told = [
             figures(

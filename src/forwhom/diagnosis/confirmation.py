@@ -1,9 +1,8 @@
 """Tests proposed slices on cases that the search never saw, and describes those that pass."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -55,21 +54,20 @@ class Judge:
 
     def _estimates(self, inside: Flags, among: Flags) -> Estimates:
         """Of the slice, and then of the rest."""
-        return self._of_cells(self.cases.placed(inside, among, self.buckets), [2, 1], self._correlation)
+        return self._of_cells(self.cases.placed(inside, among, self.buckets), [2, 1], self._steadied)
 
-    def _of_cells(self, rows: Placement, cells: list[int], correlation: Any) -> Estimates:
+    def _of_cells(self, rows: Placement, cells: list[int], design: Design) -> Estimates:
         if isinstance(self.metric, Share):
             table = Counts.of([self.cases.loss], (2,), rows)[cells]
-            return of_share(self.metric, table, self.design, None, correlation)
-        return of_mean(Moments.of(self.cases.loss, rows)[cells], self.design, None, correlation)
+            return of_share(self.metric, table, design)
+        return of_mean(Moments.of(self.cases.loss, rows)[cells], design)
 
     @cached_property
-    def _correlation(self) -> Any:
+    def _steadied(self) -> Design:
         """Within clusters. A slice of a few people cannot tell it from its own rows."""
         everyone = np.ones(len(self.cases.loss), dtype=bool)
-        return self._of_cells(
-            self.cases.placed(everyone, everyone, self.buckets), [2], None
-        ).effect.correlation
+        overall = self._of_cells(self.cases.placed(everyone, everyone, self.buckets), [2], self.design)
+        return replace(self.design, overall=overall.effect)
 
     def _may_be_shown(self, rows: Flags) -> bool:
         """It needs enough cases outside any one withheld cell, or it would stand in for that cell."""

@@ -1,6 +1,6 @@
 """Estimates of the figures that depend on the scores' order, or on the outcomes at each score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,12 +14,13 @@ from forwhom.inference.intervals import (
     Interval,
     bessel_factor,
     on_logit_scale,
+    student_factor,
     t_for,
     wilson,
     with_unseen,
     z_for,
 )
-from forwhom.inference.variance import Design, DesignEffect, Influence
+from forwhom.inference.variance import HEAVY_SHARE, Design, DesignEffect, Influence
 from forwhom.metrics.curve import Curve, ExactCurve
 from forwhom.metrics.probability import OUTCOMES
 from forwhom.metrics.record import Calibrated, CalibrationError, Coefficient, Concordance, Ranked
@@ -29,6 +30,8 @@ from forwhom.tallies.scores import Bins, Scores
 from forwhom.tallies.tally import Tally
 
 MOST_BINS = 600
+FEW_POSITIVES = 120
+UNSEEN_NEGATIVES = 0.3
 CHANCE_REPLICATES = 24
 MOST_SCORES_AT_ONCE = 2**17
 COARSE = "coarse"
@@ -40,9 +43,8 @@ OfCurve = Ranked | Calibrated
 def of_curves(
     metrics: Sequence[OfCurve],
     tally: Tally,
-    design: Design,
+    design: Callable[[OfCurve], Design],
     heaviest: Floats | None,
-    correlations: dict[str, Any],
 ) -> dict[str, Estimates]:
     """`heaviest` is the weight that an unseen case of each true class could have."""
     found = {metric.key: np.full((4, len(tally)), np.nan) for metric in metrics}
@@ -65,8 +67,8 @@ def of_curves(
             found[metric.key],
             outcomes,
             sizes.min(-1),
-            design,
-            _effect(metric, tally, design, correlations.get(metric.key)),
+            design(metric).confidence,
+            _effect(metric, tally, design(metric)),
         )
         for metric in metrics
     }
@@ -95,12 +97,10 @@ def _observed_and_expected(metric: Calibrated, curve: Curve) -> tuple[Floats, Fl
     return (happened, expected) if metric.outcome else (1 - happened, 1 - expected)
 
 
-def _effect(metric: OfCurve, tally: Tally, design: Design, correlation: Any) -> DesignEffect:
+def _effect(metric: OfCurve, tally: Tally, design: Design) -> DesignEffect:
     if COARSE not in tally.tables:
         return DesignEffect()
-    return design.effect(
-        Influence.of_table(influence_of(metric, coarse_curve(tally)), tally.tables[COARSE]), correlation
-    )
+    return design.effect(Influence.of_table(influence_of(metric, coarse_curve(tally)), tally.tables[COARSE]))
 
 
 def _batches(sizes: Floats) -> Iterator[tuple[Integers, int]]:
@@ -160,7 +160,7 @@ class _Batch:
     def _optimism(self, metric: Ranked) -> Floats:
         """Where negatives are sampled more thinly than positives, the top ranks seem purer than they are."""
         unseen = np.zeros((*self.weights.shape, 1))
-        unseen[:, 0, 0] = np.maximum(self.weights[:, 0] - self.weights[:, 1], 0) / 2
+        unseen[:, 0, 0] = np.maximum(self.weights[:, 0] - self.weights[:, 1], 0) * UNSEEN_NEGATIVES
         curve = self.binned if self.outcomes.cases.sum(-1).max() > MOST_SCORES_AT_ONCE else self.exact
         return metric.formula(curve) - metric.formula(Curve(np.concatenate([curve.weight, unseen], -1)))
 
@@ -201,21 +201,28 @@ def _binomial_quantiles(trials: Floats, chance: Floats, normals: Floats) -> Floa
 
 
 def _estimates(
-    metric: OfCurve, figures: Floats, outcomes: Mass, size: Floats, design: Design, effect: DesignEffect
+    metric: OfCurve, figures: Floats, outcomes: Mass, size: Floats, confidence: float, effect: DesignEffect
 ) -> Estimates:
     value, variance, *more = figures
-    confidence, size, top = design.confidence, np.maximum(size, 1), metric.highest
+    size, top = np.maximum(size, 1), metric.highest
     if isinstance(metric, Ranked) and metric.is_mean_over_positives:
         # The influence values alone are too sure of the few top ranks in a small sample.
-        variance = np.maximum(variance, ratio((value * (1 - value)).clip(min=0), outcomes.cases[:, 1]))
+        among_positives = ratio((value * (1 - value)).clip(min=0), outcomes.effective[:, 1])
+        variance = np.maximum(variance, among_positives / (1 + (outcomes.cases[:, 1] / FEW_POSITIVES) ** 2))
+    few = np.ones(len(value))
+    if isinstance(
+        metric, Concordance
+    ):  # near either limit, a few of the rarer outcome's cases carry the variance
+        few = student_factor(confidence, np.fmax(3 * outcomes.cases.min(-1) * value * (1 - value), 3))
     se, has_bias = np.sqrt(variance), isinstance(metric, Ranked) and metric.bias is not None
 
     def on_its_range(inflation: Any, at: Integers) -> Interval:
         span = top - metric.lowest
         share = ((value[at] - metric.lowest) / span).clip(0, 1)
-        found = on_logit_scale(share, se[at] * np.sqrt(inflation) / span, size[at] / inflation, confidence)
+        spread = se[at] * np.sqrt(inflation * few[at]) / span
+        found = on_logit_scale(share, spread, size[at] / inflation, confidence)
         if outcomes.is_weighted and isinstance(metric, Concordance):
-            found = with_unseen(found, size[at], (0, 1), confidence)
+            found = with_unseen(found, size[at] / HEAVY_SHARE, (0, 1), confidence)
         _, low, high = (metric.lowest + span * one for one in found)
         return Interval(value[at], low - np.nan_to_num(more[0][at]) * inflation ** (2 / 3 * has_bias), high)
 

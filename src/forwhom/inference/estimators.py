@@ -102,10 +102,7 @@ class Estimator:
 
     def measure(self, metrics: Sequence[Metric]) -> Measured:
         curves = [metric for metric in metrics if isinstance(metric, Ranked | Calibrated)]
-        found = {}
-        if curves:
-            correlations = {metric.key: self._correlation(metric) for metric in curves}
-            found = of_curves(curves, self.tally, self.design, self._heaviest, correlations)
+        found = of_curves(curves, self.tally, self._design, self._heaviest) if curves else {}
         estimates = {
             one.key: _within_range(one, found[one.key] if one.key in found else self._estimate(one))
             for one in metrics
@@ -113,8 +110,12 @@ class Estimator:
         }
         return Measured(self.tally, estimates, self.classes)
 
-    def _correlation(self, metric: Metric) -> Any:
-        return self.overall.estimates[metric.key].effect.correlation if self.overall else None
+    def _design(self, metric: Metric) -> Design:
+        return (
+            replace(self.design, overall=self.overall.estimates[metric.key].effect)
+            if self.overall
+            else self.design
+        )
 
     @cached_property
     def _heaviest(self) -> Floats | None:
@@ -132,16 +133,14 @@ class Estimator:
         return cache(lambda name: Padded.of(tally.tables[name], overall.tables[name].mass))
 
     def _estimate(self, metric: Metric) -> Estimates:
-        tally, design, correlation = self.tally, self.design, self._correlation(metric)
+        tally, design = self.tally, self._design(metric)
         match metric:
             case Exact() if metric.formula:
                 return Estimates(metric.formula(tally), tally.sizes, design.confidence)
             case Share():
-                return of_share(
-                    metric, tally.tables[metric.table], design, self._overall_table(metric.table), correlation
-                )
+                return of_share(metric, tally.tables[metric.table], design, self._overall_table(metric.table))
             case Composite():
-                return of_smooth(metric, metric.formula, self._padded(metric.table), design, correlation)
+                return of_smooth(metric, metric.formula, self._padded(metric.table), design)
             case Mean():
                 return self._mean(metric)
             case Explained():
@@ -149,7 +148,7 @@ class Estimator:
             case Average():
                 return self._average(metric)
             case OfLabels():
-                return of_labels(metric, tally, (self.overall or self).tally, design, correlation)
+                return of_labels(metric, tally, (self.overall or self).tally, design)
         raise TypeError(f"{metric.key} is not a figure of one tally")
 
     def _mean(self, metric: Mean) -> Estimates:
@@ -159,7 +158,7 @@ class Estimator:
         most_rows = carriers(moments) if is_unbounded else np.inf
         if self._heaviest is not None:
             most_rows = np.minimum(most_rows, moments.weight / self._heaviest.max(-1))
-        found = of_mean(moments, self.design, metric.extremes, self._correlation(metric), most_rows)
+        found = of_mean(moments, self._design(metric), metric.extremes, most_rows)
         if metric.root_of:
             root, se = np.sqrt(found.value), np.asarray(found.independent_se)
             found = found.transformed(root, lambda end, at: np.sqrt(np.maximum(end, 0)))
@@ -173,9 +172,7 @@ class Estimator:
         """The tally has each row's influence on the logarithm of the loss over the variance."""
         loss = self.tally.means[metric.loss.key]
         left = ratio(loss.mean, self.tally.means[TRUTH].variance)
-        logarithm = of_mean(
-            self.tally.means[metric.key], self.design, None, self._correlation(metric), carriers(loss)
-        )
+        logarithm = of_mean(self.tally.means[metric.key], self._design(metric), None, carriers(loss))
         found = logarithm.transformed(
             1 - left, lambda end, at: 1 - left[at] * np.exp(np.minimum(end - logarithm.value[at], 100))
         )
@@ -191,9 +188,7 @@ class Estimator:
         covers = parts.is_defined.reshape(-1, cells).T
         if isinstance(metric.of, Share | Composite):
             formula = averaged(metric.of, covers, metric.by_size)
-            found = of_smooth(
-                metric, formula, self._padded("confusion"), self.design, self._correlation(metric)
-            )
+            found = of_smooth(metric, formula, self._padded("confusion"), self._design(metric))
         else:
             sizes = covers * (self.tally.outcomes.weight if metric.by_size else 1)
             found = self._combined(metric, parts, ratio(sizes, sizes.sum(1, keepdims=True)))
@@ -224,7 +219,7 @@ class Estimator:
             influence = Influence(
                 combined(shares * np.sqrt(by_class(own.variance))) ** 2, sums, own.squares[:cells]
             )
-            effect = self.design.effect(influence, self._correlation(metric))
+            effect = self._design(metric).effect(influence)
 
         def bounds(inflation: Any, at: Integers) -> Interval:
             count = shares.shape[1]

@@ -76,12 +76,12 @@ def _roomy_variance(metric: OfLabels, mass: Mass) -> Floats:
     return np.asarray(((slopes**2 * padded.squares).sum((2, 3)) * added / np.maximum(own - 1, 1)).sum(1))
 
 
-def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, correlation: Any) -> Estimates:
+def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design) -> Estimates:
     """As if each label of each row were a case of its own, and then widened by the design effect of the rows."""
     mass = _by_label(tally)
     covers = _covers(metric, mass.weight)
     apart = of_smooth(
-        metric, _formula(metric, mass.weight), Padded.of(Counts(mass), _by_label(overall)), design, None
+        metric, _formula(metric, mass.weight), Padded.of(Counts(mass), _by_label(overall)), design
     )
     by_row = Influence.of_mean(tally.means[metric.key])
     slopes = label_gradient(metric, tally)
@@ -105,7 +105,7 @@ def of_labels(metric: OfLabels, tally: Tally, overall: Tally, design: Design, co
         apart,
         n=tally.sizes,
         bounds=bounds,
-        effect=design.effect(by_row, correlation),
+        effect=design.effect(by_row),
         independent_se=np.asarray(apart.independent_se) * np.sqrt(together),
         size=tally.outcomes.sum(-1).effective,
         covers=covers,

@@ -7,7 +7,7 @@ import numpy as np
 from forwhom.inference import intervals
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, bessel_factor
-from forwhom.inference.variance import Design, Influence
+from forwhom.inference.variance import HEAVY_SHARE, Design, Influence
 from forwhom.tallies.mass import Flags, Floats, Integers, ratio
 from forwhom.tallies.moments import Moments
 
@@ -22,11 +22,9 @@ def standard_error(moments: Moments) -> Floats:
     return np.sqrt(moments.variance_of_mean * bessel_factor(size))
 
 
-def of_mean(
-    moments: Moments, design: Design, extremes: Any = None, correlation: Any = None, most_rows: Any = np.inf
-) -> Estimates:
+def of_mean(moments: Moments, design: Design, extremes: Any = None, most_rows: Any = np.inf) -> Estimates:
     """`extremes` are the lowest and the highest value that a row could have. `most_rows` in effect carry the mean."""
-    effect, se = design.effect(Influence.of_mean(moments), correlation), standard_error(moments)
+    effect, se = design.effect(Influence.of_mean(moments)), standard_error(moments)
     size = np.minimum(moments.carrying_the_variance, most_rows + 1)
     mean = np.where(moments.cases > 0, moments.mean, np.nan)
     skewness = moments.skewness_of_mean if effect.direction is None else effect.skewness
@@ -36,11 +34,10 @@ def of_mean(
         found = intervals.of_mean(
             mean[at], se[at] * np.sqrt(inflation), skewness[at], size[at], design.confidence
         )
-        return (
-            found
-            if ends is None
-            else intervals.with_unseen(found, size[at] / inflation, ends[:, at], design.confidence)
-        )
+        if ends is None:
+            return found
+        rows = size[at] / inflation / (HEAVY_SHARE if moments.is_weighted else 1)
+        return intervals.with_unseen(found, rows, ends[:, at], design.confidence)
 
     is_plain = effect.direction is None and not moments.is_weighted
     return Estimates(mean, moments.cases, design.confidence, bounds, effect, se, size=size, is_plain=is_plain)

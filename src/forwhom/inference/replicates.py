@@ -41,5 +41,5 @@ def of_replicates(
     effect, ones = DesignEffect(), np.ones(len(value))
     if share_clusters:
         direction = ratio(deviations, np.linalg.norm(deviations, axis=1, keepdims=True), 0)
-        effect = DesignEffect(ones, ones, np.maximum(freedom, 0), 0 * ones, direction)
+        effect = DesignEffect(ones, ones, own := np.maximum(freedom, 0), direction, own)
     return Estimates(value, n, confidence, bounds, effect, se, size=np.maximum(units, 1))

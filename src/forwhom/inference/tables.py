@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forwhom.inference.estimates import Estimates
-from forwhom.inference.intervals import Interval, wilson
+from forwhom.inference.intervals import Interval, student_factor, wilson
+from forwhom.inference.significance import satterthwaite
 from forwhom.inference.variance import Design, DesignEffect, Influence, typical_weights
 from forwhom.metrics.confusion import one_against_rest
 from forwhom.metrics.record import Formula, Metric, OverClasses, Share
@@ -16,6 +17,10 @@ from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 
 JEFFREYS_CASES = 2.0
 """Spread over a table: half a case in each entry of a two-by-two one."""
+UNSEEN_CASES = 5.0
+"""Likewise, when a rate's sides are given the weight of a typical case."""
+FREEDOM_PER_CASE = (4.0, 1.5)
+"""Without weights, and with them. Counts alone would give two, of which Wilson's interval allows for part."""
 STEP = 1e-6
 
 
@@ -78,9 +83,7 @@ def _through_classes(by_class: Floats) -> Floats:
     return found  # type: ignore[no-any-return]
 
 
-def of_share(
-    metric: Share, table: Counts, design: Design, overall: Mass | None = None, correlation: Any = None
-) -> Estimates:
+def of_share(metric: Share, table: Counts, design: Design, overall: Mass | None = None) -> Estimates:
     """Wilson's interval. Under weights it is taken on the effective counts of the part and the rest, whose odds
     are then scaled back, so that an entry that was sampled thinly and came up empty keeps its room."""
     mass, whole = table.mass, table.mass.map(metric.whole)
@@ -107,7 +110,7 @@ def of_share(
         whole.cases,
         design.confidence,
         bounds,
-        design.effect(influence, correlation),
+        design.effect(influence),
         np.where(whole.cases > 0, np.sqrt(influence.variance), np.nan),
         "rates",
         (whole.weight / roomy).T,
@@ -122,7 +125,7 @@ def _side_weights(metric: Share, mass: Mass, overall: Mass) -> tuple[Floats, Flo
     typical, entries = typical_weights(mass, overall), tuple(range(1, mass.cases.ndim))
     seen, roomy = [], []
     for side in (part, whole - part):
-        own, prior = mass.map(partial(np.multiply, side)).sum(entries), side * JEFFREYS_CASES / side.size
+        own, prior = mass.map(partial(np.multiply, side)).sum(entries), side * UNSEEN_CASES / side.size
         roomy.append(
             (own.squares + (prior * typical**2).sum(entries)) / (own.weight + (prior * typical).sum(entries))
         )
@@ -143,15 +146,20 @@ class Padded(NamedTuple):
         return Padded(table, Counts(mass + Mass.of(JEFFREYS_CASES / mass.cases[:1].size, typical)))
 
 
-def of_smooth(
-    metric: Metric, formula: Formula, tables: Padded, design: Design, correlation: Any
-) -> Estimates:
+def of_smooth(metric: Metric, formula: Formula, tables: Padded, design: Design) -> Estimates:
     """Wilson's interval on the metric's range, at the size that the padded table's variance implies."""
     (table, padded), span = tables, metric.highest - metric.lowest
-    variance = Influence.of_table(table_gradient(formula, padded.mass.weight), padded).variance
+    slopes = table_gradient(formula, padded.mass.weight)
+    variance = Influence.of_table(slopes, padded).variance
+    # The variance is itself known only as well as the entries that carry it are filled.
+    parts, entries = (
+        one.reshape(len(slopes), -1).T for one in (slopes**2 * padded.mass.squares, padded.mass.effective)
+    )
+    freedom = FREEDOM_PER_CASE[table.mass.is_weighted] * satterthwaite(parts, np.maximum(entries, 1))
     value, centre = (_figure(formula, one.mass.weight) for one in tables)
     n, centre = table.mass.cases.reshape(len(value), -1).sum(1), (centre - metric.lowest) / span
     size = np.minimum(ratio(centre * (1 - centre) * span**2, variance, np.inf), 1e3 * n)
+    size = size / student_factor(design.confidence, np.nan_to_num(freedom, nan=1e9))
     size = np.where(size > 1e-3, size, n)  # at a maximum, the derivative says nothing of the spread
 
     def bounds(inflation: Any, at: Integers) -> Interval:
@@ -162,7 +170,5 @@ def of_smooth(
 
     effect = DesignEffect()
     if table.by_bucket is not None:
-        effect = design.effect(
-            Influence.of_table(table_gradient(formula, table.mass.weight), table), correlation
-        )
+        effect = design.effect(Influence.of_table(table_gradient(formula, table.mass.weight), table))
     return Estimates(value, n, design.confidence, bounds, effect, np.sqrt(variance), size=n)

@@ -4,7 +4,7 @@ A figure's variance is the sum of its rows' squared influence values, which are 
 are clusters. The ratio of the two sums is the design effect, and every interval and test is widened by it.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,13 @@ from forwhom.tallies.moments import Moments
 
 PRIOR_CLUSTERS = 4
 """What is known from all rows together counts as this many clusters of a cell's own."""
+FEW_CLUSTERS = 5
+HEAVY_SHARE = 0.5
+"""Under weights, sizes go by the heaviest rows. Only some of the extreme rows that went unseen would be those."""
+KNOWN_PART = 0.5
+"""Of the variance of independent rows, which needs no clusters to estimate. All of it would leave intervals short."""
+EVENTS_COUNT = 2.5
+"""A rare event's rate has about this many rows in effect for each degree of freedom."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Influence:
     """[3, ..., buckets]: the sums of the influence values, of their sizes, and of the weights."""
     squares: Floats | None = None
     """The sum of the squared weights."""
+    rows: Floats | None = None
+    """How many rows in effect carry the variance, if not all do alike."""
 
     @staticmethod
     def of_table(gradient: Floats, table: Counts) -> "Influence":
@@ -40,9 +49,11 @@ class Influence:
         weight = table.by_bucket.reshape(cells, -1, size).swapaxes(1, 2)
         layers = np.concatenate([flat, np.abs(flat), np.ones((cells, 1, size))], 1) @ weight
         sums = np.broadcast_arrays(*np.split(layers, [flat.shape[1], -1], 1))
-        return Influence(
-            variance, np.reshape(sums, (3, *shape, -1)), squares.sum(-1).reshape(-1, *[1] * (len(shape) - 1))
+        sums, squares = (
+            np.reshape(sums, (3, *shape, -1)),
+            squares.sum(-1).reshape(-1, *[1] * (len(shape) - 1)),
         )
+        return Influence(variance, sums, squares, ratio(sums[1].sum(-1) ** 2, variance, np.inf))
 
     @staticmethod
     def of_mean(moments: Moments) -> "Influence":
@@ -53,12 +64,6 @@ class Influence:
         squares = ratio(moments.weight**2, moments.evenly_weighted, 0)
         return Influence(moments.variance_of_mean, np.stack([sums, weight, weight]), squares)
 
-    def __add__(self, other: "Influence") -> "Influence":
-        """Of a figure that rests on the rows of both."""
-        if self.by_bucket is None:
-            return Influence(self.variance + other.variance)
-        return Influence(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
-
 
 @dataclass(frozen=True)
 class DesignEffect:
@@ -68,15 +73,22 @@ class DesignEffect:
     used: Any = 1.0
     """Drawn towards what the correlation among all rows implies, as far as the cell's own clusters are few."""
     freedom: Any = np.inf
-    correlation: Any = 0.0
-    """Within clusters."""
+    """Of the cell's own clusters."""
     direction: Floats | None = None
     """The buckets' influence sums, at length one. Two cells' product is the correlation of their figures."""
+    pooled_freedom: Any = np.inf
+    """Of `used`, which all clusters inform, beyond what the figure's own interval allows for its rows."""
+    own_part: Any = 0.0
+    """Of `used`."""
+    correlation: Any = 0.0
+    """Within clusters."""
+    companions: Any = 0.0
+    """How many other rows share a row's cluster."""
 
     def __getitem__(self, cells: Any) -> "DesignEffect":
         if self.direction is None:
             return self
-        return DesignEffect(*(getattr(self, one.name)[cells] for one in fields(self)))
+        return DesignEffect(*(one[cells] if np.ndim(one) else one for one in vars(self).values()))
 
     @property
     def skewness(self) -> Any:
@@ -87,7 +99,9 @@ class DesignEffect:
         """The factor on the variance of independent rows, with Student's allowance for few clusters."""
         if self.direction is None:
             return 1.0
-        return np.maximum(self.used * student_factor(confidence, self.freedom), 1)
+        pooled = np.maximum(self.used * student_factor(confidence, self.pooled_freedom), 1)
+        # A cell whose few clusters differ far more than the others do can borrow nothing from them.
+        return np.maximum(pooled, self.own_part * student_factor(confidence, self.freedom))
 
 
 INDEPENDENT = DesignEffect()
@@ -100,29 +114,61 @@ class Design:
     """Whether a bucket may hold several clusters."""
     is_within_cluster: bool = False
     """Each cell is one cluster, and its figure speaks for that cluster alone."""
+    overall: DesignEffect | None = None
+    """The same figure's among all rows, which steadies the effect of a cell with few clusters or no spread."""
 
-    def effect(self, influence: Influence, correlation: Any = None) -> DesignEffect:
-        """`correlation` is that among all rows, which steadies the effect of a cell with few clusters or no spread."""
+    def effect(self, influence: Influence) -> DesignEffect:
         if influence.by_bucket is None or influence.squares is None or self.is_within_cluster:
             return DesignEffect()
         sums, sizes, weight = influence.by_bucket
-        has_spread = influence.variance > 0
+        has_spread, overall = influence.variance > 0, self.overall
         leverage = np.where(has_spread[..., None], sizes, weight)
         leverage = ratio(leverage, leverage.sum(-1, keepdims=True), 0)
         # A large cluster draws the figure towards itself, and so seems to stray less than it does (Bell and McCaffrey).
         sums = sums / np.sqrt(np.maximum(1 - leverage, 1e-9))
         squared = (sums * sums).sum(-1)
         spread = weight - weight.mean(-1, keepdims=True) * self.is_hashed
-        companions = np.maximum(ratio((spread * spread).sum(-1), influence.squares, 1) - 1, 0)
-        measured = ratio(squared, influence.variance, 1)
+        companions = np.maximum(ratio((spread * spread).sum(-1), influence.squares, 1) - 1, 0 * squared)
+        measured, direction = (
+            ratio(squared, influence.variance, 1),
+            ratio(sums, np.sqrt(squared)[..., None], 0),
+        )
         own = np.where(has_spread, ratio(measured - 1, companions, 0).clip(0, 1), 1)
-        within = np.broadcast_to(own if correlation is None else correlation, own.shape)
-        expected = 1 + companions * within
-        freedom = _freedom(leverage, within, ratio(weight.sum(-1) ** 2, influence.squares, 0))
-        trust = np.where(has_spread, freedom / (freedom + PRIOR_CLUSTERS), 0)
-        trust = has_spread if correlation is None else trust
-        direction = ratio(sums, np.sqrt(squared)[..., None], 0)
-        return DesignEffect(measured, trust * measured + (1 - trust) * expected, freedom, own, direction)
+        within = np.broadcast_to(overall.correlation if overall else own, own.shape)
+        expected, rows = 1 + companions * within, ratio(weight.sum(-1) ** 2, influence.squares, 0)
+        freedom = _freedom(leverage, within, rows)
+        trust = has_spread * (freedom / (freedom + PRIOR_CLUSTERS) if overall else 1.0)
+
+        error = _relative_error(influence, leverage, direction, within, rows)
+        pooled = error * (1 - KNOWN_PART / expected)
+        if overall:
+            # A cell with fewer rows to a cluster has less of its variance from the correlation.
+            share = 1 - (1 - ratio(companions, overall.companions, 1).clip(max=1)) / expected
+            pooled = np.minimum(trust * pooled + (1 - trust) * share * overall.pooled_freedom**-0.5, pooled)
+        pooled_freedom = np.where(freedom > 0.5, np.maximum(pooled, 1e-5) ** -2.0, freedom)
+        used, own_part = (
+            trust * measured + (1 - trust) * expected,
+            trust * measured * (freedom < FEW_CLUSTERS),
+        )
+        return DesignEffect(measured, used, freedom, direction, pooled_freedom, own_part, own, companions)
+
+
+def _relative_error(
+    influence: Influence, leverage: Floats, direction: Floats, within: Floats, rows: Floats
+) -> Floats:
+    """Of the measured effect: one over the root of its degrees of freedom.
+
+    Each interval already allows for resting on few rows, so that part is taken out.
+    """
+    if influence.rows is None:
+        # A mean's variance may come from a few clusters, however even their sizes.
+        kurtosis = (np.square(direction * direction).sum(-1) - (leverage * leverage).sum(-1)) / 2
+        allowed = ratio(1, rows, 0)
+    else:
+        rows = np.where(influence.variance > 0, influence.rows, rows)
+        kurtosis, allowed = 0, ratio(EVENTS_COUNT, rows, 0)
+    squared = 1 / np.maximum(_freedom(leverage, within, rows), 1e-9) - allowed
+    return np.sqrt(np.maximum(np.maximum(squared, kurtosis), 0))  # type: ignore[no-any-return]
 
 
 def _freedom(leverage: Floats, correlation: Floats, rows: Floats) -> Floats:
