@@ -1,238 +1,35 @@
-"""Every config key, with its default and its meaning."""
+"""The config's own keys, with their defaults and meanings, and the columns that they name."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
-    FiniteFloat,
     PrivateAttr,
-    TypeAdapter,
     field_validator,
     model_validator,
 )
 
 from forwhom.config.card import Card
-from forwhom.config.decisions import Budget, Costs
-from forwhom.config.fields import KeyProblem, Selection, Settings, Text, Texts, as_list
+from forwhom.config.consistency import check_consistency
+from forwhom.config.decisions import Costs
+from forwhom.config.fields import Selection, Settings, Text, Texts, as_list
 from forwhom.config.fit import Fit
 from forwhom.config.gates import Gate
+from forwhom.config.groups import GroupColumn, by_column
 from forwhom.config.handout import Handout
-from forwhom.config.labels import MOST_LABELS, check_labels
 from forwhom.config.measures import Measure
+from forwhom.config.model import Model
 from forwhom.config.periods import PERIOD, Time
 from forwhom.config.ranges import Where
 from forwhom.config.source import Join, Source
-from forwhom.errors import listed, quoted, suggestion
-from forwhom.text import folded, folded_value
+from forwhom.text import folded
 
 Section = Literal[
     "summary", "performance", "groups", "time", "thresholds", "calibration", "comparison", "causes", "method"
 ]
-MOST_BINS = 100
 MOST_MODELS = 20
-DEFAULT_THRESHOLD = 0.5
-_NEVER_ONE_COLUMN = (
-    *(("label", key) for key in ("prediction", "score", "probabilities", "selected", "groups")),
-    *(("prediction", "groups"), ("selected", "groups"), ("count", "selected")),
-    *((key, "adjust_for") for key in ("label", "prediction", "score", "probabilities", "selected")),
-)
-
-
-class Model(Settings):
-    score: Text | None = Field(None, description="The column of scores. Higher means positive.")
-    score_is: Literal["probability", "rank", "logit", "confidence"] | None = Field(
-        None,
-        description="Unset: a probability if all scores lie within 0..1, else a rank. A `logit`, under `score` or "
-        "`probabilities`, is turned into probabilities, and figures and thresholds are those of these. "
-        "`confidence` is the probability of the class in `prediction`.",
-    )
-    prediction: Text | None = Field(
-        None,
-        description="The column of decided classes or predicted numbers. A `score` beside it still gives the curves.",
-    )
-    probabilities: dict[Text, Text] | Text | None = Field(
-        None,
-        description="Each class, with the column of its probability. Or one column with a vector in each row, "
-        "such as `[0.1, 0.9]`; vectors of two make a binary audit.",
-    )
-    labels: dict[Text, Text] | None = Field(
-        None,
-        description="For several yes-or-no labels a row: each outcome column, with the column of its probability.",
-    )
-    classes: Texts | None = Field(
-        None, min_length=2, description="The names of a vector's classes, in its order. Unset: 0, 1, 2…"
-    )
-    threshold: float | Budget | None = Field(
-        None,
-        description="Positive when `score >= threshold`. Unset: 0.5 for probabilities, none for ranks. A budget, such "
-        "as `{fpr: 0.01}`, finds it from the rows; at the top level, it holds for each of `models` that has none.",
-    )
-    join: Join | None = Field(None, description="A second file that holds the model's output.")
-
-    @field_validator("probabilities", mode="before")
-    @classmethod
-    def _column_or_classes(cls, value: Any) -> Any:
-        is_mapping = isinstance(value, dict) and len(value) > 1
-        if any(
-            isinstance(one, list | tuple | dict | None)
-            for one in (value.values() if is_mapping else [value or ""])
-        ):
-            raise ValueError(
-                "write one column of vectors, or two or more classes as in {cat: p_cat, dog: p_dog}"
-            )
-        return value
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _outcomes_with_scores(cls, value: Any) -> Any:
-        if value is not None and not (isinstance(value, dict) and 2 <= len(value) <= MOST_LABELS):
-            raise ValueError(
-                f"give 2 to {MOST_LABELS} outcome columns with their scores, as in {{spam: p_spam, rude: p_rude}}. "
-                "One outcome goes under `label`"
-            )
-        return value
-
-    @field_validator("threshold", mode="wrap")
-    @classmethod
-    def _number_or_budget(cls, value: Any, _: Any) -> Any:
-        """Told apart here, so that a fault gets one message and not one for each form."""
-        if value is None or isinstance(value, dict | Budget):
-            return value if value is None else Budget.model_validate(value)
-        return TypeAdapter(FiniteFloat).validate_python(value)
-
-    @field_validator("classes")
-    @classmethod
-    def _each_once(cls, classes: list[str] | None) -> list[str] | None:
-        names = Counter(map(folded_value, classes or ()))
-        if twice := [name for name in classes or () if names[folded_value(name)] > 1]:
-            raise ValueError(f"two classes are called {quoted(twice[0])}. Give each a name of its own")
-        return classes
-
-    @model_validator(mode="after")
-    def _score_keys_need_a_score(self) -> Self:
-        is_fitted = bool(getattr(self, "fit", None))
-        is_shared = bool(self.budget and getattr(self, "models", None))
-        if self.budget and self.prediction:
-            raise KeyProblem("threshold", "a budget makes the decisions itself. Remove it, or `prediction`")
-        if self.threshold is not None and not (
-            self.score or self.vector or self.labels or is_fitted or is_shared
-        ):
-            raise KeyProblem("threshold", "it applies to a score. Add `score`, or remove it")
-        if self.score and self.probabilities:
-            raise KeyProblem("probabilities", "give either this, for multiclass, or `score`, for binary")
-        if self.score_is and not (self.score or self.labels):
-            fitting = ("probability", "rank") * is_fitted + ("probability", "logit") * bool(
-                self.probabilities
-            )
-            if self.score_is not in fitting:
-                raise KeyProblem(
-                    "score_is", f"`{self.score_is}` applies to a score. Add `score`, or remove it"
-                )
-        if self.score_is == "confidence" and not (self.prediction or self.labels):
-            raise KeyProblem("score_is", "a confidence is in a decision. Name that column under `prediction`")
-        if self.classes and not any(one.vector for one in (self, *getattr(self, "models", {}).values())):
-            raise KeyProblem(
-                "classes", "it names the numbers of a vector. Name that column under `probabilities`"
-            )
-        return self
-
-    @property
-    def budget(self) -> Budget | None:
-        return self.threshold if isinstance(self.threshold, Budget) else None
-
-    @property
-    def fixed_threshold(self) -> float | None:
-        return None if isinstance(self.threshold, Budget) else self.threshold
-
-    @property
-    def vector(self) -> str | None:
-        """The column of vectors."""
-        return self.probabilities if isinstance(self.probabilities, str) else None
-
-    @property
-    def class_columns(self) -> dict[str, str]:
-        return self.probabilities if isinstance(self.probabilities, dict) else {}
-
-    @property
-    def output_columns(self) -> dict[str, str]:
-        """The columns of the model's output, with the key that names each."""
-        named = {self.score: "score", self.prediction: "prediction"}
-        named |= dict.fromkeys([self.vector, *self.class_columns.values()], "probabilities")
-        named |= dict.fromkeys((self.labels or {}).values(), "labels")
-        named[getattr(self, "selected", None)] = "selected"
-        return {column: key for column, key in named.items() if column is not None}
-
-    def apart(self, name: str) -> Self:
-        """Under `models`, the columns of a file of its own take its name, since other files may have the same."""
-
-        def renamed(columns: Any) -> Any:
-            if isinstance(columns, dict):
-                return {key: renamed(one) for key, one in columns.items()}
-            return f"{columns} of {name}"
-
-        keys = set(self.output_columns.values()) if self.join else ()
-        return self.model_copy(update={key: renamed(getattr(self, key)) for key in keys})
-
-
-class GroupColumn(Settings):
-    any_of: Texts | None = Field(
-        None,
-        min_length=1,
-        description="0/1 columns, each of which is a group. A row may be in several or none, and each group is "
-        "compared with the rows outside it. A column of lists does the same.",
-    )
-    reference: Text | None = Field(
-        None, description="The group that the others are compared with. Unset: the largest named one."
-    )
-    bins: list[float] | int | Literal[False] | None = Field(
-        None,
-        description="For numbers: the edges to cut at, or how many equal-sized bins. "
-        "Unset: quartiles, if there are over 20 values. `false`: every value is a group.",
-    )
-    names: dict[Text, Text] = Field({}, description="Names for coded values, such as `{0: Male, 1: Female}`.")
-    unknown: Texts | None = Field(
-        None,
-        description="Values that say nothing about the person. Like `(missing)`, they are shown, but are not the "
-        "default reference or the bar of an impact ratio, and lead no finding. "
-        "Unset: the ordinary words, such as `Unknown`, `Not stated`, `Declined` and `Prefer not to say`.",
-    )
-    title: Text | None = Field(None, description="What the report calls the column.")
-    phrase: Text | None = Field(
-        None, description="How a sentence names a group, with `{}` for its name: `defendants aged {}`."
-    )
-
-    @field_validator("bins", mode="plain", json_schema_input_type=list[float] | int | Literal[False] | None)
-    @classmethod
-    def _edges_or_count(cls, value: Any) -> Any:
-        if value is None or folded(str(value)) in ("false", "no"):
-            return None if value is None else False
-        try:
-            if not isinstance(value, list | tuple):
-                if 2 <= int(value) <= MOST_BINS:
-                    return int(value)
-            elif (edges := [float(edge) for edge in value]) and edges == sorted(set(edges)):
-                return [edge for edge in edges if abs(edge) < float("inf")]
-        except (TypeError, ValueError):
-            pass
-        raise ValueError(
-            f"give rising edges such as [25, 45], a number of bins from 2 to {MOST_BINS}, or false"
-        )
-
-    @field_validator("phrase")
-    @classmethod
-    def _has_a_place_for_the_name(cls, phrase: str | None) -> str | None:
-        if phrase is not None and "{}" not in phrase:
-            raise ValueError("put {} where the group's name goes")
-        return phrase
-
-    @model_validator(mode="after")
-    def _has_nothing_to_cut(self) -> Self:
-        if self.any_of and self.bins is not None:
-            raise KeyProblem("bins", "the columns under `any_of` hold 0 or 1, and cannot be cut. Remove it")
-        return self
 
 
 class Tolerance(Settings):
@@ -257,16 +54,6 @@ class Terms(Settings):
     negative_label: Text | None = Field(None, description="Its opposite: `did not reoffend`.")
     positive_decision: Text | None = Field(None, description="Completes “they were …”: `rated high risk`.")
     negative_decision: Text | None = Field(None, description="Its opposite: `rated low risk`.")
-
-
-def _by_column(groups: Any) -> Any:
-    """Accepts a column, a list of columns and mappings, or a mapping whose settings may be empty."""
-    merged: dict[Any, Any] = {}
-    for item in [groups] if isinstance(groups, dict) else as_list(groups):
-        if isinstance(item, list | tuple):
-            raise ValueError("list single columns here, and pairs of them under `intersections`")
-        merged |= item if isinstance(item, dict) else {item: None}
-    return {column: {} if settings is None else settings for column, settings in merged.items()}
 
 
 def _as_entries(value: Any) -> Any:
@@ -332,7 +119,7 @@ class Config(Model):
         "Unset: an identifier such as `patient_id` that the config does not name, if it has at least 20 values "
         "and some repeat. `false`: none.",
     )
-    groups: Annotated[dict[Text, GroupColumn], BeforeValidator(_by_column)] = Field(
+    groups: Annotated[dict[Text, GroupColumn], BeforeValidator(by_column)] = Field(
         {}, description="A list of columns, or each column with its settings."
     )
     intersections: list[Texts] = Field([], description="Pairs of group columns to cross: `[[race, sex]]`.")
@@ -382,142 +169,11 @@ class Config(Model):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        check_labels(self)
-        sources = [*set(self.output_columns.values())][:1] + [
-            key for key in ("models", "fit") if getattr(self, key)
-        ]
-        if not sources:
-            raise ValueError("name the model's output with `score`, `prediction` or `probabilities`")
-        if len(sources) > 1:
-            raise KeyProblem(sources[1], f"it cannot go with `{sources[0]}`. Keep one of them")
-        for name, model in self.models.items():
-            if not model.output_columns:
-                raise KeyProblem("models", f"give {quoted(name)} a `score`, `prediction` or `probabilities`")
-        self._refuse_twin_models()
-        if self.top_k and not (self.fit or self.audited.probabilities):
-            raise KeyProblem("top_k", "it needs each class's probability. Add `probabilities`, or remove it")
-        self._check_selected()
-        self._check_time_and_factors()
-        self._check_budgets()
-        if twice := [key for key, times in Counter(one.key for one in self.metrics).items() if times > 1]:
-            raise KeyProblem("metrics", f"two are called {quoted(twice[0])}. Remove one, or give it a `name`")
-        self._refuse_double_roles()
-        for key in ("costs", "recalibrate", "fit", "discover", "probabilities"):
-            if self.label is None and getattr(self, key) and not (key == "probabilities" and self.vector):
-                raise KeyProblem(key, "it needs true outcomes. Add `label`, or remove it")
-        if self.recalibrate and self.recalibrate.wanted:
-            has_classes = self.audited.probabilities and not self.audited.vector
-            if has_classes or self.task in ("multiclass", "regression"):
-                raise KeyProblem("recalibrate", "only a binary audit's score can be recalibrated. Remove it")
-            if not (self.fit or self.audited.score or self.audited.vector):
-                raise KeyProblem("recalibrate", "it applies to a score. Add `score`, or remove it")
-        followed = self.handout.column if self.handout else None
-        if followed and folded(followed) not in map(folded, self.groups):
-            hint = suggestion(followed, self.groups) if self.groups else ""
-            raise KeyProblem("handout", f"add {quoted(followed)} to `groups` too. {hint}")
-        if self.scheduler and self.joins:
-            raise KeyProblem(
-                "scheduler", "it cannot go with `join`. Join the files first, as a Dask DataFrame can"
-            )
-        if len(set(map(folded, self.groups))) < len(self.groups):
-            raise KeyProblem("groups", f"a column is named twice among {listed(self.groups)}")
-        for pair in self.intersections:
-            if len(set(map(folded, pair))) != 2 or len(pair) != 2:
-                raise KeyProblem(
-                    "intersections", f"each is two columns, as in [[race, sex]], not {listed(pair)}"
-                )
-            for column in pair:
-                if folded(column) not in map(folded, self.groups):
-                    hint = suggestion(column, self.groups) if self.groups else ""
-                    raise KeyProblem("intersections", f"add {quoted(column)} to `groups` too. {hint}")
+        check_consistency(self)
         return self
 
-    def _check_time_and_factors(self) -> None:
-        if self.adjust_for and not any(
-            {*map(folded, self.adjust_for)} - {folded(one)} for one in self.groups
-        ):
-            raise KeyProblem(
-                "adjust_for", "it compares groups. Name another column under `groups`, or remove it"
-            )
-        if len(set(map(folded, self.adjust_for))) < len(self.adjust_for):
-            raise KeyProblem("adjust_for", f"a column is named twice among {listed(self.adjust_for)}")
-        if not self.time and any(gate.period for gate in self.gates):
-            raise KeyProblem("gates", "`period` needs `time`. Name the column of dates there")
-
-    def _check_budgets(self) -> None:
-        budgets = [model.budget for model in self.audited_models.values() if model.budget]
-        if self.budget and self.budget not in budgets:
-            raise KeyProblem("threshold", "each of `models` has its own threshold or decisions. Remove it")
-        for budget in budgets:
-            if self.label is None and budget.kind not in ("top", "selection_rate"):
-                raise KeyProblem("threshold", f"`{budget.kind}` needs true outcomes. Add `label`")
-            if self.weight and budget.top:
-                raise KeyProblem(
-                    "threshold", "`top` counts cases, and these are weighted. Use `selection_rate`"
-                )
-
-    def _check_selected(self) -> None:
-        if self.selected and not self.count:
-            raise KeyProblem("selected", "it needs `count`, the column of all the cases in a row")
-        for key in ("score", "prediction", "probabilities", "discover") if self.selected else ():
-            if getattr(self, key):
-                raise KeyProblem(
-                    key, "it needs each case's own output, and `selected` gives totals. Keep one"
-                )
-
-    def _refuse_double_roles(self) -> None:
-        """An audit of a column against itself finds a perfect model, or a total gap."""
-        roles = [("label", self.label), ("selected", self.selected), ("count", self.count)]
-        roles += [("groups", column) for column in self.group_columns]
-        roles += [("adjust_for", column) for column in self.adjust_for]
-        for model in self.audited_models.values():
-            roles += [("prediction", model.prediction), ("score", model.score)]
-            roles += [("probabilities", column) for column in (model.vector, *model.class_columns.values())]
-        keys: dict[str | None, set[str]] = defaultdict(set)
-        for key, column in roles:
-            keys[column].add(key)
-        for column, own in keys.items():
-            for first, second in _NEVER_ONE_COLUMN:
-                if column is not None and {first, second} <= own:
-                    raise KeyProblem(
-                        second,
-                        f"{quoted(column)} is also under `{first}`, and cannot be both. Name another column",
-                    )
-        for column in self.vector_columns:
-            if column in (
-                *self.group_columns,
-                *self.where,
-                *self.discover,
-                *self.training_rows,
-                self.cluster,
-                self.fold,
-                self.time and self.time.column,
-            ):
-                raise KeyProblem(
-                    "probabilities", f"{quoted(column)} holds vectors, so no other key can name it"
-                )
-
-    def _refuse_twin_models(self) -> None:
-        seen: dict[object, str] = {}
-        for name, model in self._with_shared_budget.items():
-            columns = (
-                str(model.join),
-                model.score,
-                model.prediction,
-                model.vector,
-                *sorted(map(str, (model.labels or model.class_columns).items())),
-            )
-            threshold = DEFAULT_THRESHOLD if model.threshold is None else model.threshold
-            output = tuple(folded(one or "") for one in columns), None if model.prediction else threshold
-            if (twin := seen.setdefault(output, name)) != name:
-                raise KeyProblem(
-                    "models",
-                    f"{quoted(twin)} and {quoted(name)} both read {listed(model.output_columns)}, so they are one "
-                    "model. Give each its own column, or its own `threshold`",
-                )
-
     @property
-    def _with_shared_budget(self) -> dict[str, Model]:
+    def with_shared_budget(self) -> dict[str, Model]:
         return {
             name: model.model_copy(update={"threshold": self.budget})
             if self.budget and model.threshold is None and not model.prediction
@@ -528,7 +184,7 @@ class Config(Model):
     @property
     def audited_models(self) -> dict[str, Model]:
         """By name. The first is the one under audit."""
-        models = {name: model.apart(name) for name, model in self._with_shared_budget.items()}
+        models = {name: model.apart(name) for name, model in self.with_shared_budget.items()}
         return models or {self.score or self.vector or self.prediction or self.selected or "model": self}
 
     @property

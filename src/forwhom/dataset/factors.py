@@ -9,7 +9,8 @@ from functools import cache, partial
 import numpy as np
 
 from forwhom.columns.table import Table
-from forwhom.config.schema import Config, GroupColumn
+from forwhom.config.groups import GroupColumn
+from forwhom.config.schema import Config
 from forwhom.dataset.groups import MOST_GROUPS, Levels, is_zero_padded, read_groups
 from forwhom.dataset.survey import spread
 from forwhom.dataset.vocabulary import Vocabulary

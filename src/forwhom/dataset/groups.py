@@ -13,7 +13,7 @@ from forwhom.columns.arrays import text_array
 from forwhom.columns.column import Categories, Column
 from forwhom.columns.missing import NO_NUMBER
 from forwhom.columns.table import Table
-from forwhom.config.schema import GroupColumn
+from forwhom.config.groups import GroupColumn
 from forwhom.dataset.unknowns import is_unknown
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError

@@ -3,7 +3,8 @@
 import numpy as np
 
 from forwhom.columns.table import Table
-from forwhom.config.schema import DEFAULT_THRESHOLD, Config, Model
+from forwhom.config.model import DEFAULT_THRESHOLD, Model
+from forwhom.config.schema import Config
 from forwhom.dataset import probabilities, totals
 from forwhom.dataset.classes import (
     MISSING_MARKS,

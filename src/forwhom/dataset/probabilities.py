@@ -7,7 +7,8 @@ import numpy as np
 from forwhom.columns.column import LARGEST_MAGNITUDE, Column
 from forwhom.columns.matrices import column_of, matrix_of
 from forwhom.columns.table import Table
-from forwhom.config.schema import Config, Model
+from forwhom.config.model import Model
+from forwhom.config.schema import Config
 from forwhom.errors import AuditError, quoted
 from forwhom.tallies.mass import Flags, Floats, Integers
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from forwhom.columns.column import Column
 from forwhom.columns.table import Table
 from forwhom.config.fit import Estimator, Fit
-from forwhom.config.schema import Config, Model
+from forwhom.config.model import Model
+from forwhom.config.schema import Config
 from forwhom.dataset.classes import MISSING, class_codes, many_classes, read_classes, two_classes
 from forwhom.dataset.clusters import candidates, cluster_hashes, spread_by_cluster, widest
 from forwhom.dataset.rows import read_mass

@@ -1,7 +1,8 @@
 """Which task a config means."""
 
 from forwhom.columns.table import Table
-from forwhom.config.schema import Config, Model
+from forwhom.config.model import Model
+from forwhom.config.schema import Config
 from forwhom.dataset.classes import MOST_SPELLINGS_OF_TWO_CLASSES, read_classes
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError, listed, quoted
