@@ -15,7 +15,7 @@ LIMITS = {
     "Groups in an intersection": "dataset.groups:MOST_GROUPS",
     "Columns in `discover`": "diagnosis.slices:MOST_COLUMNS",
     "Classes": "dataset.classes:MOST_CLASSES",
-    "Bins of a group column": "config.schema:MOST_BINS",
+    "Bins of a group column": "config.groups:MOST_BINS",
     "Models": "config.schema:MOST_MODELS",
     "Features in `fit`": "config.fit:MOST_FEATURES",
     "Combinations in `fit.grid`": "config.fit:MOST_CANDIDATES",

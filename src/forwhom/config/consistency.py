@@ -49,7 +49,7 @@ def check_consistency(config: "Config") -> None:
 
 
 def _check_output(config: "Config") -> None:
-    sources = [*set(config.output_columns.values())][:1] + [
+    sources = [*config.output_columns.values()][:1] + [
         key for key in ("models", "fit") if getattr(config, key)
     ]
     if not sources:

@@ -11,7 +11,8 @@ import numpy as np
 from forwhom.columns.table import Table
 from forwhom.config.groups import GroupColumn
 from forwhom.config.schema import Config
-from forwhom.dataset.groups import MOST_GROUPS, Levels, is_zero_padded, read_groups
+from forwhom.dataset.groups import MOST_GROUPS, Levels, read_groups
+from forwhom.dataset.quantities import is_zero_padded
 from forwhom.dataset.survey import spread
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError

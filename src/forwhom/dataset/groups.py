@@ -14,6 +14,7 @@ from forwhom.columns.column import Categories, Column
 from forwhom.columns.missing import NO_NUMBER
 from forwhom.columns.table import Table
 from forwhom.config.groups import GroupColumn
+from forwhom.dataset.quantities import MOST_UNCUT_NUMBERS, quantity
 from forwhom.dataset.unknowns import is_unknown
 from forwhom.dataset.vocabulary import Vocabulary
 from forwhom.errors import AuditError
@@ -23,10 +24,7 @@ from forwhom.tallies.mass import Floats, Integers
 from forwhom.text import folded, folded_value, natural_order
 
 MOST_GROUPS = 2000
-MOST_UNCUT_NUMBERS = 20
 _DIGIT = re.compile(r"\d")
-_MARK = re.compile(r"\d[.,]\d")
-_ZERO_PADDED = re.compile(r"\s*0\d")
 
 
 @dataclass(frozen=True)
@@ -113,10 +111,6 @@ def _too_many(values: Vocabulary, count: str) -> AuditError:
     )
 
 
-def is_zero_padded(names: Iterable[str]) -> bool:
-    return any(map(_ZERO_PADDED.match, names))
-
-
 def _non_answers(values: Vocabulary) -> list[str] | None:
     """Among numbers, each is a group beside the bins, and not a reason to make a group of every number."""
     words = {folded(name): name.strip() for name in sorted(values.counts) if not _DIGIT.search(name)}
@@ -132,12 +126,14 @@ def _continuous(
     values: Vocabulary, spread: Callable[[], Distribution], unknown: list[str]
 ) -> Distribution | None:
     """The column's numbers, unless they are few, or look like codes or identifiers, or have words among them."""
-    if values.size <= MOST_UNCUT_NUMBERS or is_zero_padded(values.counts):
+    if values.size <= MOST_UNCUT_NUMBERS:
         return None
+    # Words and codes show among the different values, before a pass is spent on them.
+    passed_over = set(map(folded_value, unknown))
+    known = text_array(name for name in values.counts if folded_value(name) not in passed_over)
     try:
-        # Words show among the few different values, before a pass is spent on them.
-        unmarked = text_array(name for name in values.counts if not _MARK.search(name))
-        known_numbers(Column(values.name, unmarked, ""), unknown)
+        if quantity(Column(values.name, known, "", notation=values.notation), values.size) is None:
+            return None
         numbers = spread()
     except AuditError:
         return None

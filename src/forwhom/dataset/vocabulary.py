@@ -1,9 +1,10 @@
 """The different values of a column, with their counts. Those of two chunks add up."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from forwhom.columns.column import Column
+from forwhom.columns.numerals import Notation
 
 MOST_SPELLINGS = 20_000
 
@@ -12,6 +13,7 @@ MOST_SPELLINGS = 20_000
 class Vocabulary:
     name: str
     place: str
+    notation: Notation
     counts: Counter[str]
     """Empty past MOST_SPELLINGS."""
     size: int
@@ -21,13 +23,13 @@ class Vocabulary:
     @staticmethod
     def of(column: Column) -> "Vocabulary":
         counts: Counter[str] = Counter()
-        if column.distinct_count > MOST_SPELLINGS:
-            return Vocabulary(column.name, column.place, counts, column.distinct_count, len(column.values))
-        categories = column.categories()
-        for name, size in zip(categories.names, categories.sizes().tolist(), strict=True):
-            if size:
-                counts[name] += size
-        return Vocabulary(column.name, column.place, counts, len(counts), len(column.values))
+        if (size := column.distinct_count) <= MOST_SPELLINGS:
+            categories = column.categories()
+            for name, rows in zip(categories.names, categories.sizes().tolist(), strict=True):
+                if rows:
+                    counts[name] += rows
+            size = len(counts)
+        return Vocabulary(column.name, column.place, column.notation, counts, size, len(column.values))
 
     @property
     def is_complete(self) -> bool:
@@ -41,4 +43,4 @@ class Vocabulary:
         counts = self.counts + other.counts
         size = len(counts) if self.is_complete and other.is_complete else self.size + other.size
         kept = counts if size <= MOST_SPELLINGS else Counter()
-        return Vocabulary(self.name, self.place, kept, size, self.rows + other.rows)
+        return replace(self, counts=kept, size=size, rows=self.rows + other.rows)
