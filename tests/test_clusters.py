@@ -115,3 +115,34 @@ def test_recalibration_cannot_learn_a_persons_outcome_from_their_other_rows():
         return any(one["recommended"] for one in index.of("recalibration"))
 
     assert is_recommended(False) and not is_recommended("unit")
+
+
+def losing(seed, people, visits, chance, chance_in_b=None):
+    """Whole people lack a score."""
+    random = np.random.default_rng(seed)
+    in_b = np.arange(people) % 2 == 1
+    is_lost = random.random(people) < np.where(in_b, chance_in_b or chance, chance)
+    frame = calibrated(people * visits, seed).assign(unit=np.arange(people).repeat(visits))
+    return frame.assign(g=np.where(in_b, "b", "a").repeat(visits), p=frame.p.mask(is_lost.repeat(visits)))
+
+
+def is_found_uneven(frame, **settings):
+    findings = audited(frame, score="p", groups=["g"], **settings).results["findings"]
+    return any(found["kind"] == "left_out_unevenly" for found in findings)
+
+
+def test_people_lost_whole_count_once_in_the_test_of_uneven_loss():
+    records = audited(losing(0, 60, 30, 0.3), **BINARY, groups=["g"], cluster="unit").table("left_out")
+    assert [record["design_effect"] for record in records] == pytest.approx([30, 30])
+    frames = [losing(seed, 60, 30, 0.3) for seed in range(20)]
+    assert sum(is_found_uneven(frame, cluster="unit") for frame in frames) <= 2
+    assert sum(is_found_uneven(frame, cluster=False) for frame in frames) >= 8
+
+
+def test_real_uneven_loss_is_still_found_among_clusters():
+    assert is_found_uneven(losing(0, 60, 30, 0.05, chance_in_b=0.6), cluster="unit")
+    frame = calibrated(3000).assign(unit=np.arange(3000) % 300)
+    rows_lost_singly = frame.p.mask(
+        np.random.default_rng(1).random(3000) < np.where(frame.g == "b", 0.2, 0.05)
+    )
+    assert is_found_uneven(frame.assign(p=rows_lost_singly), cluster="unit")

@@ -12,6 +12,7 @@ from forwhom.analyses.coverage import coverage, thin_outcomes
 from forwhom.analyses.verdicts import settle_verdicts
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
+from forwhom.dataset.attrition import left_out_by_group
 from forwhom.dataset.preparation import Dataset, prepare
 from forwhom.dataset.selection import with_spellings
 from forwhom.diagnosis.imbalance import imbalance
@@ -93,7 +94,7 @@ def analyse(data: Data) -> Results:
         definitions=[_definition(metric) for metric in metrics.values()],
         groupings=groupings(axes),
         groups=[group for axis in axes if axis.grouping for group in axis.records],
-        left_out=dataset.census.left_out_by_group(dataset.groups, config.min_group_size),
+        left_out=left_out_by_group(dataset, config.min_group_size),
     )
     results.update(tables | bucket_sums(dataset, audited))
     index = Index(results)

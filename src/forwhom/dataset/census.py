@@ -7,10 +7,10 @@ import numpy as np
 
 from forwhom.config.schema import Config
 from forwhom.dataset.classes import MISSING
-from forwhom.dataset.groups import Levels, group_key
+from forwhom.dataset.groups import Levels
 from forwhom.dataset.identity import ORDER_SAMPLE, Fingerprint
 from forwhom.dataset.rows import Batch
-from forwhom.results.records import EXPOSED, LeftOutRecord, ModelRecord
+from forwhom.results.records import EXPOSED, ModelRecord
 from forwhom.tallies.cells import CellCounts
 from forwhom.tallies.mass import Floats, Integers, Mass, cross_tabulate, select
 from forwhom.tallies.sums import added
@@ -106,22 +106,6 @@ class Census:
     def offered(self, columns: Columns) -> Floats:
         """Each group's cases, audited or lost."""
         return sum(self.lost[columns].values(), self.sizes[columns])
-
-    def left_out_by_group(self, groups: Mapping[str, Levels], min_group_size: int) -> list[LeftOutRecord]:
-        records: list[LeftOutRecord] = []
-        for column in groups:
-            lost, offered = self.lost[column,], self.offered((column,))
-            for code in np.flatnonzero(offered >= min_group_size):
-                by_reason = {reason: int(cases[code]) for reason, cases in lost.items() if cases[code]}
-                records.append(
-                    LeftOutRecord(
-                        group=group_key(groups, [column], [int(code)]),
-                        n=int(offered[code]),
-                        k=sum(by_reason.values()),
-                        reasons=by_reason,
-                    )
-                )
-        return records if any(record["k"] for record in records) else []
 
 
 def _fingerprint(batch: Batch, config: Config) -> Fingerprint:

@@ -199,6 +199,7 @@ def _batch(
         lost=lost,
         unscored=np.flatnonzero(reduce(or_, (faults[reason] for reason in NO_OUTPUT if reason in faults))),
         read_codes=codes,
+        read_clusters=next(iter(of_clusters.values()), None),
         read_periods=splits.get(PERIOD),
         read_mass=models[0].mass,
         read_truth=models[0].truth,

@@ -36,6 +36,7 @@ class Batch:
     unscored: Integers
     """The positions of those among them that lack a model's output."""
     read_codes: Mapping[str, Integers]
+    read_clusters: Integers | None
     read_periods: Integers | None
     read_mass: Mass | None
     read_truth: NDArray[Any] | None

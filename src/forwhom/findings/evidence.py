@@ -124,7 +124,9 @@ def left_out_unevenly(index: Index) -> Iterator[Finding]:
         k, n, rest_k, rest_n = np.transpose(
             [(own["k"], own["n"], rest["k"], rest["n"]) for own, rest in pairs]
         )
-        excess, p_adjusted = k / n - rest_k / rest_n, fisher(k, n, rest_k, rest_n) * len(records)
+        effect = np.array([own.get("design_effect", 1) for own, _ in pairs])
+        excess = k / n - rest_k / rest_n
+        p_adjusted = fisher(k / effect, n / effect, rest_k / effect, rest_n / effect) * len(records)
         is_past = excess > index.config["tolerance"]["difference"]
         if uneven := np.flatnonzero(is_past & (p_adjusted <= 1 - index.config["confidence"])).tolist():
             worst = max(uneven, key=lambda at: (index.is_named(pairs[at][0]["group"]), excess[at]))

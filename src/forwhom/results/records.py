@@ -46,6 +46,8 @@ class LeftOutRecord(TypedDict):
     n: int
     k: int
     reasons: dict[str, int]
+    design_effect: NotRequired[float]
+    """With clusters: of the group's share left out, minus that of the other rows."""
 
 
 class BudgetRecord(TypedDict):
