@@ -1,6 +1,7 @@
 """Moves values between Arrow, NumPy and Python.
 
-Arrow's own `to_numpy`, `array` and `scalar` import pandas, which takes longer than a small audit.
+Arrow's own `to_numpy`, `array` and `scalar` import pandas, which adds a third to the time of a small audit. So arrays
+are built from buffers, here and nowhere else.
 """
 
 from collections.abc import Iterable, Sequence
@@ -62,6 +63,18 @@ def text_array(texts: Iterable[str]) -> pa.ChunkedArray:
         offsets = np.append(np.flatnonzero(np.frombuffer(content, np.uint8) >> 6 != 2), len(content))[offsets]
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(content)]
     return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(texts), buffers)])
+
+
+def text_bytes(text: pa.Array) -> tuple[NDArray[np.uint8], Integers]:
+    """A view of the values end to end, and the offset of each in it, with that of the end."""
+    text = text.cast(pa.large_string())
+    _, offsets, content = text.buffers()
+    ends = (
+        np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+        if len(text)
+        else np.zeros(1, np.int64)
+    )
+    return np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]], ends - ends[0]
 
 
 def is_text(kind: pa.DataType) -> bool:

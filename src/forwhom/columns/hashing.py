@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from forwhom.columns.arrays import as_text, whole
+from forwhom.columns.arrays import as_text, text_bytes, whole
 from forwhom.tallies.mass import blocks
 
 Hashes = NDArray[np.uint64]
@@ -28,7 +28,7 @@ def text_hashes(values: pa.ChunkedArray, trimmed: bool = False) -> Hashes:
     hashes = np.empty(len(values), np.uint64)
 
     def fill(block: slice) -> None:
-        text = whole(as_text(values[block])).cast(pa.large_string())
+        text = whole(as_text(values[block]))
         hashes[block] = _hashes(pc.utf8_trim_whitespace(text) if trimmed else text)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -36,13 +36,12 @@ def text_hashes(values: pa.ChunkedArray, trimmed: bool = False) -> Hashes:
     return hashes
 
 
-def _hashes(text: pa.LargeStringArray) -> Hashes:
-    """Eight bytes at a time, straight from Arrow's buffers."""
-    _, offsets, data = text.buffers()
-    ends = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
-    padded = np.append(np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]], np.zeros(8, np.uint8))
+def _hashes(text: pa.Array) -> Hashes:
+    """Eight bytes at a time."""
+    content, offsets = text_bytes(text)
+    padded = np.append(content, np.zeros(8, np.uint8))
     words = np.ndarray((len(padded) - 7,), "<u8", padded, strides=(1,))
-    starts, lengths = ends[:-1] - ends[0], np.diff(ends)
+    starts, lengths = offsets[:-1], np.diff(offsets)
     hashes = lengths.astype(np.uint64)
     for start in range(0, int(lengths.max()), 8):
         rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)

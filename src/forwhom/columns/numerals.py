@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from forwhom.columns.arrays import Values, flags, nulled, text_array, whole
+from forwhom.columns.arrays import Values, flags, nulled, text_array, text_bytes, whole
 from forwhom.columns.missing import NO_NUMBER
 from forwhom.errors import quoted
 from forwhom.tallies.mass import Flags
@@ -74,7 +74,7 @@ def _tidied(text: pa.ChunkedArray) -> tuple[pa.Array, bytes]:
     tidy = nulled(
         tidy, pc.is_in(pc.ascii_lower(tidy), value_set=whole(text_array(NO_NUMBER)).cast(tidy.type))
     )
-    content = tidy.buffers()[2].to_pybytes()
+    content = text_bytes(tidy)[0].tobytes()
     for characters, pattern, replacement in _RESPELLINGS:
         if _among(characters, content):
             tidy = pc.utf8_trim_whitespace(pc.replace_substring_regex(tidy, pattern, replacement))

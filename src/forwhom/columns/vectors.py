@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from forwhom.columns.arrays import filled, flags, is_list, nulled, text_array, whole
+from forwhom.columns.arrays import filled, flags, is_list, nulled, text_array, text_bytes, whole
 from forwhom.columns.missing import NO_NUMBER
 from forwhom.columns.numerals import Unreadable
 
@@ -56,7 +56,7 @@ def as_matrix(lists: pa.Array, width: int) -> NDArray[Any]:
 
 def _parsed(text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
-    content = text.buffers()[2].to_pybytes() if text.buffers()[2] else b""
+    content = text_bytes(text)[0].tobytes()
     for sign, pattern, replacement in _WRAPPERS:
         if sign in content:
             text = pc.replace_substring_regex(text, pattern, replacement)

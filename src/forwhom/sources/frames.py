@@ -4,6 +4,7 @@ import hashlib
 import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from forwhom.columns.arrays import filled, from_pandas, is_list, whole
+from forwhom.columns.arrays import filled, from_pandas, is_list, is_text, whole
 from forwhom.columns.table import Table
 from forwhom.config.schema import Config
 from forwhom.errors import AuditError, listed, quoted
@@ -60,8 +61,8 @@ def read_frame(
     sheet = _of_arrays(arrays) if frame is None else _with_arrays(_sheet(frame), arrays)
     config = with_identifiers(config, sheet)
     table = whole_table(sheet, inputs, config)
-    digest = _digest(config.identifiers, table)
-    return Data(sheet.name, lambda: digest, Whole(table), with_widths(config, lambda _: [table]))
+    digest = resources.enter_context(ThreadPoolExecutor(1)).submit(_digest, config.identifiers, table)
+    return Data(sheet.name, digest.result, Whole(table), with_widths(config, lambda _: [table]))
 
 
 def _read_partitions(frame: Any, config: Config, resources: ExitStack) -> Data:
@@ -218,8 +219,11 @@ def _digest(identifiers: list[str], table: Table) -> str:
     for column in sorted(columns, key=lambda column: column.name):
         values = whole(column.values).flatten() if is_list(column.values.type) else column.values
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-            digest.update(filled(values.cast(pa.float64(), safe=False), np.nan).tobytes())
+            digest.update(filled(values.cast(pa.float64(), safe=False), np.nan).data)
         else:
-            categories = replace(column, values=column.text()).categories()
-            digest.update(repr(categories.names).encode() + categories.codes.astype(np.int64).tobytes())
+            categories = (
+                column if is_text(values.type) else replace(column, values=column.text())
+            ).categories()
+            digest.update(repr(categories.names).encode())
+            digest.update(categories.codes.astype(np.int64).data)
     return digest.hexdigest()
