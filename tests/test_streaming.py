@@ -238,6 +238,25 @@ def test_a_cut_within_a_cell_that_looks_like_rows_changes_nothing(streamed, save
     assert_same(found["metrics"], forwhom.audit(frame, **BINARY).results["metrics"])
 
 
+def test_a_file_at_a_url_is_read_in_spans_too(streamed, readings, tmp_path):
+    frame, url = calibrated(1500), f"memory://{tmp_path.name}/data.csv"
+    frame.to_csv(url, index=False)
+    assert_same(streamed(url, **BINARY).results["metrics"], forwhom.audit(frame, **BINARY).results["metrics"])
+    assert None not in readings and len(set(readings)) > 10
+
+
+def test_rows_added_after_the_listing_are_not_cut_off(streamed, save, monkeypatch):
+    path = save(calibrated(900), "data.csv")
+
+    def spans_then_append(*own):
+        with path.open("a") as file:
+            file.write("1,0.5,a\n")
+        return cuts.rough_spans(*own)
+
+    monkeypatch.setattr(delimited, "rough_spans", spans_then_append)
+    assert streamed(path, **BINARY).results["data"]["rows_read"] == 901
+
+
 def test_text_that_cannot_be_cut_is_read_from_the_top(streamed, tmp_path, readings):
     path = tmp_path / "data.csv"
     calibrated(900).to_csv(path, index=False, encoding="utf-16")

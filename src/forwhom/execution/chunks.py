@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
+from threading import Event
 from typing import Any, Generic, Protocol, TypeVar
 from uuid import uuid4
 
@@ -143,7 +144,12 @@ class Threads:
             yield from pool.map(work, *arguments)
 
     def read_once(self, pieces: Sequence[Piece]) -> tuple[Reader, int]:
-        kept = list(self.results(partial(Kept.of, uuid4().hex), pieces))
+        abandoned = Event()  # or an interrupt would wait for the end of each piece under way
+        with ThreadPoolExecutor(THREADS) as pool:
+            try:
+                kept = list(pool.map(partial(Kept.of, uuid4().hex, abandoned=abandoned), pieces))
+            finally:
+                abandoned.set()
         return ThisMachine(kept), sum(one.rows for one in kept)
 
 

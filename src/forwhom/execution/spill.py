@@ -8,6 +8,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -81,11 +82,13 @@ class Kept:
     entries: tuple[_Entry, ...] = ()
 
     @staticmethod
-    def of(audit: str, piece: Piece) -> "Kept":
+    def of(audit: str, piece: Piece, abandoned: threading.Event | None = None) -> "Kept":
         spill, entries, rows = None, [], 0
         with _opening, suppress(OSError):
             spill = _spills.get(audit) or _spills.setdefault(audit, _Spill())
         for table in piece():
+            if abandoned and abandoned.is_set():
+                raise CancelledError
             rows += len(table)
             try:
                 entries += [spill.write(table)] if spill else []

@@ -47,6 +47,8 @@ def of_whole_rows(rough: range, file: File, rows: Rows) -> range:
 def _next_row(offset: int, file: File, rows: Rows) -> int:
     """The first line from there that starts several well-formed rows."""
     with file.open() as stream:
+        if stream.size() != file.size:  # it has changed since it was listed
+            raise BadCut
         text: str = stream.read_at(min(PROBED_BYTES, file.size - offset), offset).decode("latin-1")
     lines = io.StringIO(text[: text.rfind("\n") + 1], newline="")
     start = 0

@@ -90,10 +90,9 @@ def _with_numbers(sheet: Sheet, config: Config) -> Iterator[Table]:
 
 def streamed(sheet: Sheet, config: Config, workers: Workers) -> Split[Table]:
     parts = [part for segment in sheet.segments for part in segment.parts]
-    try:
+    with suppress(BadCut):
         return _streamed(replace(sheet, segments=parts), config, workers)
-    except BadCut:
-        return _streamed(sheet, config, workers)
+    return _streamed(sheet, config, workers)
 
 
 def _streamed(sheet: Sheet, config: Config, workers: Workers) -> Split[Table]:
