@@ -83,12 +83,12 @@ def report(
     quiet: Quiet = False,
 ) -> None:
     """Audit a model. With no output named, write CONFIG's name plus .html."""
-    from forwhom.config.load import load_config
-
     if baseline and no_baseline:
         raise AuditError("--baseline cannot go with --no-baseline. Keep one of them.")
-    settings = load_config(config, {}, data)
     targets = _targets(config, html=html, json=json, card=card, summary=summary, junit=junit, handout=handout)
+    from forwhom.config.load import load_config  # only now, so that the chart renderer starts up meanwhile
+
+    settings = load_config(config, {}, data)
     _deliver(
         lambda: api.run(settings, config, False if no_baseline else baseline),
         targets,
