@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
@@ -52,7 +53,7 @@ def card_parts(
 ) -> dict[str, str]:
     """The Markdown of each part, by name."""
     index = layout.index
-    variables = digest(layout, templates) | {
+    variables: dict[str, Any] = digest(layout, templates) | {
         "name": card_name(index),
         "card": index.config["card"],
         "prepared_on": prepared_on(index.config),
