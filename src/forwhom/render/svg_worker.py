@@ -12,10 +12,20 @@ from pathlib import Path
 import vl_convert
 
 WARM_UP = {
-    "data": {"values": [{"x": 0}]},
-    "mark": "point",
-    "encoding": {"x": {"field": "x", "type": "quantitative"}},
+    "autosize": "fit-x",
+    "data": {"values": [{"name": "ab"[at % 2], "x": at, "y": at % 7} for at in range(40)]},
+    "transform": [{"filter": "datum.x > 0"}],
+    "encoding": {
+        "x": {"field": "x", "type": "quantitative"},
+        "y": {"field": "y", "type": "quantitative", "axis": {"format": "~%"}},
+        "color": {"field": "name"},
+    },
+    "layer": [
+        {"mark": {"type": mark, "clip": True, "text": "a", "fontWeight": "bold"}}
+        for mark in ("line", "area", "point", "rule", "text")
+    ],
 }
+"""V8 compiles each part of Vega on first use, so this has the parts that most charts have."""
 FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
 
 
