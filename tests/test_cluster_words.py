@@ -56,7 +56,9 @@ def test_few_clusters_are_called_few():
 
 
 def test_a_count_of_clusters_that_is_an_estimate_is_rounded():
-    assert "(about 80,000 clusters)" in clustering(visits(80_000, 90_000), cluster="patient_id")
+    audit = forwhom.audit(visits(80_000, 90_000), cluster="patient_id", **BINARY)
+    assert "(about 80,000 clusters)" in Words(Index(audit.results)).clustering
+    assert "(about 80,000 values)" in repr(audit)
 
 
 def test_counted_cases_are_what_is_taken_as_independent():

@@ -8,7 +8,7 @@ from helpers import counted
 from markdown_it import MarkdownIt
 
 import forwhom
-from forwhom.render.markdown import escaped
+from forwhom.render.markdown import escaped, markdown_environment
 
 NAMES = ["a|b", "[x](y)", "@name", "<b>"]
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -138,3 +138,9 @@ def test_without_gates_there_is_no_verdict(tmp_path):
     (case,) = suite.findall("testcase")  # Jenkins fails a build whose report has none
     assert [suite.get(count) for count in ("tests", "skipped", "failures", "errors")] == ["1", "1", "0", "0"]
     assert "No gates are set" in case.find("skipped").get("message")
+
+
+def test_a_cached_template_is_cut_to_each_length_anew(tmp_path):
+    (tmp_path / "own.md.j2").write_text('{{ "a*" * 4 }}')
+    texts = [markdown_environment(tmp_path, longest).get_template("own.md.j2").render() for longest in (2, 4)]
+    assert texts == [r"a\*…", r"a\*a\*…"]

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,19 @@ def test_a_chart_that_is_refused_says_why_and_spares_the_next():
     with pytest.raises(forwhom.AuditError, match=r"could not be drawn\. .*Error"):
         draw({"layer": [{"mark": "no such mark", "encoding": {}}]}).result()
     assert draw({"layer": [{"mark": "point", "encoding": {}}]}).result().startswith("<svg")
+
+
+def test_charts_asked_for_at_once_each_get_their_own_answer():
+    """Each spec and each answer is larger than a pipe holds."""
+
+    def drawn(name):
+        mark, data = {"type": "text", "text": name}, {"values": [{"pad": "x" * 100}] * 800}
+        return draw({"layer": [{"mark": mark, "data": data, "encoding": {}}]})
+
+    names = [f"chart {number}" for number in range(6)]
+    with ThreadPoolExecutor(3) as pool:
+        drawings = list(pool.map(drawn, names))
+    assert [svg.result().count(f">{name}<") for name, svg in zip(names, drawings, strict=True)] == [800] * 6
 
 
 @on_linux
