@@ -53,7 +53,7 @@ def analyse(data: Data) -> Results:
         fitting.update(shared_clusters(stated, chunks, dataset.clusters))
     del data, chunks  # the arrays are all that is needed now
     pa.default_memory_pool().release_unused()
-    found = [fitting]
+    found: list[Any] = [fitting]
     if config.discover:
         from forwhom.diagnosis.slices import discover  # it loads more of SciPy
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -97,9 +96,10 @@ def _spread(batch: Batch, which: int) -> Distribution:
     rows = replace(batch.models[0])  # which does not keep its errors
     if which > 1 and rows.mass:
         return Distribution.of(RANKS[which - 2](rows), Mass.of(rows.mass.cases))
-    values = (lambda own: np.concatenate([own.truth, own.prediction]), attrgetter("error"), *RANKS)[which](
-        rows
-    )
+    if which:
+        values = rows.error if which == 1 else RANKS[which - 2](rows)
+    else:
+        values = np.concatenate([rows.truth, rows.prediction])
     values.sort()
     return Distribution(values)
 

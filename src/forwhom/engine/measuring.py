@@ -273,7 +273,7 @@ def _class_correlation(passes: Passes, overall: Tally) -> Floats:
         placement = along(replace(batch, models=[rows]), ALL)
         found = np.array([one(rows.against_the_rest(code), placement) for code, one in enumerate(classes)])
         found *= np.sqrt(ratio(rows.mass.squares, rows.mass.cases)) if rows.mass else 1
-        return found @ found.T  # type: ignore[no-any-return]
+        return found @ found.T
 
     covariance = passes.batches.total(products)
     correlation = ratio(covariance, np.sqrt(np.outer(np.diagonal(covariance), np.diagonal(covariance))), 0)

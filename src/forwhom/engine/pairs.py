@@ -147,7 +147,9 @@ def paired_differences(
             differences = _pooled(metric, totals[rival, name], crossing, axes[at], sides)
         else:
             differences = totals[at, rival, figure.key][shown]
-        found = paired(metric, differences, *sides, audited.design, bool(at) or figure.code is not None)  # type: ignore[call-arg]
+        found = paired(
+            metric, differences, sides[0], sides[1], audited.design, bool(at) or figure.code is not None
+        )
         if not (budgets.keys() & {0, rival} and follows_threshold(metric)):
             return found
         own = [

@@ -52,12 +52,10 @@ class Estimates:
         return len(self.value)
 
     def __getitem__(self, cells: Any) -> "Estimates":
-        parts = {name: getattr(self, name) for name in self.__dataclass_fields__} | {
-            "positions": self._positions
-        }
-        return Estimates(
-            **{key: one[cells] if isinstance(one, BY_CELL) else one for key, one in parts.items()}
-        )  # type: ignore[arg-type]
+        parts = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        parts["positions"] = self._positions
+        taken: Any = {key: one[cells] if isinstance(one, BY_CELL) else one for key, one in parts.items()}
+        return Estimates(**taken)
 
     @property
     def _positions(self) -> Integers:

@@ -48,7 +48,7 @@ class Influence:
             return Influence(variance)
         weight = table.by_bucket.reshape(cells, -1, size).swapaxes(1, 2)
         layers = np.concatenate([flat, np.abs(flat), np.ones((cells, 1, size))], 1) @ weight
-        sums = np.broadcast_arrays(*np.split(layers, [flat.shape[1], -1], 1))
+        sums: Any = np.broadcast_arrays(*np.split(layers, [flat.shape[1], -1], 1))
         sums, squares = (
             np.reshape(sums, (3, *shape, -1)),
             squares.sum(-1).reshape(-1, *[1] * (len(shape) - 1)),
@@ -79,7 +79,7 @@ class DesignEffect:
     pooled_freedom: Any = np.inf
     """Of `used`, which all clusters inform, beyond what the figure's own interval allows for its rows."""
     own_part: Any = 0.0
-    """Of `used`."""
+    """Of `used`: what rests on the cell's own clusters alone, if they are few."""
     correlation: Any = 0.0
     """Within clusters."""
     companions: Any = 0.0
@@ -148,7 +148,7 @@ class Design:
         pooled_freedom = np.where(freedom > 0.5, np.maximum(pooled, 1e-5) ** -2.0, freedom)
         used, own_part = (
             trust * measured + (1 - trust) * expected,
-            trust * measured * (freedom < FEW_CLUSTERS),
+            trust * (measured - KNOWN_PART) * (freedom < FEW_CLUSTERS),
         )
         return DesignEffect(measured, used, freedom, direction, pooled_freedom, own_part, own, companions)
 

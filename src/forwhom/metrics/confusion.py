@@ -30,7 +30,7 @@ passed_over, selected = _cells(_ANY, _NO), _cells(_ANY, _YES)
 
 
 def everyone(table: Floats) -> Floats:
-    return negatives(table) + positives(table) if table.shape[-1] == 2 else table.sum((-2, -1))  # type: ignore[no-any-return]
+    return negatives(table) + positives(table) if table.shape[-1] == 2 else table.sum((-2, -1))
 
 
 def correct(table: Floats) -> Floats:

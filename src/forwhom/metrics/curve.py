@@ -1,7 +1,7 @@
 """Outcomes in score order, with the sums that several formulas share."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -158,6 +158,6 @@ class ExactCurve(Curve):
         """Each outcome's part in the variance of AUC: [cells, 2]."""
         outranked = self.sums.outranked
         means = ratio(np.transpose([self.totals.prod(-1) - outranked, outranked]), self.totals, 0)
-        found = [sum(one.about(means[:, at]) for one in own) for at, own in enumerate(self._spreads)]
+        found: Any = [sum(one.about(means[:, at]) for one in own) for at, own in enumerate(self._spreads)]
         variances = ratio(np.transpose(found), self.totals.prod(-1, keepdims=True) ** 2, 0)
         return np.where(variances > 1e-28, variances, 0)  # less is rounding

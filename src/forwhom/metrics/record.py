@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from forwhom.tallies.tally import Tally
 Formula = Callable[[Floats], Floats]
 
 
-class OverClasses(NamedTuple):
+@dataclass(frozen=True)
+class OverClasses:
     """A formula of sums over each class's or label's own table, [..., class, 2, 2]. Its gradient is then cheap."""
 
     terms: Callable[[Floats], list[Any]]

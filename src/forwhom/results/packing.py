@@ -13,7 +13,7 @@ def numbers(values: NDArray[np.float64]) -> list[Any]:
     """None stands for what is not finite."""
     values = np.ravel(values)
     finite = np.isfinite(values)
-    return (values if finite.all() else np.where(finite, values, None)).tolist()  # type: ignore[no-any-return, call-overload]
+    return (values if finite.all() else np.where(finite, values, None)).tolist()  # type: ignore[call-overload]
 
 
 def packed(values: NDArray[np.generic]) -> str:

@@ -90,10 +90,10 @@ class Scores:
         if rows.mass is not None:
             parts = rows_by_cell(split.cell, split.cells)[sides]
             return Scores([Distribution.of(scores, rows.mass, part) for part in parts])
-        parts = _by_cell(scores, split.cell, split.cells)[sides]
-        for part in parts:
-            part.sort()
-        return Scores(list(map(Distribution, parts)))
+        values = _by_cell(scores, split.cell, split.cells)[sides]
+        for own in values:
+            own.sort()
+        return Scores(list(map(Distribution, values)))
 
     def __len__(self) -> int:
         return len(self.sides) // 2
@@ -201,7 +201,7 @@ class Scores:
 
     def spread_levels(self, most: int) -> Floats:
         """The positive cases' scores in all cells; or if they are more, that many from throughout both outcomes'."""
-        found = []
+        found: list[Floats] = []
         for sides in (self.sides[1::2], self.sides[::2]):
             count = sum(len(side.levels) for side in sides)
             if not found and count <= most:
