@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from forwhom.columns.column import Column
-from forwhom.dataset.groups import MOST_GROUPS, MOST_UNCUT_NUMBERS, Levels, as_typed
-from forwhom.dataset.quantities import quantity
+from forwhom.dataset.groups import MOST_GROUPS, Levels, as_typed
+from forwhom.dataset.quantities import MOST_UNCUT_NUMBERS, quantity
 from forwhom.errors import AuditError
 from forwhom.results.diagnosis import Condition
 from forwhom.results.records import MISSING_GROUP
