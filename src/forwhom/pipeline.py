@@ -1,7 +1,9 @@
 """The analysis stage: a config and its data become results."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
+from operator import call
 from typing import Any
 
 import pyarrow as pa
@@ -36,6 +38,7 @@ from forwhom.sources.loading import Data
 from forwhom.tallies.mass import Flags
 from forwhom.tasks.lookup import task_for
 from forwhom.tasks.record import Task
+from forwhom.threads import side_by_side
 
 VERSIONED = ("forwhom", "numpy", "scipy", "scikit-learn", "pyarrow")
 
@@ -60,14 +63,17 @@ def analyse(data: Data) -> Results:
         found.append(discover(config, dataset, axes))
     all_studies = studies(task.name, config, task.complete(dataset), axes)
     audited = all_studies[0]
-    found += [analysis(study) for study in all_studies for analysis in task.analyses]
-    found += [analysis(audited) for analysis in (*task.advice, imbalance)]
-    found += [analysis(all_studies) for analysis in task.joint_analyses]
-    found += [
-        coverage(dataset, audited),
-        thin_outcomes(dataset, audited),
-        comparisons(Passes(dataset.batches, audited.passes.buckets), all_studies),
+    passes = Passes(dataset.batches, audited.passes.buckets)
+    jobs: list[Callable[[], Tables]] = [
+        partial(comparisons, passes, all_studies),
+        partial(bucket_sums, dataset, audited),
+        *(partial(analysis, study) for study in all_studies for analysis in task.analyses),
+        *(partial(analysis, audited) for analysis in (*task.advice, imbalance)),
+        *(partial(analysis, all_studies) for analysis in task.joint_analyses),
+        *(partial(analysis, dataset, audited) for analysis in (coverage, thin_outcomes)),
     ]
+    paired, sums, *others = side_by_side(call, jobs, dataset.census.rows * passes.is_held)
+    found += [*others, paired]
     if config.adjust_for:
         from forwhom.analyses.adjusted import adjusted_gaps
 
@@ -96,7 +102,7 @@ def analyse(data: Data) -> Results:
         groups=[group for axis in axes if axis.grouping for group in axis.records],
         left_out=left_out_by_group(dataset, config.min_group_size),
     )
-    results.update(tables | bucket_sums(dataset, audited))
+    results.update(tables | sums)
     index = Index(results)
     rules = (*task.rules, among_like_cases, *contradictions.RULES, *DIAGNOSIS_RULES)
     findings = [one for rule in rules for one in rule(index)]

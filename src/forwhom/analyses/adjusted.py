@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -19,6 +19,7 @@ from forwhom.engine.study import FEW_CASES, Breakdown, Study
 from forwhom.engine.tallying import of_known
 from forwhom.engine.withholding import SMALLISH
 from forwhom.errors import AuditError, listed, quoted
+from forwhom.immutable import immutable
 from forwhom.inference.intervals import Interval, of_difference, of_ratio, z_for
 from forwhom.inference.significance import student
 from forwhom.inference.strata import FEWEST_MATCHED, Matched, means_within, rates_within
@@ -54,7 +55,7 @@ def adjusted_gaps(study: Study, factors: Mapping[str, Factor]) -> Tables:
     return {"adjusted_gaps": found}
 
 
-@dataclass(frozen=True)
+@immutable
 class _Strata:
     """One metric's tally by group and stratum."""
 

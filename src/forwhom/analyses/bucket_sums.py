@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from forwhom.engine.bucketing import BUCKETS, PerRow, Plan, dealt, salt_for, sum
 from forwhom.engine.pairs import Figure
 from forwhom.engine.shifting import follows_threshold
 from forwhom.engine.study import Breakdown, Study
+from forwhom.immutable import immutable
 from forwhom.inference.pairing import (
     by_entry,
     can_be_paired,
@@ -85,7 +85,7 @@ def bucket_sums(dataset: Dataset, study: Study) -> Tables:
     return {"row_identity": identity, "bucket_sums": records}
 
 
-@dataclass(frozen=True)
+@immutable
 class _Fewest:
     cases: int
     clusters: int

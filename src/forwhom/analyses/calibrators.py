@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, logit
 
 from forwhom.engine.thresholds import shortened
+from forwhom.immutable import immutable
 from forwhom.tallies.mass import Floats, ratio
 from forwhom.tallies.scores import Bins
 
@@ -17,7 +17,7 @@ FEWEST_PER_KNOT = 10
 PENALTY = 0.01  # keeps the slope finite when the score separates the outcomes
 
 
-@dataclass(frozen=True)
+@immutable
 class Calibrator:
     apply: Callable[[Floats], Floats]
     description: dict[str, Any]

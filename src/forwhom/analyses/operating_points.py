@@ -1,7 +1,6 @@
 """The thresholds that serve other goals, with figures from cases that played no part in choosing them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from forwhom.analyses.figures import Records, number, records
 from forwhom.engine.folds import Histograms, histograms
 from forwhom.engine.study import FEW_CASES, Breakdown, Study
 from forwhom.engine.thresholds import break_even
+from forwhom.immutable import immutable
 from forwhom.metrics import confusion
 from forwhom.metrics.confusion import ACCURACY, BALANCED_ACCURACY, F1, FNR, FPR, at_cut
 from forwhom.metrics.record import Share
@@ -38,7 +38,7 @@ Merit = Callable[[Floats, Floats], Floats]
 """Scores each threshold from the tables of all cases, [..., thresholds, 2, 2], and those of each cell."""
 
 
-@dataclass(frozen=True)
+@immutable
 class _Column:
     """Some groups of a column at every threshold."""
 

@@ -1,6 +1,6 @@
 """What recalibrating the score would buy, judged on cases that the fit never saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from forwhom.engine.passes import Passes
 from forwhom.engine.study import Breakdown, Study
 from forwhom.engine.tallying import tally_all
 from forwhom.errors import AuditError
+from forwhom.immutable import immutable
 from forwhom.inference.intervals import Interval
 from forwhom.inference.means import of_mean
 from forwhom.metrics.confusion import BASE_RATE
@@ -31,7 +32,7 @@ FEWEST_OF_EACH_OUTCOME = 15
 FEWEST_FOR_ISOTONIC = 2000
 
 
-@dataclass(frozen=True)
+@immutable
 class HeldOut:
     mass: Mass
     """[parts, cells, outcome, bins]"""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal
@@ -15,6 +15,7 @@ from forwhom.dataset.overlaps import INSIDE, OUTSIDE
 from forwhom.dataset.preparation import Dataset
 from forwhom.engine.withholding import Withholding
 from forwhom.errors import AuditError, listed, quoted, suggestion
+from forwhom.immutable import immutable
 from forwhom.results.records import EXPOSED, MISSING_GROUP, GroupingRecord, GroupKey, GroupRecord
 from forwhom.tallies.mass import Flags, Floats, Integers, cell_codes
 from forwhom.text import folded
@@ -22,7 +23,7 @@ from forwhom.text import folded
 MOST_STRATA_CELLS = 2500
 
 
-@dataclass(frozen=True)
+@immutable
 class Axis:
     role: Literal["all", "group", "fold", "period", "stratum"]
     factors: tuple[int, ...] = ()

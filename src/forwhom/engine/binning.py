@@ -1,11 +1,11 @@
 """Keeps the scores of large data small: as outlines in the first pass, and in fine bins in the second."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from forwhom.engine.thresholds import CERTAINTIES
+from forwhom.immutable import immutable
 from forwhom.metrics.binning import binning_error
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.mass import Floats
@@ -24,7 +24,7 @@ def in_outline(all_scores: tuple[Scores, ...], steps: int) -> tuple[Scores, ...]
     return tuple(Scores([outlined(side, steps) for side in scores.sides]) for scores in all_scores)
 
 
-@dataclass(frozen=True)
+@immutable
 class Binning:
     steps: int
     edges: dict[tuple[int, int], list[list[Floats | None]]]

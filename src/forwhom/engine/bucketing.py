@@ -6,7 +6,7 @@ or one group's bucket could be subtracted from the total's to leave a few people
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from forwhom.columns.hashing import Hashes, mixed
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import Axis
 from forwhom.engine.passes import along
+from forwhom.immutable import immutable
 from forwhom.inference.pairing import RowInfluence
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.counts import Counts, Placement
@@ -32,7 +33,7 @@ class PerRow(NamedTuple):
     """By cell."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Plan:
     """What to add up along one axis."""
 
@@ -62,8 +63,7 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
     """`tables` by name and `sums` by figure, for each bucket of each cell; and which clusters are `present`."""
     rows, placement = batch.models[0], along(batch, plan.axis)
     identity, slots = batch.identity.of_rows(batch.usable), placement.cells * BUCKETS
-    rates = np.ones((placement.cells, plan.rates.shape[1]))
-    rates[: len(plan.rates)] = plan.rates
+    rates = plan.rates.take(range(placement.cells), 0, mode="clip")
     is_sampled, total, drawn = bool((rates < 1).any()), None, list[tuple[Any, Any, Any]]()
     limits = (rates * 2**DRAW_BITS - 1).astype(np.uint32)
     for block in blocks(len(rows), slots * rates.shape[1] ** 2):
@@ -75,9 +75,12 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
         }
         total = added(total, (tables, [_sums(one, own, where) for one in plan.of_every_row]))
         if plan.of_a_sample and is_sampled:
-            stratum = where.within(own.outcome, rates.shape[1]).cell
-            kept = np.flatnonzero(hashes.astype(np.uint32) <= limits.take(stratum))
-            drawn.append((kept + block.start, bucket[kept], rates.take(stratum[kept]) ** -0.5))
+            draws = hashes.astype(np.uint32)
+            kept = np.flatnonzero(draws <= limits.max())
+            kept = kept[draws[kept] <= limits[where.cell[kept], own.outcome[kept]]]
+            drawn.append(
+                (kept + block.start, bucket[kept], rates[where.cell[kept], own.outcome[kept]] ** -0.5)
+            )
         elif plan.of_a_sample:
             drawn.append((None, bucket, None))
     assert total is not None

@@ -1,6 +1,6 @@
 """Finds each model's threshold from its budget, and then makes its decisions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from forwhom.dataset.rows import Batch
 from forwhom.engine.thresholds import above, shortest_between
 from forwhom.errors import AuditError, quoted
 from forwhom.execution.chunks import Chunks
+from forwhom.immutable import immutable
 from forwhom.metrics.confusion import FPR, PRECISION, RECALL, SELECTION_RATE
 from forwhom.metrics.record import Share
 from forwhom.metrics.rows import Rows
@@ -27,7 +28,7 @@ WINDOW = 100
 """Of large data, the scores are kept exactly for this many of an outline's levels either side of its threshold."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Cuts:
     """Every way to cut some scores, from selecting all to selecting none. Ties are never split."""
 

@@ -5,12 +5,12 @@ published groups is zero in every other cell. In regression's terms, their resid
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.tallies.mass import Floats, Integers
 
 RIDGE = 1e-11
@@ -18,14 +18,14 @@ ZERO = 1e-7
 NEAREST_PER_CASE = 8
 
 
-@dataclass(frozen=True)
+@immutable
 class Exposure:
     cells: Integers
     groups: Integers
     """The published groups that combine to isolate the cells, in order. Any other combination needs a later one."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Published:
     member_of: Integers
     """[tables, cells]: the cell's group in each table, or `count` if that is withheld. Later groups go first."""

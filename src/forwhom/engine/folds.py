@@ -1,6 +1,6 @@
 """Deals the counts of scores at random into folds, for choices that must be judged on other cases."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ from forwhom.dataset.rows import Batch
 from forwhom.engine.passes import along
 from forwhom.engine.prices import below, has_prices, priced
 from forwhom.engine.study import Study
-from forwhom.engine.tallying import bin_of
+from forwhom.immutable import immutable
 from forwhom.tallies.counts import Counts, pooled
 from forwhom.tallies.mass import Floats, Mass, ratio
 
@@ -23,7 +23,7 @@ def generator() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
-@dataclass(frozen=True)
+@immutable
 class Histograms:
     parts: Mass
     """[parts, cells, outcome, bins]. The last cell is all other rows. Independent rows are one part."""
@@ -53,13 +53,14 @@ class Histograms:
 def histograms(study: Study, edges: Floats, with_prices: bool = False) -> list[Histograms]:
     """Of all rows, and then of each group column."""
     axes = [breakdown.axis for breakdown in study.overall_and_groups]
-    room = MOST_ENTRIES // (max(axis.cells for axis in axes) * 2 * len(edges))
+    room = MOST_ENTRIES // (entries := max(axis.cells for axis in axes) * 2 * len(edges))
     parts = min(study.passes.buckets, max(min(MOST_PARTS, room - room % FOLDS), FOLDS))
+    entries *= max(parts, 1)
 
     def summarise(by_price: bool, batch: Batch) -> list[Mass]:
         rows = batch.models[0]
         part = along(batch, axes[0], parts).bucket if parts else np.zeros(len(rows), np.int8)
-        codes = [part, rows.claim[0].view(np.int8), bin_of(rows.claim[1], edges)]
+        codes = [part, rows.claim[0].view(np.int8), rows.steps(edges)]
         mass, shape = priced(rows) if by_price else rows.mass, (parts or 1, 2, len(edges) + 1)
         tables = (
             Counts.of(codes, shape, replace(along(batch, axis), mass=mass))[: len(axis.groups)]
@@ -68,11 +69,11 @@ def histograms(study: Study, edges: Floats, with_prices: bool = False) -> list[H
         return [table.mass.map(lambda layer: layer.swapaxes(0, 1)) for table in tables]
 
     if parts:
-        found = study.passes.batches.total(partial(summarise, False))
+        found = study.passes.summed(partial(summarise, False), entries)
     else:
         found = [one.tally.scores[0].histogram(edges)[None] for one in study.overall_and_groups]
     if with_prices and has_prices(study):
-        found = list(map(below, found, study.passes.batches.total(partial(summarise, True))))
+        found = list(map(below, found, study.passes.summed(partial(summarise, True), entries)))
     rests = (Counts(found[0]) - Counts(one.map(lambda layer: layer.sum(1, keepdims=True))) for one in found)
     return [
         Histograms(Mass.combine(lambda *layers: np.concatenate(layers, 1), one, rest.mass))

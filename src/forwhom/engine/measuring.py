@@ -12,7 +12,7 @@ from forwhom.dataset.rows import Batch
 from forwhom.engine.across import with_across_groups
 from forwhom.engine.axes import ALL, Axis
 from forwhom.engine.own_metrics import column_means, cost_metric, functions
-from forwhom.engine.passes import Passes, along, thread_pool
+from forwhom.engine.passes import Passes, along
 from forwhom.engine.resampling import with_functions
 from forwhom.engine.shifting import plausible_thresholds, with_shifts
 from forwhom.engine.study import Breakdown, Scorecard, Study, of_one_cell
@@ -31,6 +31,7 @@ from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Floats, Mass, ratio
 from forwhom.tallies.scores import Scores
 from forwhom.tallies.tally import Tally
+from forwhom.threads import side_by_side
 
 MOST_BUCKET_ENTRIES = 2**24
 FEWEST_BUCKETS = 32
@@ -59,10 +60,17 @@ def studies(task: Feature, config: Config, dataset: Dataset, axes: Sequence[Axis
     )
     tallied = tally_all(passes, axes, models, [card.metrics for card in cards], config)
     stage("Measuring")
-    return [
-        _study(config, model, card, design, axes, tallied, passes, at)
-        for at, (model, card) in enumerate(zip(models, cards, strict=True))
-    ]
+    found = side_by_side(
+        lambda at: _study(config, models[at], cards[at], design, axes, tallied, passes, at),
+        range(len(models)),
+        dataset.census.rows * passes.is_held,
+    )
+    return list(map(_completed, found))
+
+
+def _completed(study: Study) -> Study:
+    thresholds = plausible_thresholds(study)
+    return with_functions(with_shifts(study, thresholds), thresholds)
 
 
 def scorecard(
@@ -188,9 +196,10 @@ def _study(
         by_class = [about | {"class": name} for name in model["classes"] for about in abouts]
         return replace(found, by_class=Breakdown(axis, measured.classes, by_class, measured.classes.tally))
 
-    with thread_pool(tallies[0].sizes[0] / max(axis.cells for axis in axes)) as pool:
-        breakdowns = list(pool.map(breakdown, [at for at in tallies if axes[at].groups]))
-    study = Study(
+    breakdowns = side_by_side(
+        breakdown, [at for at in tallies if axes[at].groups], _rows_a_cell(tallies[0], axes)
+    )
+    return Study(
         config,
         model,
         card,
@@ -203,8 +212,10 @@ def _study(
         binning_error=tallied.binning_error,
         passes=passes,
     )
-    thresholds = plausible_thresholds(study)
-    return with_functions(with_shifts(study, thresholds), thresholds)
+
+
+def _rows_a_cell(overall: Tally, axes: Sequence[Axis]) -> float:
+    return float(overall.sizes[0] / max(axis.cells for axis in axes))
 
 
 def design_by_period(design: Design, config: Config) -> Design:

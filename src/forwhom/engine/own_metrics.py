@@ -1,7 +1,6 @@
 """The records of the figures that a config defines: costs by row, columns' means and callers' functions."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from forwhom.config.schema import Config
 from forwhom.dataset.preparation import Dataset
 from forwhom.dataset.probabilities import Span
 from forwhom.errors import AuditError, quoted
+from forwhom.immutable import immutable
 from forwhom.metrics import confusion
 from forwhom.metrics.record import ColumnMean, Metric, OfDecisions, OfRows
 from forwhom.metrics.rows import Rows
@@ -32,7 +32,7 @@ def cost_metric(config: Config, dataset: Dataset) -> OfDecisions | None:
     return confusion.cost_by_row(2.0 ** math.ceil(math.log2(highest)))
 
 
-@dataclass(frozen=True)
+@immutable
 class _Column:
     span: Span
     moments: Moments

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from forwhom.engine.axes import Axis, crossed
 from forwhom.engine.passes import Passes, along
 from forwhom.engine.shifting import Budgeted, follows_threshold, products, shifted_pair, weighted_influence
 from forwhom.engine.study import Study
+from forwhom.immutable import immutable
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.estimators import Measured
 from forwhom.inference.pairing import RowInfluence, by_entry, of_class, paired, row_influence, table_of
@@ -37,7 +37,7 @@ class Figure(NamedTuple):
         return self.metric.key, self.code
 
 
-@dataclass(frozen=True)
+@immutable
 class _Pass:
     """What to add up. It holds no rows."""
 

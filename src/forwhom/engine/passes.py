@@ -1,27 +1,22 @@
 """One pass over the data, which summarises the cells of each axis."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from forwhom.dataset.rows import Batch
 from forwhom.engine.axes import Axis
-from forwhom.execution.chunks import THREADS, Chunks, Whole
+from forwhom.execution.chunks import Chunks, Whole
+from forwhom.immutable import immutable
 from forwhom.tallies.counts import Placement
 from forwhom.tallies.mass import blocks
 from forwhom.tallies.sums import Condenser, summed
+from forwhom.threads import side_by_side
 
 Key = TypeVar("Key")
 Summary = TypeVar("Summary")
-LONG_ARRAY = 30_000
 STRIPES = 4
 """Fixed, so that sums are taken in one order on every machine."""
-
-
-def thread_pool(typical_rows: float) -> ThreadPoolExecutor:
-    """NumPy lets go of the interpreter only for long arrays, so threads would slow short ones down."""
-    return ThreadPoolExecutor(THREADS if typical_rows > LONG_ARRAY else 1)
 
 
 def along(batch: Batch, axis: Axis, buckets: int = 0) -> Placement:
@@ -35,11 +30,16 @@ def along(batch: Batch, axis: Axis, buckets: int = 0) -> Placement:
     )
 
 
-@dataclass(frozen=True)
+@immutable
 class Passes:
     batches: Chunks[Batch]
     buckets: int
     """Of clusters; none for independent rows."""
+
+    @property
+    def is_held(self) -> bool:
+        """Or else the other chunks keep the cores busy."""
+        return isinstance(self.batches, Whole)
 
     def total(
         self,
@@ -48,12 +48,11 @@ class Passes:
         condense: Condenser | None = None,
     ) -> dict[Key, Summary]:
         """`summarise` may run on another machine, so it must hold no rows."""
-        is_only_chunk = isinstance(self.batches, Whole)  # or else the other chunks keep the cores busy
+        is_only_chunk = self.is_held
 
         def of_batch(batch: Batch) -> dict[Key, Summary]:
-            with thread_pool(len(batch.models[0]) * is_only_chunk) as pool:
-                found = (pool.map if is_only_chunk else map)(lambda job: summarise(batch, job), jobs)
-                return dict(zip(jobs, found, strict=True))
+            found = side_by_side(partial(summarise, batch), jobs, len(batch.models[0]) * is_only_chunk)
+            return dict(zip(jobs, found, strict=True))
 
         return self.batches.total(of_batch, condense) if jobs else {}
 

@@ -3,7 +3,7 @@
 import numbers
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from forwhom.engine.own_metrics import traits_for
 from forwhom.engine.passes import along
 from forwhom.engine.study import Breakdown, Study
 from forwhom.errors import AuditError, quoted
+from forwhom.immutable import immutable
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.replicates import of_replicates
 from forwhom.inference.shifts import NORMALS, Shift
@@ -27,7 +28,7 @@ MOST_RESAMPLED_ROWS = 10**7
 MOST_SAMPLED_IN_CELL, MOST_SAMPLED, FEWEST_SAMPLED_IN_CELL = 100_000, 1_000_000, 1000
 
 
-@dataclass(frozen=True)
+@immutable
 class _Held:
     """The rows of one axis, as arrays that join end to end."""
 

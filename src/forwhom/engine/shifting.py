@@ -1,6 +1,6 @@
 """Makes the figures of decisions allow for a threshold that was found from a budget."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from forwhom.engine.budgets import RATES, Cuts, target_of
 from forwhom.engine.prices import tables_at
 from forwhom.engine.study import Breakdown, Study
+from forwhom.immutable import immutable
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.shifts import NORMALS, Shift
 from forwhom.inference.tables import gradient, share_gradient
@@ -28,7 +29,7 @@ def follows_threshold(metric: Metric) -> bool:
     )
 
 
-@dataclass(frozen=True)
+@immutable
 class Budgeted:
     """The rate that a model's budget sets, among all rows."""
 

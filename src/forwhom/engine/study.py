@@ -1,7 +1,6 @@
 """What the analyses see of one model: its tallies and estimates along each axis."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from forwhom.config.schema import Config
 from forwhom.engine.axes import Axis
 from forwhom.engine.passes import Passes
 from forwhom.engine.withholding import SMALLISH
+from forwhom.immutable import immutable
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.estimators import Measured
 from forwhom.inference.variance import Design
@@ -22,7 +22,7 @@ FEW_CASES = 30
 """Below this, a rate's interval is about a third of the scale wide."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Scorecard:
     """The metrics that apply to one model."""
 
@@ -64,7 +64,7 @@ def of_one_cell(metrics: Sequence[Metric]) -> list[Metric]:
     ]
 
 
-@dataclass(frozen=True)
+@immutable
 class Breakdown:
     """The shown levels of an axis."""
 
@@ -86,7 +86,7 @@ class Breakdown:
         return self.measured.estimates
 
 
-@dataclass(frozen=True)
+@immutable
 class Study:
     config: Config
     model: ModelRecord

@@ -1,7 +1,7 @@
 """Each model's tally along each axis."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial, reduce
 from operator import add
 from typing import Any
@@ -14,6 +14,7 @@ from forwhom.engine.axes import Axis, crossed
 from forwhom.engine.binning import SHARED_BINS, Binning, in_outline
 from forwhom.engine.passes import Passes, along, in_blocks
 from forwhom.engine.thresholds import histogram_bins, sweep_thresholds
+from forwhom.immutable import immutable
 from forwhom.inference.curves import COARSE, COARSE_SCORES
 from forwhom.inference.estimators import TRUTH
 from forwhom.inference.labels import entry_influences, influence_of_rows
@@ -37,7 +38,7 @@ Job = tuple[int, int]
 """The positions of a model and of an axis."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Tallied:
     tallies: dict[Job, Tally]
     thresholds: list[Callable[[int], Floats]]
@@ -63,11 +64,18 @@ def tally_all(
         if axis.cells and not (model and axis.role == "stratum")
     ]
     for steps in OUTLINE_STEPS:
-        found = _tallied(passes, jobs, axes, models, metrics, config, steps)
+        found = _tallied(
+            replace(passes, batches=passes.batches.map(_as_new)), jobs, axes, models, metrics, config, steps
+        )
         if found.binning_error <= MOST_ERROR:
             break
     _look_again(passes, found.tallies, axes, metrics, bool(passes.buckets and config.outcome_columns))
     return found
+
+
+def _as_new(batch: Batch) -> Batch:
+    """What its rows work out for the pass then goes with it."""
+    return batch.take(slice(None))
 
 
 def counted(rows: Rows, placement: Placement, metrics: Sequence[Metric]) -> Tally:
@@ -119,7 +127,11 @@ def _counted_along(
 def _scores(axes: Sequence[Axis], batch: Batch, job: Job) -> tuple[Scores, ...]:
     rows, axis = batch.models[job[0]], axes[job[1]]
     placement = along(batch, axis)
-    return tuple(Scores.of(*claim, placement, axis.cells) for claim in rows.claims())
+    order = rows.order if rows.mass else None
+    return tuple(
+        Scores.of(*claim, placement, axis.cells, None if at else order)
+        for at, claim in enumerate(rows.claims())
+    )
 
 
 def _tallied(

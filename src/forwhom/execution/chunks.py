@@ -1,6 +1,5 @@
 """The data as chunks, to be transformed one by one and summed up. Data in memory is a single chunk."""
 
-import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,11 +15,10 @@ from forwhom.columns.table import Table, numbered
 from forwhom.errors import AuditError
 from forwhom.execution.spill import Kept, Piece
 from forwhom.tallies.sums import Condenser, summed
+from forwhom.threads import THREADS
 
 Chunk = TypeVar("Chunk", covariant=True)
 Result = TypeVar("Result")
-
-THREADS = min(os.cpu_count() or 1, 4)
 
 
 class Chunks(ABC, Generic[Chunk]):

@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from forwhom.config.fit import Candidate, Fit
-from forwhom.execution.chunks import THREADS
 from forwhom.fitting.problem import Problem
 from forwhom.fitting.validation import Errors, Validation, best
 from forwhom.inference.means import standard_error
@@ -17,6 +16,7 @@ from forwhom.results.diagnosis import CandidateRecord, FeatureRecord, FitRecord
 from forwhom.results.records import Tables
 from forwhom.tallies.mass import Flags, Floats
 from forwhom.tallies.moments import Moments
+from forwhom.threads import THREADS
 
 NEGLIGIBLE = 0.01
 NOTABLE = 0.1

@@ -1,11 +1,11 @@
 """The difference between two estimates: of two groups, within strata, of two models, or of two audits."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
+from forwhom.immutable import immutable
 from forwhom.inference import shifts
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, of_difference, of_ratio, student_factor, t_for, z_for
@@ -14,7 +14,7 @@ from forwhom.inference.variance import PRIOR_CLUSTERS
 from forwhom.tallies.mass import Floats, ratio
 
 
-@dataclass(frozen=True)
+@immutable
 class Contrast:
     """The first minus, or over, the second. Its test is never surer than an interval that includes zero."""
 

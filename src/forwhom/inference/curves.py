@@ -1,14 +1,13 @@
 """Estimates of the figures that depend on the scores' order, or on the outcomes at each score."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from forwhom.caching import cached_property
+from forwhom.immutable import immutable
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import (
     Interval,
@@ -28,6 +27,7 @@ from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 from forwhom.tallies.scores import Bins, Scores
 from forwhom.tallies.tally import Tally
+from forwhom.threads import cached_property
 
 MOST_BINS = 600
 FEW_POSITIVES = 120
@@ -114,7 +114,7 @@ def _batches(sizes: Floats) -> Iterator[tuple[Integers, int]]:
         yield from ((cells[start : start + step], count) for start in range(0, len(cells), step))
 
 
-@dataclass(frozen=True)
+@immutable
 class _Batch:
     """Holds the curves that the metrics share."""
 

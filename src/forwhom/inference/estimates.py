@@ -1,24 +1,25 @@
 """One metric in many cells: its values, and how sure they are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forwhom.caching import cached_property
+from forwhom.immutable import immutable
 from forwhom.inference.intervals import Interval
 from forwhom.inference.shifts import Shift
 from forwhom.inference.variance import INDEPENDENT, DesignEffect
 from forwhom.tallies.mass import Flags, Floats, Integers
+from forwhom.threads import cached_property
 
 Bounds = Callable[[Any, Integers], Interval]
 """The intervals of these cells, with their variances inflated by a factor."""
 BY_CELL = (np.ndarray, DesignEffect, Shift)
 
 
-@dataclass(frozen=True)
+@immutable
 class Estimates:
     """NaN marks whatever does not apply or is not defined. All but `bounds` is as if the rows were independent."""
 

@@ -1,13 +1,13 @@
 """Every metric in every cell of a tally, each by the method that suits its kind."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from forwhom.caching import cached_property
+from forwhom.immutable import immutable
 from forwhom.inference.curves import COARSE, coarse_curve, influence_of, of_curves
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval
@@ -35,6 +35,7 @@ from forwhom.metrics.record import (
 )
 from forwhom.tallies.mass import Floats, Integers, Mass, ratio
 from forwhom.tallies.tally import Tally
+from forwhom.threads import cached_property
 
 TRUTH = "truth"
 METHODS: dict[type[Metric], str] = {
@@ -55,7 +56,7 @@ METHODS: dict[type[Metric], str] = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Measured:
     """Some cells' tally, and what is estimated from it."""
 
@@ -68,7 +69,7 @@ class Measured:
         return Measured(self.tally[cells], _OfCells(self.estimates, cells))
 
 
-@dataclass(frozen=True)
+@immutable
 class _OfCells(Mapping[str, Estimates]):
     """Each is cut out when it is asked for, since a thousand classes are each asked for few."""
 
@@ -90,7 +91,7 @@ def interval_method(metric: Metric) -> str:
     return next((method for kind, method in METHODS.items() if isinstance(metric, kind)), "ratio")
 
 
-@dataclass(frozen=True)
+@immutable
 class Estimator:
     tally: Tally
     design: Design

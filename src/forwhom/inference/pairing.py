@@ -177,7 +177,7 @@ def on_concordance(scores: Scores) -> RowInfluence:
 
     def influence(rows: Rows, placement: Placement) -> Floats:
         side = placement.within(rows.claim[0].view(np.int8), 2).cell
-        return table.take(side.astype(np.intp) * table.shape[2] + rows.steps(edges), mode="clip")  # type: ignore[no-any-return]
+        return table.take(side.astype(np.int32) * table.shape[2] + rows.steps(edges), mode="clip")  # type: ignore[no-any-return]
 
     return influence
 

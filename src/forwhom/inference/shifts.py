@@ -6,12 +6,13 @@ Mixing over Z needs no density of the scores, and holds where ties make the thre
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
+from forwhom.immutable import immutable
 from forwhom.inference.intervals import Interval, z_for
 from forwhom.tallies.mass import Floats, ratio
 
@@ -19,7 +20,7 @@ NORMALS = np.linspace(-3, 3, 25)
 HALVINGS = 18
 
 
-@dataclass(frozen=True)
+@immutable
 class Shift:
     moves: Floats
     """How much higher the figure is at each value of Z: [cells, draws]."""

@@ -1,9 +1,10 @@
 """A contrast of two groups' rates or means among cases that are alike in something else (Mantel and Haenszel)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.inference.contrast import Contrast
 from forwhom.inference.intervals import Interval, t_for, z_for
 from forwhom.inference.significance import fisher, p_of_excess, student
@@ -21,7 +22,7 @@ FEWEST_MATCHED = 0.5
 """The share of a group that must have counterparts in the reference, for a stratified gap to speak for it."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Matched:
     contrast: Contrast
     rates: Floats

@@ -1,10 +1,9 @@
 """Whether a figure drifts from the first period to the last, and whether it differs between periods at all."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import fdtrc
 
+from forwhom.immutable import immutable
 from forwhom.inference.contrast import Contrast
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, t_for
@@ -17,7 +16,7 @@ PRIOR_PERIODS = 2
 """Periods that look steady are trusted to be so only as far as this many more would."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Series:
     """One figure by period. It is NaN where it is undefined."""
 
@@ -60,7 +59,7 @@ class Series:
         return Series(self.value - other.value, *variances, sums, min(self.freedom, other.freedom))
 
 
-@dataclass(frozen=True)
+@immutable
 class Trend:
     start: float
     """The fitted line, at the first period."""

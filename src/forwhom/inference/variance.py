@@ -4,11 +4,11 @@ A figure's variance is the sum of its rows' squared influence values, which are 
 are clusters. The ratio of the two sums is the design effect, and every interval and test is widened by it.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.inference.intervals import student_factor
 from forwhom.tallies.counts import Counts
 from forwhom.tallies.mass import Floats, Mass, ratio
@@ -25,7 +25,7 @@ EVENTS_COUNT = 2.5
 """A rare event's rate has about this many rows in effect for each degree of freedom."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Influence:
     variance: Floats
     """Were the rows independent."""
@@ -65,7 +65,7 @@ class Influence:
         return Influence(moments.variance_of_mean, np.stack([sums, weight, weight]), squares)
 
 
-@dataclass(frozen=True)
+@immutable
 class DesignEffect:
     """One entry a cell. Without clusters, all are the same."""
 
@@ -107,7 +107,7 @@ class DesignEffect:
 INDEPENDENT = DesignEffect()
 
 
-@dataclass(frozen=True)
+@immutable
 class Design:
     confidence: float
     is_hashed: bool = False

@@ -1,14 +1,15 @@
 """Outcomes in score order, with the sums that several formulas share."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from forwhom.caching import cached_property
+from forwhom.immutable import immutable
 from forwhom.metrics.isotonic import hull_candidates, isotonic_blocks
 from forwhom.tallies.mass import Floats, Integers, ratio
 from forwhom.tallies.scores import Scores
+from forwhom.threads import cached_property
 
 
 def inner(left: Floats, right: Floats) -> Floats:
@@ -96,7 +97,7 @@ class Curve:
         return ratio(values - self.mean_of(values)[..., None, None], self.totals.sum(-1)[..., None, None])
 
 
-@dataclass(frozen=True)
+@immutable
 class _Spread:
     """Of some cases' placements, under the squared weights."""
 
@@ -114,23 +115,36 @@ class _Spread:
         return self.squares + self.total * (self.mean - centre) ** 2
 
 
+class _Stretch(NamedTuple):
+    sums: RankSums
+    spreads: tuple[list[_Spread], list[_Spread]]
+    """Of the negatives, and of the positives."""
+    hull: Floats
+    """Each outcome's weight at or above the points that may lie on it."""
+
+    @staticmethod
+    def of(with_hull: bool, weight: Floats, squares: Floats) -> "_Stretch":
+        (true, false, beyond), (of_true, of_false, of_beyond) = weight.swapaxes(0, 1), squares.swapaxes(0, 1)
+        positive, midway = true[:, :-1] - true[:, 1:], (false + beyond)[:, :-1] / 2
+        negatives = [_Spread.of(true[:, 1:], of_beyond[:, :-1] - of_false[:, 1:])]
+        if (tied := of_false[:, :-1] - of_beyond[:, :-1]).any():
+            negatives.append(_Spread.of(true[:, :-1] - positive / 2, tied))
+        return _Stretch(
+            RankSums.of(positive, true[:, :-1], false[:, :-1], midway),
+            (negatives, [_Spread.of(midway, of_true[:, :-1] - of_true[:, 1:])]),
+            weight[:, 1::-1, hull_candidates(true, false) if with_hull else [0, -1]],
+        )
+
+
 class ExactCurve(Curve):
     """Of every score in some cells. It may be as long as the data, so its sums are taken a stretch at a time."""
 
     def __init__(self, scores: Scores, brier: Floats | None) -> None:
         """Only a curve with a Brier score can be recalibrated."""
         self._scores, self._brier, self.score = scores, brier, None
-        sums, hull, self._spreads = [], [], (list[_Spread](), list[_Spread]())
-        for weight, squares in scores.stretches():
-            true, false, beyond = weight.swapaxes(0, 1)
-            positive, midway = true[:, :-1] - true[:, 1:], (false + beyond)[:, :-1] / 2
-            sums.append(RankSums.of(positive, true[:, :-1], false[:, :-1], midway))
-            of_true, of_false, of_beyond = squares.swapaxes(0, 1)
-            self._spreads[0].append(_Spread.of(true[:, 1:], of_beyond[:, :-1] - of_false[:, 1:]))
-            if (tied := of_false[:, :-1] - of_beyond[:, :-1]).any():
-                self._spreads[0].append(_Spread.of(true[:, :-1] - positive / 2, tied))
-            self._spreads[1].append(_Spread.of(midway, of_true[:, :-1] - of_true[:, 1:]))
-            hull.append(weight[:, 1::-1, hull_candidates(true, false) if brier is not None else [0, -1]])
+        sums, self._spreads, hull = zip(
+            *scores.in_stretches(partial(_Stretch.of, brier is not None)), strict=True
+        )
         above = np.concatenate(hull, -1)
         self._hull = Curve(np.maximum(above[..., :-1] - above[..., 1:], 0))
         self.totals, self.sums = above[..., 0], RankSums(*np.sum(sums, 0))
@@ -158,6 +172,8 @@ class ExactCurve(Curve):
         """Each outcome's part in the variance of AUC: [cells, 2]."""
         outranked = self.sums.outranked
         means = ratio(np.transpose([self.totals.prod(-1) - outranked, outranked]), self.totals, 0)
-        found: Any = [sum(one.about(means[:, at]) for one in own) for at, own in enumerate(self._spreads)]
+        found: Any = [
+            sum(one.about(means[:, at]) for own in self._spreads for one in own[at]) for at in (0, 1)
+        ]
         variances = ratio(np.transpose(found), self.totals.prod(-1, keepdims=True) ** 2, 0)
         return np.where(variances > 1e-28, variances, 0)  # less is rounding

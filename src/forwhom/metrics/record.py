@@ -1,11 +1,11 @@
 """What a metric is. Its class says how it is computed, and its traits where it applies and is shown."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from forwhom.immutable import immutable, immutable_with_keywords
 from forwhom.metrics.curve import Curve
 from forwhom.metrics.rows import Rows
 from forwhom.results.records import Prominence, Topic
@@ -15,7 +15,7 @@ from forwhom.tallies.tally import Tally
 Formula = Callable[[Floats], Floats]
 
 
-@dataclass(frozen=True)
+@immutable
 class OverClasses:
     """A formula of sums over each class's or label's own table, [..., class, 2, 2]. Its gradient is then cheap."""
 
@@ -49,7 +49,7 @@ def higher_is_worse(better: str, positive_is: str | None) -> bool:
     return better == "lower" or (better == "neither" and positive_is == "harm")
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Metric:
     key: str
     label: str
@@ -83,7 +83,7 @@ class Metric:
     """A value this close to zero may be rounding alone."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Exact(Metric):
     """It describes the data at hand, and so has no interval."""
 
@@ -96,7 +96,7 @@ class Exact(Metric):
     is_compared: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Share(Metric):
     """The cases in `part` as a share of those in `whole`."""
 
@@ -109,7 +109,7 @@ class Share(Metric):
         return ratio(self.part(table), self.whole(table))
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class ImpactRatio(Metric):
     """A group's rate over the highest in its column."""
 
@@ -123,7 +123,7 @@ class ImpactRatio(Metric):
     is_compared: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Composite(Metric):
     """Any other smooth function of a table of counts."""
 
@@ -132,7 +132,7 @@ class Composite(Metric):
     scale: Scale = "index"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Average(Metric):
     """A binary metric, averaged over the classes where it is defined."""
 
@@ -142,7 +142,7 @@ class Average(Metric):
     scale: Scale = "index"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class OfLabels(Metric):
     """A figure of each label's confusion matrix: averaged over the labels, or of their sum."""
 
@@ -152,7 +152,7 @@ class OfLabels(Metric):
     scale: Scale = "index"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class AcrossGroups(Metric):
     """AUC between a group's cases of one outcome, and the cases of the other outcome outside the group."""
 
@@ -164,7 +164,7 @@ class AcrossGroups(Metric):
     topic: Topic | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Mean(Metric):
     """The mean of a per-row quantity."""
 
@@ -184,7 +184,7 @@ class Mean(Metric):
     highest: float = np.inf
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class OfDecisions(Mean):
     """A mean of what each decision gains or costs."""
 
@@ -194,12 +194,12 @@ class OfDecisions(Mean):
     """The formula's matrix has two more rows, with the summed costs of each entry's cases."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class ColumnMean(Mean):
     """Of a column of the data, in which a row may have no value."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class OfRows(Metric):
     """A caller's function of the outcomes and the model's output, which no tally can give."""
 
@@ -211,7 +211,7 @@ class OfRows(Metric):
     undefined_when: str = "the function gives no number for these cases"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Explained(Metric):
     """One minus a mean loss over the variance of the truth."""
 
@@ -221,7 +221,7 @@ class Explained(Metric):
     lowest: float = -np.inf
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Ranked(Metric):
     """A function of the outcomes in score order."""
 
@@ -235,12 +235,12 @@ class Ranked(Metric):
     scale: Scale = "index"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Concordance(Ranked):
     """AUC, whose variance is taken from the exact ranks."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Coefficient(Ranked):
     """Of a regression of the outcomes on the scores. Its curve has the scores, in any order."""
 
@@ -250,7 +250,7 @@ class Coefficient(Ranked):
     highest: float = np.inf
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class CalibrationError(Ranked):
     """A distance from perfect calibration. Chance alone makes it positive."""
 
@@ -259,7 +259,7 @@ class CalibrationError(Ranked):
     better: Direction = "lower"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable_with_keywords
 class Calibrated(Metric):
     """How often an outcome happens, over how often the probabilities expect it."""
 

@@ -1,19 +1,20 @@
 """One model's output beside the truth, for a chunk of rows."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forwhom.caching import cached_property
+from forwhom.immutable import immutable
 from forwhom.results.records import ModelRecord
 from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, select
+from forwhom.threads import cached_property
 
 
-@dataclass(frozen=True)
+@immutable
 class Rows:
     """Whatever a task lacks is None."""
 
@@ -80,15 +81,18 @@ class Rows:
 
     def steps(self, edges: Floats) -> Integers:
         """How many edges lie at or below each claim's score. Among many, sorting first beats searching for each."""
-        order, scores = self._by_score
-        found = np.empty(len(order), np.intp)
-        found[order] = np.arange(len(edges) + 1).repeat(np.diff(scores.cuts(edges)))
+        found, scores = np.empty(len(self), np.int32), self._in_order
+        found[self.order] = np.arange(len(edges) + 1, dtype=np.int32).repeat(np.diff(scores.cuts(edges)))
         return found
 
     @cached_property
-    def _by_score(self) -> tuple[Integers, Distribution]:
-        scores = np.ascontiguousarray(self.claim[1])
-        return (order := scores.argsort()), Distribution(scores.take(order))
+    def _in_order(self) -> Distribution:
+        return Distribution(self.claim[1][self.order])
+
+    @cached_property
+    def order(self) -> Integers:
+        """By the claims' scores."""
+        return self.claim[1].argsort()
 
     def claims(self) -> Iterator[tuple[Flags, Floats]]:
         """In the order of a tally's scores."""

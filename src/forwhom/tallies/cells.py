@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, cell_codes, cross_tabulate
 
 MOST_DENSE_CELLS = 2**21
 
 
-@dataclass(frozen=True)
+@immutable
 class CellCounts:
     shape: tuple[int, ...]
     codes: Integers

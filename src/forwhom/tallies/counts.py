@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from forwhom.caching import cached_property
+from forwhom.immutable import immutable
 from forwhom.tallies.mass import (
     Floats,
     Integers,
@@ -19,9 +19,10 @@ from forwhom.tallies.mass import (
     select,
     sums_between,
 )
+from forwhom.threads import cached_property
 
 
-@dataclass(frozen=True)
+@immutable
 class Placement:
     """Where some rows belong, and what each amounts to."""
 
@@ -94,7 +95,7 @@ def pooled(values: Floats, into: Integers, count: int) -> Floats:
     return sums[:count]
 
 
-@dataclass(frozen=True)
+@immutable
 class Counts:
     mass: Mass
     """[cells, ...]"""

@@ -1,14 +1,28 @@
 """Values in ascending order, with their mass."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.tallies.mass import Floats, Integers, Mass, select, sums_between
+from forwhom.threads import cached_property
+
+MANY, BETWEEN_MARKS = 2000, 16
 
 
-@dataclass(frozen=True)
+def _places(rising: Floats, levels: Floats) -> Integers:
+    """As `searchsorted`, in half its time where they are many: it places a few, and bisects for the rest at once."""
+    if len(rising) < MANY or not len(levels):
+        return levels.searchsorted(rising)
+    marks = levels.searchsorted(rising[::BETWEEN_MARKS])
+    found = marks.repeat(BETWEEN_MARKS)[: len(rising)]
+    for power in reversed(range(int(np.diff(marks, append=len(levels)).max()).bit_length())):
+        found += (levels[2**power - 1 :].take(found, mode="clip") < rising) * 2**power
+    return np.minimum(found, len(levels))
+
+
+@immutable
 class Distribution:
     """Scores in ascending order. Without `mass`, each stands for one case."""
 
@@ -18,12 +32,11 @@ class Distribution:
     """Whether a few of the scores stand for their neighbours too."""
 
     @staticmethod
-    def of(scores: Floats, rows: Mass | None, among: Integers | None = None) -> "Distribution":
-        scores = scores if among is None else scores.take(among)
+    def of(scores: Floats, rows: Mass | None) -> "Distribution":
         if rows is None:
             return Distribution(np.sort(scores))
         order = np.argsort(scores)
-        return Distribution(scores.take(order), rows.take(order if among is None else among.take(order)))
+        return Distribution(scores.take(order), rows.take(order))
 
     @property
     def level_mass(self) -> Mass:
@@ -39,9 +52,9 @@ class Distribution:
         return Distribution(self.levels[cuts[:-1]], self.between(cuts), self.is_outline)
 
     def runs_of(self, values: Floats) -> Integers:
-        """Where each value's equals start and end: [2, values]. Most have none, which saves a search."""
+        """Where each rising value's equals start and end: [2, values]. Most have none, which saves a search."""
         runs = np.empty((2, len(values)), np.intp)
-        runs[:] = self.levels.searchsorted(values)
+        runs[:] = _places(values, self.levels)
         if len(self.levels):
             tied = (self.levels.take(runs[0], mode="clip") == values).nonzero()[0]
             runs[1, tied] = self.levels.searchsorted(values[tied], "right")
@@ -62,7 +75,7 @@ class Distribution:
     def cuts(self, edges: Floats) -> Integers:
         """Where each bin starts and ends. A score on an edge belongs to the bin above it."""
         cuts = np.empty(len(edges) + 2, np.intp)
-        cuts[0], cuts[1:-1], cuts[-1] = 0, self.levels.searchsorted(edges), len(self.levels)
+        cuts[0], cuts[1:-1], cuts[-1] = 0, _places(edges, self.levels), len(self.levels)
         return cuts
 
     def tie_cuts(self) -> Integers:
@@ -87,9 +100,12 @@ class Distribution:
         if self.mass is None:
             index = np.ceil(shares * len(self.levels)).astype(np.intp) - 1
         else:
-            running = np.cumsum(self.mass.weight)
-            index = np.searchsorted(running, shares * running[-1])
+            index = np.searchsorted(self._running, shares * self._running[-1])
         return self.levels.take(index, mode="clip")
+
+    @cached_property
+    def _running(self) -> Floats:
+        return np.cumsum(self.level_mass.weight)
 
     def __add__(self, other: "Distribution") -> "Distribution":
         if not (len(self.levels) and len(other.levels)):

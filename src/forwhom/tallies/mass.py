@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from forwhom.immutable import immutable
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
-BLOCK = 2**16
+
+BLOCK = 2**17
 FEW_CELLS = 16
 """So few are counted quicker one by one than by `bincount`."""
 
@@ -25,7 +27,7 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = np.nan) -
         return np.where(is_zero, empty, np.divide(numerator, denominator))
 
 
-@dataclass(frozen=True)
+@immutable
 class Mass:
     """Sums of count, count × weight and count × weight². Without weights, all three are one array."""
 
@@ -66,11 +68,21 @@ class Mass:
     def sum(self, axis: int | tuple[int, ...] | None = None) -> "Mass":
         return self.map(lambda layer: layer.sum(axis))
 
+    @property
+    def layers(self) -> list[Floats]:
+        """Those of a per-row mass from which the others follow. One case a row takes no room."""
+        if not self.is_weighted or self.cases.strides == (0,):
+            return [self.weight]
+        return [self.cases, self.weight, self.squares]
+
+    def of_layers(self, *layers: Floats) -> "Mass":
+        """Some of its rows, from the same rows of its `layers`."""
+        if len(layers) > 1:
+            return Mass(*layers)
+        return Mass.of_weights(*layers) if self.is_weighted else Mass.of(*layers)
+
     def take(self, rows: Integers) -> "Mass":
-        """Of a per-row mass. Where each row is one case, that takes no room, and the squares need no look-up."""
-        if self.cases.strides != (0,) or not self.is_weighted:
-            return self.map(lambda layer: layer.take(rows))
-        return Mass.of_weights(self.weight.take(rows))
+        return self.of_layers(*(layer.take(rows) for layer in self.layers))
 
     def __getitem__(self, index: Any) -> "Mass":
         return self.map(lambda layer: layer[index])

@@ -1,12 +1,12 @@
 """The mean of a per-row quantity in each cell, with the centred sums that its interval needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.tallies.counts import Placement, pooled
 from forwhom.tallies.mass import Floats, Integers, Mass, ratio, sums_between
 from forwhom.tallies.sums import added
@@ -14,7 +14,7 @@ from forwhom.tallies.sums import added
 ROUNDING = 1e-12
 
 
-@dataclass(frozen=True)
+@immutable
 class Moments:
     cases: Floats
     sums: Floats

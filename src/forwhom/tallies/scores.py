@@ -1,12 +1,12 @@
 """Each cell's sorted scores of each outcome, from which every curve and sweep is read."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.tallies.counts import Placement
 from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import (
@@ -21,25 +21,31 @@ from forwhom.tallies.mass import (
     ratio,
     stacked,
 )
+from forwhom.threads import side_by_side
 
+Summary = TypeVar("Summary")
 FINEST_SHARES = np.linspace(0, 1, 2001)
 
 
 def rows_by_cell(cell: Integers, cells: int) -> list[Integers]:
-    return _by_cell(np.arange(len(cell), dtype=np.int32 if len(cell) < 2**31 else None), cell, cells)
+    order, cuts = in_order(cell, cells)
+    return np.split(order, cuts[1:-1])
 
 
-def _by_cell(values: Any, cell: Integers, cells: int) -> list[Any]:
-    """Copies, in the rows' order."""
+def _by_cell(
+    arrays: Sequence[Floats], cell: Integers, cells: int, order: Integers | None
+) -> list[list[Floats]]:
+    """For each cell, its rows of each array: in `order`, or else in their own."""
     ends = np.cumsum(code_counts(cell, cells)).tolist()
-    found, filled = np.empty(len(values), values.dtype), [0, *ends]
+    found, filled = np.empty((len(arrays), len(cell))), [0, *ends]
     for block in blocks(len(cell), 1000 * cells):
-        order, cuts = in_order(cell[block], cells)
-        own = values[block].take(order)
-        for at, (start, end) in enumerate(pairwise(cuts.tolist())):
-            found[filled[at] : filled[at] + end - start] = own[start:end]
-            filled[at] += end - start
-    return [found[start:end] for start, end in pairwise([0, *ends])]
+        rows, cuts = in_order(cell[block] if order is None else cell.take(order[block]), cells)
+        for whole, values in zip(found, arrays, strict=True):
+            own = values[block].take(rows) if order is None else values[order[block].take(rows)]
+            for at, (start, end) in enumerate(pairwise(cuts.tolist())):
+                whole[filled[at] : filled[at] + end - start] = own[start:end]
+        filled = (filled[:cells] + np.diff(cuts)).tolist()
+    return [list(found[:, start:end]) for start, end in pairwise([0, *ends])]
 
 
 def runs(cases: Floats, fewest: Any) -> Integers:
@@ -61,7 +67,7 @@ def in_runs(values: Floats, run: Integers) -> Floats:
     return np.bincount(places.ravel(), flat.ravel(), flat.size).reshape(values.shape).astype(np.float64)
 
 
-@dataclass(frozen=True)
+@immutable
 class Bins:
     mass: Mass
     """[cells, outcome, bins]"""
@@ -75,7 +81,7 @@ class Bins:
         return Bins(self.mass.map(lambda layer: in_runs(layer, run)), in_runs(shares * self.score, run))
 
 
-@dataclass(frozen=True)
+@immutable
 class Scores:
     """Edges are shared by all cells, or else have a row for each."""
 
@@ -83,17 +89,24 @@ class Scores:
     """Cell after cell, the negative outcome and then the positive. Kept apart, they are never copied to be joined."""
 
     @staticmethod
-    def of(is_positive: Flags, scores: Floats, rows: Placement, cells: int | None = None) -> "Scores":
-        """With `cells`, of the first so many alone."""
-        split = rows.within(is_positive.view(np.int8), 2)
+    def of(
+        is_positive: Flags,
+        scores: Floats,
+        rows: Placement,
+        cells: int | None = None,
+        order: Integers | None = None,
+    ) -> "Scores":
+        """With `cells`, of the first so many alone. Rows with a mass need the scores' `order`, which axes can share."""
+        split, mass = rows.within(is_positive.view(np.int8), 2), rows.mass
         sides = slice(None if cells is None else 2 * cells)
-        if rows.mass is not None:
-            parts = rows_by_cell(split.cell, split.cells)[sides]
-            return Scores([Distribution.of(scores, rows.mass, part) for part in parts])
-        values = _by_cell(scores, split.cell, split.cells)[sides]
-        for own in values:
-            own.sort()
-        return Scores(list(map(Distribution, values)))
+        if mass is None:
+            parts = _by_cell([scores], split.cell, split.cells, None)[sides]
+            for (levels,) in parts:
+                levels.sort()
+            return Scores([Distribution(levels) for (levels,) in parts])
+        order = scores.argsort() if order is None else order
+        parts = _by_cell([scores, *mass.layers], split.cell, split.cells, order)[sides]
+        return Scores([Distribution(levels, mass.of_layers(*layers)) for levels, *layers in parts])
 
     def __len__(self) -> int:
         return len(self.sides) // 2
@@ -154,21 +167,22 @@ class Scores:
                 layer[0, 0], layer[0, 1 : len(own) + 1], layer[1:, : len(own)] = true[0], true, false
         return found[0], found[-1]
 
-    def stretches(self) -> Iterator[tuple[Floats, Floats]]:
-        """The corners in order, in pieces whose temporaries stay in the processor's cache."""
+    def in_stretches(self, summarise: Callable[[Floats, Floats], Summary]) -> list[Summary]:
+        """Of the corners in order, in pieces whose temporaries stay in the processor's cache."""
         edges = np.unique(np.concatenate([side.levels[BLOCK::BLOCK] for side in self.sides[:2]]))
         if len(self) > 1 or not len(edges):
-            yield self.corners()
-            return
+            return [summarise(*self.corners())]
         cuts = self._cuts(edges)
-        mass = self._between(cuts)[0, [1, 0, 0], ::-1]
-        higher = mass.map(lambda layer: np.cumsum(np.insert(layer, 0, 0, 1), 1)[:, -2::-1])
-        for at in range(len(edges) + 1):
-            weight, squares = Scores(
-                [side[own[at] : own[at + 1]] for side, own in zip(self.sides, cuts, strict=True)]
-            ).corners()
-            weight += higher.weight[:, at, None]
-            yield weight, squares
+        weights = np.array([side.between(own).weight for side, own in zip(self.sides, cuts, strict=True)])
+        higher = np.cumsum(np.insert(weights[[1, 0, 0], ::-1], 0, 0, 1), 1)[:, -2::-1]
+
+        def of_stretch(at: int) -> Summary:
+            sides = [side[own[at] : own[at + 1]] for side, own in zip(self.sides, cuts, strict=True)]
+            weight, squares = Scores(sides).corners()
+            weight += higher[:, at, None]
+            return summarise(weight, squares)
+
+        return side_by_side(of_stretch, range(len(edges) + 1))
 
     def points(self) -> Bins:
         """Every score as a bin of its own: the negatives', then the positives', then empty ones."""

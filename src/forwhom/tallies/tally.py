@@ -1,10 +1,11 @@
 """Everything that the metrics need to know about some cells of rows. Every array's first axis is the cells."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from forwhom.immutable import immutable
 from forwhom.tallies.counts import Counts, pooled
 from forwhom.tallies.mass import Floats, Integers, Mass
 from forwhom.tallies.moments import Moments
@@ -12,7 +13,7 @@ from forwhom.tallies.scores import Scores
 from forwhom.tallies.sums import added
 
 
-@dataclass(frozen=True)
+@immutable
 class Tally:
     tables: dict[str, Counts]
     """Always `outcomes`, with an entry per true class. `confusion` is true by decided class, the positive one last."""

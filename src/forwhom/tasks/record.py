@@ -1,16 +1,16 @@
 """What the pipeline needs to know about a kind of model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from forwhom.dataset.preparation import Dataset, Reader
 from forwhom.engine.study import Analysis, Study
 from forwhom.findings.record import Rule
+from forwhom.immutable import immutable
 from forwhom.metrics.record import Feature
 from forwhom.results.records import Tables
 
 
-@dataclass(frozen=True)
+@immutable
 class Task:
     name: Feature
     read: Reader
