@@ -282,7 +282,7 @@ def _class_correlation(passes: Passes, overall: Tally) -> Floats:
         assert rows.uniforms is not None
         rows = rows.take(np.flatnonzero(rows.uniforms < rate * (rows.mass.cases if rows.mass else 1)))
         placement = along(replace(batch, models=[rows]), ALL)
-        found = np.array([one(rows.against_the_rest(code), placement) for code, one in enumerate(classes)])
+        found = np.array([one(own, placement) for one, own in zip(classes, rows.each_class(), strict=True)])
         found *= np.sqrt(ratio(rows.mass.squares, rows.mass.cases)) if rows.mass else 1
         return found @ found.T
 

@@ -132,11 +132,12 @@ def _class_shares(metric: Average, measured: Measured) -> tuple[Floats, Floats]:
 
 def _on_average(metric: Average, measured: Measured) -> RowInfluence:
     (shares, by_size), tally = _class_shares(metric, measured), measured.tally
-    parts = [row_influence(metric.of, measured, code) for code in range(shares.shape[1])]
+    parts = [row_influence(metric.of, of_class(measured, code)) for code in range(shares.shape[1])]
 
     def influence(rows: Rows, placement: Placement) -> Floats:
         cell = _cell(placement, tally)
-        own = (part(rows, placement) * shares[cell, code] for code, part in enumerate(parts))
+        each = zip(parts, rows.each_class(), shares.T, strict=True)
+        own = (part(one, placement) * share.take(cell) for part, one, share in each)
         return np.asarray(sum(own, by_size[cell, rows.outcome]))
 
     return influence

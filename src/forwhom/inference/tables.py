@@ -8,7 +8,6 @@ import numpy as np
 
 from forwhom.inference.estimates import Estimates
 from forwhom.inference.intervals import Interval, student_factor, wilson
-from forwhom.inference.significance import satterthwaite
 from forwhom.inference.variance import Design, DesignEffect, Influence, typical_weights
 from forwhom.metrics.confusion import one_against_rest
 from forwhom.metrics.record import Formula, Metric, OverClasses, Share
@@ -138,25 +137,29 @@ class Padded(NamedTuple):
 
     seen: Counts
     padded: Counts
+    noise: Floats
+    """One over each entry's effective cases: [cells, entries]."""
 
     @staticmethod
     def of(table: Counts, overall: Mass) -> "Padded":
         mass = table.mass
         typical = typical_weights(mass, overall) if mass.is_weighted else None
-        return Padded(table, Counts(mass + Mass.of(JEFFREYS_CASES / mass.cases[:1].size, typical)))
+        mass = mass + Mass.of(JEFFREYS_CASES / mass.cases[:1].size, typical)
+        return Padded(table, Counts(mass), 1 / np.maximum(mass.effective, 1).reshape(len(mass.cases), -1))
 
 
 def of_smooth(metric: Metric, formula: Formula, tables: Padded, design: Design) -> Estimates:
     """Wilson's interval on the metric's range, at the size that the padded table's variance implies."""
-    (table, padded), span = tables, metric.highest - metric.lowest
-    slopes = table_gradient(formula, padded.mass.weight)
-    variance = Influence.of_table(slopes, padded).variance
-    # The variance is itself known only as well as the entries that carry it are filled.
-    parts, entries = (
-        one.reshape(len(slopes), -1).T for one in (slopes**2 * padded.mass.squares, padded.mass.effective)
+    (table, padded, noise), span = tables, metric.highest - metric.lowest
+    parts = np.square(table_gradient(formula, padded.mass.weight)).reshape(len(noise), -1)
+    parts *= padded.mass.squares.reshape(parts.shape)
+    variance = np.nan_to_num(parts.sum(1))
+    # The variance is itself known only as well as the entries that carry it are filled (Satterthwaite).
+    parts /= np.maximum(variance, 1e-300)[:, None]
+    freedom = ratio(
+        FREEDOM_PER_CASE[table.mass.is_weighted], np.einsum("ce,ce,ce->c", parts, parts, noise), np.inf
     )
-    freedom = FREEDOM_PER_CASE[table.mass.is_weighted] * satterthwaite(parts, np.maximum(entries, 1))
-    value, centre = (_figure(formula, one.mass.weight) for one in tables)
+    value, centre = (_figure(formula, one.mass.weight) for one in (table, padded))
     n, centre = table.mass.cases.reshape(len(value), -1).sum(1), (centre - metric.lowest) / span
     size = np.minimum(ratio(centre * (1 - centre) * span**2, variance, np.inf), 1e3 * n)
     size = size / student_factor(design.confidence, np.nan_to_num(freedom, nan=1e9))

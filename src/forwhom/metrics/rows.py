@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from forwhom.results.records import ModelRecord
 from forwhom.tallies.distribution import Distribution
 from forwhom.tallies.mass import Flags, Floats, Integers, Mass, select
 from forwhom.threads import cached_property
+
+MOST_COPIED = 2**20
 
 
 @immutable
@@ -98,15 +101,24 @@ class Rows:
         """In the order of a tally's scores."""
         if self.score is not None:
             yield self.claim
-            for code in range(self.score.shape[1] if self.score.ndim > 1 else 0):
-                yield self.outcome == code, self.score[:, code]
+            yield from (one.claim for one in (self.each_class() if self.score.ndim > 1 else ()))
 
-    def against_the_rest(self, code: int) -> "Rows":
+    def against_the_rest(self, code: int, score: Floats | None = None) -> "Rows":
         """One class, as if it were a binary task."""
-        assert self.prediction is not None
         truth, decision = (self._is_class(one, code) for one in (self.truth, self.prediction))
         model: Any = self.model | {"classes": ["rest", "own"]}
-        return Rows(model, truth, None if self.score is None else self.score[:, code], decision, self.mass)
+        score = self.score[:, code] if score is None and self.score is not None else score
+        return Rows(model, truth, score, decision, self.mass)
+
+    def each_class(self) -> Iterator["Rows"]:
+        """Their scores are copied out several at a time, since a column alone would miss the cache at every row."""
+        assert self.score is not None
+        width = min(max(MOST_COPIED // max(len(self), 1), 1), 32)
+        for first in range(0, self.score.shape[1], width):
+            columns = (
+                self.score[:, first : first + width].copy().T.copy() if width > 1 else [self.score[:, first]]
+            )
+            yield from map(self.against_the_rest, count(first), columns)
 
     @staticmethod
     def _is_class(classes: Any, code: int) -> Any:
@@ -149,10 +161,6 @@ class LabelRows(Rows):
     @cached_property
     def claim(self) -> tuple[Flags, Floats]:
         return self.outcome.astype(bool), np.asarray(self.score).max(1)
-
-    def claims(self) -> Iterator[tuple[Flags, Floats]]:
-        yield self.claim
-        yield from (self.against_the_rest(code).claim for code in range(len(self.model["classes"])))
 
     @staticmethod
     def _is_class(classes: Any, code: int) -> Any:
