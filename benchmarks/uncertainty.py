@@ -1,30 +1,35 @@
 """False alarms, false slices and coverage when rows come in clusters, or carry weights that follow the outcome.
 
 uv run --group dev python benchmarks/uncertainty.py [RUNS]
+
+Coverage needs no whole audit, and gets five times the runs.
 """
 
 import sys
 from collections import defaultdict
-from typing import NamedTuple
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from itertools import product
 
 import numpy as np
 from designs import DESIGNS, sample
+from threadpoolctl import threadpool_limits
 from worlds import WITH_RARE, truth
 
 import forwhom
+from forwhom.config.load import load_config
+from forwhom.dataset.preparation import prepare
+from forwhom.engine.axes import guarded
+from forwhom.engine.measuring import studies
 from forwhom.results.index import Index
+from forwhom.sources.files import Inputs
+from forwhom.sources.frames import read_frame
+from forwhom.tasks.lookup import task_for
 
 ROWS = 2000
 GROUPS = {"groups": ["g", "h"], "intersections": [["g", "h"]]}
 COVERED = [{}, {"g": "a"}, {"g": "b"}, {"h": "m"}, {"h": "n"}]
-
-
-class Trial(NamedTuple):
-    gaps: float
-    """The share of reports that hold any `gap`."""
-    coverage: dict[str, float]
-    """By metric, the share of 95% intervals that hold the truth, overall and in the four largest groups."""
-    miscalibrated: float
 
 
 def samples(world, design, runs):
@@ -39,16 +44,37 @@ def has_gap(index):
     return any(record["verdict"] == "gap" for table in tables for record in index.table(table))
 
 
-def trial(world, design, runs):
-    gaps, off, covered = [], [], defaultdict(list)
+def false_alarms(world, design, runs):
+    """The shares of reports that hold any `gap`, and that call the model miscalibrated."""
+    audits = (
+        forwhom.audit(frame, **settings, **GROUPS) for _, frame, settings in samples(world, design, runs)
+    )
+    indexes = (Index(one.results) for one in audits)
+    return np.mean(
+        [(has_gap(one), any(own["is_off"] for own in one.of("calibration"))) for one in indexes], 0
+    )
+
+
+def measured(frame, settings):
+    """An audit, as far as its estimates."""
+    config = load_config(None, settings)
+    with ExitStack() as resources:
+        tables = read_frame(frame, {}, config, Inputs.of(config), resources).tables
+        task = task_for(config, tables)
+        dataset, axes = guarded(prepare("rows", tables, config, task.read, task.has_classes), config)
+        return studies(task.name, config, dataset, [one for one in axes if one.role != "stratum"])[0]
+
+
+def coverage(world, design, runs):
+    """By metric, the share of 95% intervals that hold the truth, overall and in the four largest groups."""
+    covered = defaultdict(list)
     for _, frame, settings in samples(world, design, runs):
-        index = Index(forwhom.audit(frame, **settings, **GROUPS).results)
-        gaps.append(has_gap(index))
-        off.append(any(one["is_off"] for one in index.of("calibration")))
-        for key, value in truth(world).items():
-            figures = (index.metric(key, group) for group in COVERED)
-            covered[key] += [one["low"] <= value <= one["high"] for one in figures if one["low"] is not None]
-    return Trial(np.mean(gaps), {key: np.mean(own) for key, own in covered.items()}, np.mean(off))
+        for breakdown in measured(frame, settings | {"groups": GROUPS["groups"]}).breakdowns:
+            wanted = np.array([key in COVERED for key in breakdown.axis.keys])
+            for key, value in truth(world).items():
+                _, low, high = breakdown.estimates[key].interval
+                covered[key] += ((low <= value) & (value <= high))[wanted & np.isfinite(low)].tolist()
+    return {key: np.mean(own) for key, own in covered.items()}
 
 
 def false_slices(world, design, runs):
@@ -66,22 +92,20 @@ def false_slices(world, design, runs):
     return np.mean(found)
 
 
-def main(runs):
+def row(runs, world, design):
+    (gaps, off), covered = false_alarms(world, design, runs), coverage(world, design, 5 * runs)
+    ends = (f"{covered[key]:.1%} {key}" for key in (end(covered, key=covered.get) for end in (min, max)))
+    shares = (gaps, false_slices(world, design, runs), off, np.mean(list(covered.values())))
+    return "| " + " | ".join([world, design, *(f"{one:.1%}" for one in shares), *ends]) + " |"
+
+
+if __name__ == "__main__":
     print(
         "| World | Design | Gap | Slice | Miscalibrated | Coverage: mean | least | most |\n"
         + "|---" * 8
         + "|"
     )
-    for world in WITH_RARE:
-        for design in DESIGNS:
-            gaps, coverage, off = trial(world, design, runs)
-            ends = (
-                f"{coverage[key]:.1%} {key}"
-                for key in (end(coverage, key=coverage.get) for end in (min, max))
-            )
-            shares = (gaps, false_slices(world, design, runs), off, np.mean(list(coverage.values())))
-            print("|", " | ".join([world, design, *(f"{one:.1%}" for one in shares), *ends]), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    each = partial(row, int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+        for line in pool.map(each, *zip(*product(WITH_RARE, DESIGNS), strict=True)):
+            print(line, flush=True)

@@ -2,6 +2,7 @@
 
 A figure's variance is the sum of its rows' squared influence values, which are first added up by cluster where there
 are clusters. The ratio of the two sums is the design effect, and every interval and test is widened by it.
+The constants were set by simulation, with `benchmarks/uncertainty.py`.
 """
 
 from typing import Any
@@ -16,12 +17,13 @@ from forwhom.tallies.moments import Moments
 
 PRIOR_CLUSTERS = 4
 """What is known from all rows together counts as this many clusters of a cell's own."""
-FEW_CLUSTERS = 5
 HEAVY_SHARE = 0.5
 """Under weights, sizes go by the heaviest rows. Only some of the extreme rows that went unseen would be those."""
-KNOWN_PART = 0.5
-"""Of the variance of independent rows, which needs no clusters to estimate. All of it would leave intervals short."""
-EVENTS_COUNT = 2.5
+KNOWN_OF_A_TABLE, KNOWN_OF_A_MEAN = 0.5, 0.2
+"""The part of the independent rows' variance that is taken as known. All of it would leave intervals short."""
+KURTOSIS_COUNTS = 0.8
+"""In theory a half, but a sample understates its own."""
+ROWS_PER_EVENT = 2.5
 """A rare event's rate has about this many rows in effect for each degree of freedom."""
 
 
@@ -79,7 +81,8 @@ class DesignEffect:
     pooled_freedom: Any = np.inf
     """Of `used`, which all clusters inform, beyond what the figure's own interval allows for its rows."""
     own_part: Any = 0.0
-    """Of `used`: what rests on the cell's own clusters alone, if they are few."""
+    """Of `used`: what only the cell's own clusters can vouch for."""
+    own_freedom: Any = np.inf
     correlation: Any = 0.0
     """Within clusters."""
     companions: Any = 0.0
@@ -100,8 +103,7 @@ class DesignEffect:
         if self.direction is None:
             return 1.0
         pooled = np.maximum(self.used * student_factor(confidence, self.pooled_freedom), 1)
-        # A cell whose few clusters differ far more than the others do can borrow nothing from them.
-        return np.maximum(pooled, self.own_part * student_factor(confidence, self.freedom))
+        return np.maximum(pooled, self.own_part * student_factor(confidence, self.own_freedom))
 
 
 INDEPENDENT = DesignEffect()
@@ -140,17 +142,24 @@ class Design:
         trust = has_spread * (freedom / (freedom + PRIOR_CLUSTERS) if overall else 1.0)
 
         error = _relative_error(influence, leverage, direction, within, rows)
-        pooled = error * (1 - KNOWN_PART / expected)
+        known = KNOWN_OF_A_MEAN if influence.rows is None else KNOWN_OF_A_TABLE
+        pooled = error * (1 - known / expected)
         if overall:
             # A cell with fewer rows to a cluster has less of its variance from the correlation.
             share = 1 - (1 - ratio(companions, overall.companions, 1).clip(max=1)) / expected
-            pooled = np.minimum(trust * pooled + (1 - trust) * share * overall.pooled_freedom**-0.5, pooled)
-        pooled_freedom = np.where(freedom > 0.5, np.maximum(pooled, 1e-5) ** -2.0, freedom)
-        used, own_part = (
-            trust * measured + (1 - trust) * expected,
-            trust * (measured - KNOWN_PART) * (freedom < FEW_CLUSTERS),
+            pooled = np.minimum(
+                trust * pooled + (1 - trust) * share / np.sqrt(overall.pooled_freedom + 1e-9), pooled
+            )
+        pooled_freedom, own_freedom = np.where(
+            freedom > 0.5, np.maximum([pooled, error], 1e-5) ** -2.0, freedom
         )
-        return DesignEffect(measured, used, freedom, direction, pooled_freedom, own_part, own, companions)
+        # A cell whose clusters differ far more than the others do can borrow little from them.
+        excess = has_spread * (measured - expected) * bool(overall)
+        used = np.maximum(trust * measured + (1 - trust) * expected, excess - expected)
+        own_part = np.maximum(trust**0.25 * (used - known), excess)
+        return DesignEffect(
+            measured, used, freedom, direction, pooled_freedom, own_part, own_freedom, own, companions
+        )
 
 
 def _relative_error(
@@ -162,11 +171,11 @@ def _relative_error(
     """
     if influence.rows is None:
         # A mean's variance may come from a few clusters, however even their sizes.
-        kurtosis = (np.square(direction * direction).sum(-1) - (leverage * leverage).sum(-1)) / 2
+        kurtosis = KURTOSIS_COUNTS * (np.square(direction * direction) - leverage * leverage).sum(-1)
         allowed = ratio(1, rows, 0)
     else:
         rows = np.where(influence.variance > 0, influence.rows, rows)
-        kurtosis, allowed = 0, ratio(EVENTS_COUNT, rows, 0)
+        kurtosis, allowed = 0, ratio(ROWS_PER_EVENT, rows, 0)
     squared = 1 / np.maximum(_freedom(leverage, within, rows), 1e-9) - allowed
     return np.sqrt(np.maximum(np.maximum(squared, kurtosis), 0))  # type: ignore[no-any-return]
 
