@@ -31,6 +31,8 @@ from forwhom.threads import cached_property
 
 MOST_BINS = 600
 FEW_POSITIVES = 120
+ENOUGH_CARRIERS = 5
+"""As for the normal approximation to a rate."""
 UNSEEN_NEGATIVES = 0.3
 CHANCE_REPLICATES = 24
 MOST_SCORES_AT_ONCE = 2**17
@@ -210,10 +212,11 @@ def _estimates(
         among_positives = ratio((value * (1 - value)).clip(min=0), outcomes.effective[:, 1])
         variance = np.maximum(variance, among_positives / (1 + (outcomes.cases[:, 1] / FEW_POSITIVES) ** 2))
     few = np.ones(len(value))
-    if isinstance(
-        metric, Concordance
-    ):  # near either limit, a few of the rarer outcome's cases carry the variance
-        few = student_factor(confidence, np.fmax(3 * outcomes.cases.min(-1) * value * (1 - value), 3))
+    if isinstance(metric, Concordance):
+        # Near either limit, a few of the rarer outcome's cases carry the variance.
+        carriers = outcomes.cases.min(-1) * value * (1 - value)
+        freedom = np.fmax(ratio(2 * carriers, (1 - carriers / ENOUGH_CARRIERS).clip(min=0), np.inf), 3)
+        few = np.where(carriers < ENOUGH_CARRIERS, student_factor(confidence, freedom), 1)
     se, has_bias = np.sqrt(variance), isinstance(metric, Ranked) and metric.bias is not None
 
     def on_its_range(inflation: Any, at: Integers) -> Interval:

@@ -18,8 +18,8 @@ JEFFREYS_CASES = 2.0
 """Spread over a table: half a case in each entry of a two-by-two one."""
 UNSEEN_CASES = 5.0
 """Likewise, when a rate's sides are given the weight of a typical case."""
-FREEDOM_PER_CASE = (4.0, 1.5)
-"""Without weights, and with them. Counts alone would give two, of which Wilson's interval allows for part."""
+FREEDOM_PER_CASE = (4.0, 2.0)
+"""Without weights, and with them. Theory gives two, and without weights Wilson's interval allows for part of it."""
 STEP = 1e-6
 
 
@@ -169,7 +169,14 @@ def of_smooth(metric: Metric, formula: Formula, tables: Padded, design: Design) 
         found = wilson(
             ((value[at] - metric.lowest) / span).clip(0, 1), size[at] / inflation, design.confidence
         )
-        return Interval(*(metric.lowest + span * one for one in found))
+        _, low, high = (metric.lowest + span * one for one in found)
+        if metric.lowest < 0:
+            # With a rare outcome, a positive correlation leans upwards as a rate does: about half as far.
+            inner = (metric.lowest + span * centre[at]).clip(0.05, 0.95)
+            cases = size[at] * ratio(inner * (1 - inner), centre[at] * (1 - centre[at]) * span**2, 1)
+            as_rate = wilson(value[at].clip(0, 1), cases / inflation, design.confidence).high
+            high = high + np.fmax(as_rate - high, 0) / 2 * (value[at] > 0)
+        return Interval(value[at], low, high)
 
     effect = DesignEffect()
     if table.by_bucket is not None:
