@@ -34,13 +34,23 @@ def noisier(frame, random):
     return (frame.p + random.random(len(frame))) / 2
 
 
-def hundred_classes(random, rows):
-    """A tenth of the rows, since each has a hundred probabilities."""
-    frame, _ = of_world("binary", random, rows // 10)
-    p, names = softmax(random.normal(0, 2, (len(frame), 100)), axis=1), [f"c{code}" for code in range(100)]
-    drawn = (random.random((len(frame), 1)) > p.cumsum(1)[:, :-1]).sum(1)
+def many_classes(count, random, rows):
+    frame, _ = of_world("binary", random, rows)
+    p, names = softmax(random.normal(0, 2, (rows, count)), axis=1), [f"c{code}" for code in range(count)]
+    drawn = (random.random((rows, 1)) > p.cumsum(1)[:, :-1]).sum(1)
     frame = pd.concat([frame.assign(y=np.array(names)[drawn]), pd.DataFrame(p, columns=names)], axis=1)
     return frame, {"label": "y", "probabilities": dict(zip(names, names, strict=True)), "groups": ["region"]}
+
+
+def four_labels(random, rows):
+    frame, config = of_world("binary", random, rows)
+    for name in "abcd":
+        frame[[name, f"p_{name}"]] = WORLDS["binary"][0](random, rows)
+    return frame, {"labels": {name: f"p_{name}" for name in "abcd"}, "groups": config["groups"]}
+
+
+def dated(frame, random):
+    return {"day": np.datetime64("2024-01-01") + random.integers(0, 365, len(frame)).astype("m8[D]")}
 
 
 SHAPES = {
@@ -68,8 +78,19 @@ SHAPES = {
         lambda frame, random: {"x": random.normal(size=len(frame)), "z": random.integers(0, 90, len(frame))},
         discover=[*GROUPS, "x", "z"],
     ),
+    "with `adjust_for`": binary_with(
+        lambda frame, random: {"x": random.normal(size=len(frame))}, adjust_for=["x"]
+    ),
+    "with `time`": binary_with(dated, time={"column": "day", "by": "month"}),
+    "with a budget, and costs by row": binary_with(
+        lambda frame, random: {"amount": random.lognormal(3, 1, len(frame))},
+        threshold={"fpr": 0.05},
+        costs={"false_negative": "amount", "false_positive": 5},
+    ),
+    "with KS and the calibration slope": binary_with(metrics=["ks", "calibration_slope"]),
     "No label": binary_with(label=None),
     "Four classes": lambda random, rows: of_world("multiclass", random, rows),
-    "100 classes, a tenth of the rows": hundred_classes,
+    "100 classes, a tenth of the rows": lambda random, rows: many_classes(100, random, rows // 10),
+    "Four labels": four_labels,
     "Regression": lambda random, rows: of_world("regression", random, rows),
 }

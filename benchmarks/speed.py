@@ -23,7 +23,7 @@ import pyarrow as pa
 from distributed import LocalCluster
 from playwright.sync_api import sync_playwright
 from pyarrow import csv, parquet
-from shapes import GROUPS, SHAPES
+from shapes import GROUPS, SHAPES, many_classes
 from timing import FORWHOM, fastest, heading, output_name, report, row, timed, watched
 
 import forwhom
@@ -83,6 +83,28 @@ def shapes(folder):
             fastest(partial(forwhom.audit, part, **config), 2) for part in (frame[: len(frame) // 10], frame)
         ]
         row(name, *times)
+
+
+def costs(folder):
+    """Each audit alternates with the plain one of as many rows, since a shared machine's speed drifts."""
+    names = ("with weights", "with five rows a person", "with five models", "with 1,000 groups")
+    wanted = {name: (SHAPES[name], 1_000_000) for name in names}
+    heading("", "Plain", "This", "Times", "Results")
+    for name, (shape, rows) in (wanted | {"1,000 classes": (partial(many_classes, 1000), 50_000)}).items():
+        commands = []
+        for file, draw in (("plain", SHAPES["Binary"]), ("this", shape)):
+            frame, config = draw(np.random.default_rng(1), rows)
+            (own := folder / file).mkdir(exist_ok=True)
+            frame.to_parquet(own / "data.parquet")
+            commands.append((report(own, "--json", config | {"data": "data.parquet"}), own))
+        plain, this = np.median([[timed(*one, repeats=1) for one in commands] for _ in range(5)], 0)
+        row(
+            f"{name}, {rows:,} rows",
+            plain,
+            this,
+            f"{this / plain:.1f}",
+            f"{(own / 'out').stat().st_size / 1e6:.1f} MB",
+        )
 
 
 def inputs(folder):
@@ -149,6 +171,18 @@ def outputs(folder):
         )
     pdf = [*report(folder, "-o", config | {"data": "data.parquet"})[:-1], "out.pdf"]
     row("`-o`, as a PDF", timed(pdf, folder), fastest(partial(audit.save, folder / "out.pdf")))
+    audit.save(folder / "earlier.json")
+    rival = frame.assign(p=(frame.p * 9 + np.random.default_rng(1).random(len(frame))) / 10)
+    rival.to_parquet(folder / "rival.parquet")
+    gated = config | {
+        "data": "rival.parquet",
+        "gates": [{"metric": "recall", "each": "region", "max_drop": 0.5}],
+    }
+    row(
+        "`--summary`, with gates and `--baseline`",
+        timed([*report(folder, "--summary", gated), "--baseline", "earlier.json"], folder),
+        "",
+    )
     row("`--help`", timed([FORWHOM, "--help"], folder, 10), "")
     row(
         "An error in the config",
@@ -197,31 +231,35 @@ def beyond_memory(folder):
         writer.close()
         return config | {"data": file}
 
-    def measured(config):
-        seconds, peak = watched(report(folder, "--json", config), folder, every=0.1)
+    def measured(config, option="--json"):
+        seconds, peak = watched(report(folder, option, config), folder, every=0.1)
         return f"{seconds:.1f} s, {peak:.2f} GB"
 
     def bound():
         return f"{json.loads((folder / 'out').read_text())['data']['binning_error']:.6f}"
 
-    heading("", "10 million rows", "100 million", "Bound")
+    heading("", "10 million rows", "The same, HTML", "100 million", "Bound", "On two Dask workers")
+    for shape in ("with weights", "with five rows a person", "Four labels"):
+        config = written(shape, 10, "data.parquet")
+        row(f"{shape}, parquet", measured(config), measured(config, "-o"), "", "", "")
     for shape, file in [
-        *((one, "data.parquet") for one in ("Regression", "Four classes", "No label")),
+        *((one, "data.parquet") for one in ("Regression", "Four classes", "No label", "Binary")),
         ("Binary", "data.csv"),
     ]:
-        cells = [measured(written(shape, millions, file)) for millions in (10, 100)]
-        row(f"{shape}, {file.removeprefix('data.')}", *cells, bound())
+        config = written(shape, 10, file)
+        cells = [measured(config), measured(config, "-o"), measured(written(shape, 100, file)), bound(), ""]
+        if shape == "Binary":
+            with LocalCluster(
+                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            ) as cluster:
+                cells[-1] = timed(
+                    report(folder, "--json", config | {"scheduler": cluster.scheduler_address}), folder
+                )
+        row(f"{shape}, {file.removeprefix('data.')}", *cells)
         (folder / file).unlink()
-    cells = [measured(config := written("Binary", millions, "data.parquet")) for millions in (10, 100)]
-    row("Binary, parquet", *cells, bound())
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as cluster:
-        on_cluster = report(folder, "--json", config | {"scheduler": cluster.scheduler_address})
-        row("The same on two Dask workers", "", timed(on_cluster, folder), bound())
 
 
-TABLES = {table.__name__: table for table in (peers, shapes, inputs, outputs, beyond_memory)}
+TABLES = {table.__name__: table for table in (peers, shapes, costs, inputs, outputs, beyond_memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

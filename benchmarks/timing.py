@@ -26,6 +26,8 @@ def fastest(work, repeats=3):
 
 def started(command, folder, **variables):
     environment = os.environ | {"DO_NOT_TRACK": "1", **variables}
+    for name in ("MALLOC_TRIM_THRESHOLD_", "PYTHONDONTWRITEBYTECODE"):  # Dask sets the first for its workers
+        environment.pop(name, None)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     return subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, **quiet)
 

@@ -36,7 +36,8 @@ def of_mean(moments: Moments, design: Design, extremes: Any = None, most_rows: A
         )
         if ends is None:
             return found
-        rows = size[at] / inflation / (HEAVY_SHARE if moments.is_weighted else 1)
+        # The heaviest rows are the most thinly sampled, and so share a cluster less often than the others.
+        rows = size[at] / (HEAVY_SHARE * np.sqrt(inflation) if moments.is_weighted else inflation)
         return intervals.with_unseen(found, rows, ends[:, at], design.confidence)
 
     is_plain = effect.direction is None and not moments.is_weighted
