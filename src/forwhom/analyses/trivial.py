@@ -30,7 +30,9 @@ def baseline(study: Study) -> Tables:
         card, listed=[one for one in card.listed if not isinstance(one, OfDecisions | ColumnMean)]
     )
     tally = (_always_the_commonest_class if classes else _always_the_mean)(replace(study, scorecard=plain))
-    estimates = measure(tally, plain, Design(study.config.confidence), None, np.eye(len(classes))).estimates
+    estimates = measure(
+        tally, plain, Design(study.config.confidence), None, lambda _: np.eye(len(classes))
+    ).estimates
     found = {key: BaselineRecord(metric=key, value=number(one.value[0])) for key, one in estimates.items()}
     for metric in (one for one in card.listed if isinstance(one, OfDecisions)):
         # The commoner class is the trivial rule for accuracy, but it can be the dearer one by far.

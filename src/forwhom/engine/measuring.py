@@ -1,6 +1,6 @@
 """Tallies every model, and estimates its metrics along every axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,11 +19,12 @@ from forwhom.engine.study import Breakdown, Scorecard, Study, of_one_cell
 from forwhom.engine.tallying import COARSE_BINS, Tallied, coarse_name, tally_all
 from forwhom.errors import AuditError, quoted, suggestion
 from forwhom.inference.curves import COARSE
-from forwhom.inference.estimators import TRUTH, Estimator, Measured
+from forwhom.inference.estimators import TRUTH, Correlations, Estimator, Measured
 from forwhom.inference.labels import label_tables
-from forwhom.inference.pairing import on_concordance
+from forwhom.inference.pairing import RowInfluence, on_concordance, on_curve
 from forwhom.inference.variance import Design
 from forwhom.metrics import catalogue, confusion, multiclass, multilabel, regression, validation
+from forwhom.metrics.ranking import AVERAGE_PRECISION
 from forwhom.metrics.record import AcrossGroups, Feature, OfDecisions
 from forwhom.progress import stage
 from forwhom.results.records import ModelRecord
@@ -172,7 +173,7 @@ def _study(
                 for one in card.listed
             ],
         )
-    correlation = _class_correlation(passes, tallies[0]) if len(tallies[0].scores) > 1 else None
+    correlation = _class_correlations(passes, tallies[0]) if len(tallies[0].scores) > 1 else None
     overall = measure(tallies[0], card, design, None, correlation)
 
     def breakdown(at: int) -> Breakdown:
@@ -230,7 +231,11 @@ def _of_model(position: int, batch: Batch) -> Batch:
 
 
 def measure(
-    tally: Tally, card: Scorecard, design: Design, overall: Measured | None, class_correlation: Floats | None
+    tally: Tally,
+    card: Scorecard,
+    design: Design,
+    overall: Measured | None,
+    class_correlation: Correlations | None,
 ) -> Measured:
     classes = None
     if card.per_class:
@@ -273,9 +278,19 @@ def _joined(tables: list[Counts]) -> Counts:
     return Counts(Mass.combine(joined, *(one.mass for one in tables)), by_bucket)
 
 
-def _class_correlation(passes: Passes, overall: Tally) -> Floats:
-    """Of the rows' influences on each class's AUC, in a seeded sample. The groups are taken to share it."""
-    classes, rate = list(map(on_concordance, overall.scores[1:])), CORRELATION_SAMPLE / overall.sizes[0]
+def _class_correlations(passes: Passes, overall: Tally) -> Correlations:
+    """Labels come together, which moves their average precisions together more than their AUCs."""
+    of_auc = of_precision = _correlation(passes, overall, on_concordance)
+    if label_tables(overall):
+        of_precision = _correlation(
+            passes, overall, partial(on_curve, AVERAGE_PRECISION, sizes=overall.sizes)
+        )
+    return lambda metric: of_precision if metric.is_mean_over_positives else of_auc
+
+
+def _correlation(passes: Passes, overall: Tally, influence: Callable[[Scores], RowInfluence]) -> Floats:
+    """Of the rows' influences on each class's figure, in a seeded sample. The groups are taken to share it."""
+    classes, rate = list(map(influence, overall.scores[1:])), CORRELATION_SAMPLE / overall.sizes[0]
 
     def products(batch: Batch) -> Floats:
         rows = batch.models[0]

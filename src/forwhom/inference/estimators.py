@@ -38,6 +38,8 @@ from forwhom.tallies.tally import Tally
 from forwhom.threads import cached_property
 
 TRUTH = "truth"
+Correlations = Callable[[Ranked], Floats]
+"""Of the errors in the classes' figures."""
 METHODS: dict[type[Metric], str] = {
     Exact: "none",
     Share: "wilson",
@@ -98,8 +100,7 @@ class Estimator:
     overall: Measured | None = None
     """All rows together, once or for each cell. They steady what a small cell knows of its weights and clusters."""
     classes: Measured | None = None
-    class_correlation: Floats | None = None
-    """Of the errors in the classes' ranking metrics."""
+    class_correlation: Correlations | None = None
 
     def measure(self, metrics: Sequence[Metric]) -> Measured:
         curves = [metric for metric in metrics if isinstance(metric, Ranked | Calibrated)]
@@ -198,7 +199,7 @@ class Estimator:
     def _combined(self, metric: Average, parts: Estimates, shares: Floats) -> Estimates:
         """Combines the classes' own intervals (MOVER). They share their rows, so their errors are correlated."""
         assert self.classes and self.class_correlation is not None and isinstance(metric.of, Ranked)
-        correlation, cells = self.class_correlation, len(shares)
+        correlation, cells = self.class_correlation(metric.of), len(shares)
 
         def by_class(values: Floats, count: int = cells) -> Floats:
             return np.nan_to_num(values.reshape(-1, count).T)
@@ -222,6 +223,11 @@ class Estimator:
             )
             effect = self._design(metric).effect(influence)
 
+        bias = np.zeros(cells)
+        if metric.of.is_mean_over_positives:  # each positive counts itself, and that does not average out
+            positives = self.classes.tally.outcomes.effective[:, 1]
+            bias = (shares * by_class(ratio(1 - parts.value, positives, 0))).sum(1)
+
         def bounds(inflation: Any, at: Integers) -> Interval:
             count = shares.shape[1]
             found = parts[(np.arange(count)[:, None] * cells + at).ravel()].widened(
@@ -231,7 +237,7 @@ class Estimator:
             # Each class's interval leans away from the nearer limit. The mean's leans less, as they grow in number.
             half, lean = shares[at] * (highs - lows) / 2, shares[at] * ((highs + lows) / 2 - values)
             centre = mean[at] + lean.sum(1) * ratio(combined(half), half.sum(1), 0) ** 2
-            return Interval(mean[at], centre - combined(half), centre + combined(half))
+            return Interval(mean[at], centre - combined(half) - bias[at], centre + combined(half))
 
         se = combined(shares * by_class(np.asarray(parts.independent_se)))
         return Estimates(

@@ -88,7 +88,7 @@ def row_influence(metric: Metric, measured: Measured, code: int | None = None) -
         case Concordance():
             return on_concordance(tally.scores[0])
         case Ranked() | Calibrated():
-            return _on_curve(metric, tally)
+            return on_curve(metric, tally.scores[0], tally.sizes)
         case Average():
             return _on_average(metric, measured)
         case OfLabels():
@@ -183,11 +183,11 @@ def on_concordance(scores: Scores) -> RowInfluence:
     return influence
 
 
-def _on_curve(metric: Ranked | Calibrated, tally: Tally) -> RowInfluence:
+def on_curve(metric: Ranked | Calibrated, by_cell: Scores, sizes: Floats) -> RowInfluence:
     """Each score has a step of its own, until they are very many."""
     steps = []
-    for cell, size in enumerate(tally.sizes.tolist()):
-        scores = tally.scores[0][cell : cell + 1]
+    for cell, size in enumerate(sizes.tolist()):
+        scores = by_cell[cell : cell + 1]
         edges = scores.shared_edges(min(2 * int(size), MOST_STEPS))[1:]
         bins = scores.bins(edges)
         found = influence_of(metric, Curve(bins.mass.weight, bins.score))[0] * bins.mass.weight.sum()
