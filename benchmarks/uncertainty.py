@@ -13,6 +13,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 from designs import DESIGNS, sample
 from threadpoolctl import threadpool_limits
 from worlds import WITH_RARE, truth
@@ -92,6 +93,18 @@ def false_slices(world, design, runs):
     return np.mean(found)
 
 
+def unusual_sites(count, runs):
+    """A group's few sites differ widely, and the other sites not at all: its rate's coverage, and its false gaps."""
+    random, site, found = np.random.default_rng(1), np.arange(6000) // 100, []
+    for _ in range(runs):
+        chance = np.where(np.arange(60) < count, random.uniform(0.3, 0.9, 60), 0.6)[site]
+        frame = pd.DataFrame({"d": random.random(6000) < chance, "g": site < count, "site": site}).astype(int)
+        index = Index(forwhom.audit(frame, prediction="d", cluster="site", groups=["g"]).results)
+        rate = index.metric("selection_rate", {"g": "1"})
+        found.append((rate["low"] <= 0.6 <= rate["high"], has_gap(index)))
+    return np.mean(found, 0)
+
+
 def row(runs, world, design):
     (gaps, off), covered = false_alarms(world, design, runs), coverage(world, design, 5 * runs)
     ends = (f"{covered[key]:.1%} {key}" for key in (end(covered, key=covered.get) for end in (min, max)))
@@ -109,3 +122,5 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         for line in pool.map(each, *zip(*product(WITH_RARE, DESIGNS), strict=True)):
             print(line, flush=True)
+    for count in (3, 4, 8):
+        print("{} unusual sites: coverage {:.0%}, a gap in {:.0%}".format(count, *unusual_sites(count, 250)))

@@ -19,7 +19,7 @@ from forwhom.immutable import immutable
 from forwhom.inference.pairing import RowInfluence
 from forwhom.metrics.rows import Rows
 from forwhom.tallies.counts import Counts, Placement
-from forwhom.tallies.mass import Floats, blocks
+from forwhom.tallies.mass import BLOCK, Floats, blocks, cross_tabulate
 from forwhom.tallies.sums import added
 
 BUCKET_BITS = 7
@@ -64,8 +64,8 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
     rows, placement = batch.models[0], along(batch, plan.axis)
     identity, slots = batch.identity.of_rows(batch.usable), placement.cells * BUCKETS
     rates = plan.rates.take(range(placement.cells), 0, mode="clip")
-    is_sampled, total, drawn = bool((rates < 1).any()), None, list[tuple[Any, Any, Any]]()
-    limits = (rates * 2**DRAW_BITS - 1).astype(np.uint32)
+    limits, total, sampled = (rates * 2**DRAW_BITS - 1).astype(np.uint32), None, None
+    drawn: list[tuple[Any, Any]] = []
     for block in blocks(len(rows), slots * rates.shape[1] ** 2):
         own, (bucket, hashes) = rows.take(block), dealt(identity.codes(block), plan.salt)
         where = replace(placement.take(block), bucket=bucket, buckets=BUCKETS)
@@ -74,28 +74,27 @@ def summed_by_bucket(batch: Batch, plan: Plan) -> dict[str, Any]:
             name: Counts.of(*table, in_slots) for name, table in own.tables().items() if name in plan.tables
         }
         total = added(total, (tables, [_sums(one, own, where) for one in plan.of_every_row]))
-        if plan.of_a_sample and is_sampled:
+        if (rates == 1).all():
+            sampled = added(sampled, [_sums(one, own, where) for one in plan.of_a_sample])
+        elif plan.of_a_sample:
             draws = hashes.astype(np.uint32)
             kept = np.flatnonzero(draws <= limits.max())
             kept = kept[draws[kept] <= limits[where.cell[kept], own.outcome[kept]]]
-            drawn.append(
-                (kept + block.start, bucket[kept], rates[where.cell[kept], own.outcome[kept]] ** -0.5)
-            )
-        elif plan.of_a_sample:
-            drawn.append((None, bucket, None))
+            drawn.append((kept + block.start, bucket[kept]))
+            # The sample waits until it fills a block of its own.
+            if block.stop >= len(rows) or sum(len(places) for places, _ in drawn) >= BLOCK:
+                places, bucket = map(np.concatenate, zip(*drawn, strict=True))
+                own, where = (
+                    rows.take(places),
+                    replace(placement.take(places), bucket=bucket, buckets=BUCKETS),
+                )
+                scale, drawn = rates[where.cell, own.outcome] ** -0.5, []
+                sampled = added(sampled, [_sums(one, own, where, scale) for one in plan.of_a_sample])
     assert total is not None
-    found = {"tables": total[0], "sums": total[1]}
-    if drawn:
-        places, bucket, scale = (
-            None if one[0] is None else np.concatenate(one) for one in zip(*drawn, strict=True)
-        )
-        sample, cells = rows.take(places), placement.cell if places is None else placement.cell[places]
-        where = Placement(cells, placement.cells, sample.mass, bucket, BUCKETS)
-        found["sums"] += [_sums(one, sample, where, scale) for one in plan.of_a_sample]
+    found = {"tables": total[0], "sums": total[1] + (sampled or [])}
     if plan.clusters:
-        present = np.zeros((placement.cells, plan.clusters), bool)
-        present[placement.cell, next(iter(batch.clusters.values()))] = True
-        found["present"] = present
+        codes, shape = [placement.cell, next(iter(batch.clusters.values()))], (placement.cells, plan.clusters)
+        found["present"] = cross_tabulate(codes, shape, None).cases > 0
     return found
 
 

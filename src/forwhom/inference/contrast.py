@@ -89,7 +89,8 @@ def _effects(first: Estimates, second: Estimates, factors: Any) -> tuple[Floats,
     """
     if first.effect.direction is None or second.effect.direction is None:
         return np.ones((2, len(first))), np.inf
-    used = np.array([first.effect.used, second.effect.used])
+    # A gap is a claim, so a side whose own clusters vary more than the others' is taken at its word.
+    used = np.array([np.maximum(side.effect.used, side.effect.measured) for side in (first, second)])
     ends = [side.widened(1.0) for side in (first, second)]
     widths = (np.nan_to_num(one.high - one.low, posinf=0) for one in ends)
     plain = np.nan_to_num([width * factor for width, factor in zip(widths, factors, strict=True)]) ** 2
